@@ -1,0 +1,31 @@
+from turncredit.workflow.snakefile import Rules
+
+# Reads and checks config/. Snakemake's own `config` holds only the command line's overrides.
+study = Rules(config)
+
+RUN_JOB = "{study.python:q} -m turncredit.workflow.job {output:q} {threads} {study.overrides:q} 2>&1 | tee {log:q}"
+PUBLISH = "{study.python:q} -m turncredit.workflow.publish {params.artifact:q} {output:q} 2>&1 | tee {log:q}"
+
+
+rule all:
+    input:
+        "results/table2.csv",
+
+
+include: "workflow/rules/setup.smk"
+include: "workflow/rules/warm_start.smk"
+include: "workflow/rules/rollouts.smk"
+include: "workflow/rules/credit.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/density.smk"
+include: "workflow/rules/tables.smk"
+include: "workflow/rules/pilot.smk"
+
+
+onstart:
+    study.withdraw_outdated_results()
+
+
+onsuccess:
+    study.print_new_results()

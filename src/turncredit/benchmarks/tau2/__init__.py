@@ -1,0 +1,1 @@
+"""τ²-bench, run on the benchmark's own code and data."""

@@ -1,0 +1,63 @@
+"""One episode's state in a τ²-bench domain, scored against gold after every write."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+from turncredit.benchmarks.interface import Action, Grade
+from turncredit.benchmarks.support import GoldChanges, Leaves, flatten
+from turncredit.benchmarks.tau2.domain import Domain, Task
+from turncredit.benchmarks.tau2.state import RowId, State
+from turncredit.episodes.record import Call
+
+
+def _leaves(rows: Mapping[RowId, str]) -> Leaves:
+    return {
+        path: leaf
+        for row_id, text in rows.items()
+        for path, leaf in flatten(json.loads(text), row_id).items()
+    }
+
+
+class Goal:
+    """What a task's gold actions do to the database. Its episodes share one."""
+
+    def __init__(self, domain: Domain, task: Task) -> None:
+        self.domain = domain
+        self.rows = domain.state_after(task.gold_actions).changed_rows()
+        initial = {row_id: domain.initial.row_json(*row_id) for row_id in self.rows}
+        self.changes = GoldChanges.between(_leaves(initial), _leaves(self.rows))
+
+
+class Tau2Environment:
+    def __init__(self, goal: Goal) -> None:
+        self._goal = goal
+        self._state = State(goal.domain.initial)
+        self._rescore()
+
+    def execute(self, action: Action) -> Call:
+        call = self._goal.domain.execute(self._state, action)
+        # Even a write that fails may have changed a row first.
+        if call.write:
+            self._rescore()
+        return call
+
+    def grade(self, finished: bool) -> Grade:
+        success = finished and self._state_match
+        return Grade(
+            state_match=self._state_match,
+            success=success,
+            support=float(success) if self._support is None else self._support,
+            training_support=(
+                float(success) if self._training_support is None else self._training_support
+            ),
+        )
+
+    def _rescore(self) -> None:
+        rows = self._state.changed_rows()
+        leaves = _leaves(rows)
+        self._state_match = rows == self._goal.rows
+        self._support = self._goal.changes.support(leaves)
+        self._training_support = self._goal.changes.training_support(leaves)
+        self.progress = self._training_support or 0.0
+        self.state_hash = hashlib.sha256(json.dumps(list(rows.items())).encode()).hexdigest()[:16]

@@ -1,0 +1,179 @@
+"""Generated retail requests, on the real customers, orders and products.
+
+A customer names an order only by a product in it. So the agent has to find the customer, list
+their orders, read them until that product turns up, perhaps read the product, and only then write.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from turncredit.benchmarks.interface import Action
+from turncredit.benchmarks.tau2.domain import Domain, Task
+from turncredit.benchmarks.tau2.state import State
+from turncredit.errors import InputError
+from turncredit.seeding import seed_from
+from turncredit.settings.requests import RequestSettings
+
+CANCEL = "cancel_pending_order"
+RETURN = "return_delivered_order_items"
+EXCHANGE = "exchange_delivered_order_items"
+MODIFY_ITEMS = "modify_pending_order_items"
+MODIFY_PAYMENT = "modify_pending_order_payment"
+MODIFY_ADDRESS = "modify_pending_order_address"
+CANCEL_REASONS = ("no longer needed", "ordered by mistake")
+# Customers choose among a product's first few variants in stock, which keeps listings short.
+OFFERED_VARIANTS = 4
+
+_FAMILIES = ((CANCEL,), (RETURN,), (EXCHANGE,), (MODIFY_ITEMS, MODIFY_PAYMENT, MODIFY_ADDRESS))
+_ATTEMPTS_PER_MIX = 2000
+_MIXES_PER_REQUEST = 50
+
+
+@dataclass(frozen=True)
+class Wish:
+    """One change that the customer wants, in the terms that a customer knows."""
+
+    tool: str
+    product_id: str
+    reason: str | None = None
+    options: Mapping[str, str] | None = None
+    payment_source: str | None = None
+    address: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class Request(Task):
+    """A task whose gold actions are the whole chain, from the customer lookup to the last write."""
+
+    user_id: str
+    wishes: tuple[Wish, ...]
+
+
+def generate_requests(
+    domain: Domain,
+    settings: RequestSettings,
+    customers: tuple[int, int],
+    count: int,
+    stream: str,
+    *,
+    distinct: bool = True,
+) -> list[Request]:
+    """The first `count` requests of a named stream, from a slice of the shuffled customers."""
+    user_ids = sorted(domain.initial.tables["users"], key=lambda u: seed_from(settings.seed, u))
+    pool = [domain.initial.tables["users"][user_id] for user_id in user_ids[slice(*customers)]]
+    requests: list[Request] = []
+    for index in range(count):
+        task_id = f"{stream}-{index}"
+        candidates = _candidates(domain, settings, pool, task_id)
+        taken = [(r.user_id, r.wishes) for r in requests] if distinct else []
+        fresh = (r for r in candidates if (r.user_id, r.wishes) not in taken)
+        request = next((r for r in fresh if _is_feasible(domain, r)), None)
+        if request is None:
+            raise InputError(
+                f"customers {list(customers)} yield only {index} of {count} requests with "
+                f"{settings.min_calls} to {settings.max_calls} calls: widen `customers` or "
+                "`requests` in the scale's file"
+            )
+        requests.append(request)
+    return requests
+
+
+def _candidates(
+    domain: Domain, settings: RequestSettings, pool: Sequence[Any], task_id: str
+) -> Iterator[Request]:
+    rng = Random(seed_from("request", settings.seed, task_id))
+    for _ in range(_MIXES_PER_REQUEST):
+        # The tools are drawn before the customer, so that the easily satisfied do not dominate.
+        writes = 2 if rng.random() < settings.two_write_share else 1
+        tools = [rng.choice(rng.choice(_FAMILIES)) for _ in range(writes)]
+        for _ in range(_ATTEMPTS_PER_MIX):
+            request = _draft(domain, settings, rng.choice(pool), tools, task_id, rng)
+            if request is not None:
+                yield request
+
+
+def _draft(
+    domain: Domain,
+    settings: RequestSettings,
+    user: Any,
+    tools: Sequence[str],
+    task_id: str,
+    rng: Random,
+) -> Request | None:
+    if len(user.orders) < len(tools):
+        return None
+    orders: list[Any] = [domain.initial.tables["orders"][order_id] for order_id in user.orders]
+    tool_at = dict(zip(sorted(rng.sample(range(len(orders)), len(tools))), tools, strict=True))
+    if any(orders[index].status not in tool.split("_") for index, tool in tool_at.items()):
+        return None
+
+    owned = Counter(item.product_id for order in orders for item in order.items)
+    chain = [_lookup(user, rng), Action("get_user_details", {"user_id": user.user_id})]
+    wishes = []
+    for index, order in enumerate(orders[: max(tool_at) + 1]):
+        chain.append(Action("get_order_details", {"order_id": order.order_id}))
+        if index in tool_at:
+            item = rng.choice(order.items)
+            drafted = _wish(domain, user, order, item, tool_at[index], rng)
+            if drafted is None or owned[item.product_id] > 1:
+                return None
+            wishes.append(drafted[0])
+            chain += drafted[1]
+    if not settings.min_calls <= len(chain) <= settings.max_calls:
+        return None
+    return Request(task_id, tuple(chain), user.user_id, tuple(wishes))
+
+
+def _lookup(user: Any, rng: Random) -> Action:
+    if rng.random() < 0.5:
+        return Action("find_user_id_by_email", {"email": user.email})
+    return Action("find_user_id_by_name_zip", {**dict(user.name), "zip": user.address.zip})
+
+
+def _wish(
+    domain: Domain, user: Any, order: Any, item: Any, tool: str, rng: Random
+) -> tuple[Wish, list[Action]] | None:
+    """A wish about `item` and the calls that grant it, or None if it would be ambiguous or idle."""
+    said: dict[str, Any] = {}
+    reads = []
+    arguments = {"order_id": order.order_id}
+    if tool in (RETURN, EXCHANGE, MODIFY_ITEMS):
+        arguments["item_ids"] = [item.item_id]
+    if tool in (EXCHANGE, MODIFY_ITEMS):
+        product: Any = domain.initial.tables["products"][item.product_id]
+        variant = rng.choice(
+            [v for v in product.variants.values() if v.available][:OFFERED_VARIANTS]
+        )
+        if variant.item_id == item.item_id:
+            return None
+        said["options"], arguments["new_item_ids"] = variant.options, [variant.item_id]
+        reads.append(Action("get_product_details", {"product_id": item.product_id}))
+    if tool == CANCEL:
+        said["reason"] = arguments["reason"] = rng.choice(CANCEL_REASONS)
+    elif tool == MODIFY_ADDRESS:
+        neighbour: Any = rng.choice(list(domain.initial.tables["users"].values()))
+        if neighbour.address == order.address:
+            return None
+        said["address"] = dict(neighbour.address)
+        arguments |= said["address"]
+    else:
+        methods = list(user.payment_methods.values())
+        method = rng.choice(methods)
+        if sum(other.source == method.source for other in methods) > 1:
+            return None
+        said["payment_source"], arguments["payment_method_id"] = method.source, method.id
+    return Wish(tool, item.product_id, **said), [*reads, Action(tool, arguments)]
+
+
+def _is_feasible(domain: Domain, request: Request) -> bool:
+    """The real tools decide: they find this customer, and accept every write."""
+    state = State(domain.initial)
+    lookup, *rest = request.gold_actions
+    writes = [action for action in rest if not action.name.startswith("get_")]
+    return (
+        not any(domain.execute(state, write).error for write in writes)
+        and domain.execute(state, lookup).result == request.user_id
+    )

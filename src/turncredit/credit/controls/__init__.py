@@ -1,0 +1,1 @@
+"""Transformations that turn an arm into its control, loaded by name."""

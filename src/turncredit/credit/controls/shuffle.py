@@ -1,0 +1,10 @@
+"""The same values on random turns: as concentrated as the arm, with none of its targeting."""
+
+from turncredit.credit.group import Floats
+from turncredit.episodes.record import Episode
+from turncredit.seeding import generator_for
+
+
+def control(turn_advantages: Floats, episode: Episode) -> Floats:
+    rng = generator_for("shuffle", episode.seed, episode.task_id, episode.replicate)
+    return rng.permutation(turn_advantages)

@@ -1,0 +1,1 @@
+"""One module a reward, loaded by name."""

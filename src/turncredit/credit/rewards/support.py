@@ -1,0 +1,7 @@
+"""The dense reward S: the share of gold's changes that were made, created fields included."""
+
+from turncredit.episodes.record import Episode
+
+
+def reward(episode: Episode) -> float:
+    return episode.training_support

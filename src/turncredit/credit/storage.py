@@ -1,0 +1,35 @@
+"""Credit as Parquet, one row an episode, in the order of the rollouts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from turncredit.credit.assign import Credit
+from turncredit.parquet import read_rows, write_rows
+
+CREDIT_FILE = "advantages.parquet"
+
+_SCHEMA = pa.schema(
+    {
+        "task_id": pa.string(),
+        "replicate": pa.int32(),
+        "reward": pa.float64(),
+        "advantage": pa.float64(),
+        "turn_advantages": pa.list_(pa.float64()),
+        "no_progress": pa.bool_(),
+    },
+    metadata={"turncredit.format": "advantages/1"},
+)
+
+
+def write_credit(credits: Sequence[Credit], path: Path) -> None:
+    write_rows([vars(credit) for credit in credits], _SCHEMA, path)
+
+
+def read_credit(path: Path) -> list[Credit]:
+    return [
+        Credit(turn_advantages=np.array(row.pop("turn_advantages"), dtype=np.float64), **row)
+        for row in read_rows(path, _SCHEMA)
+    ]

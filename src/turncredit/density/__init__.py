@@ -1,0 +1,1 @@
+"""Verifier information density, V_d = k / C."""

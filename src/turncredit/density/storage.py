@@ -1,0 +1,32 @@
+"""Per-episode k and C as Parquet."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from turncredit.density.measures import Measures
+from turncredit.parquet import read_rows, write_rows
+
+MEASURES_FILE = "measures.parquet"
+
+_SCHEMA = pa.schema(
+    {
+        "task_id": pa.string(),
+        "success": pa.bool_(),
+        "k": pa.float64(),
+        "calls": pa.int32(),
+        "tools": pa.int32(),
+        "ancestors": pa.int32(),
+        "turns_with_calls": pa.int32(),
+    },
+    metadata={"turncredit.format": "measures/1"},
+)
+
+
+def write_measures(measures: Sequence[Measures], path: Path) -> None:
+    write_rows([vars(episode) for episode in measures], _SCHEMA, path)
+
+
+def read_measures(path: Path) -> list[Measures]:
+    return [Measures(**row) for row in read_rows(path, _SCHEMA)]

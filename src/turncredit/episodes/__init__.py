@@ -1,0 +1,1 @@
+"""The immutable record of one episode, and its storage."""

@@ -1,0 +1,82 @@
+"""Episodes as Parquet, one row an episode, which `datasets` and pandas open as they are."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from turncredit.episodes.record import Call, Episode, Stop, Turn
+from turncredit.parquet import read_rows, write_rows
+
+EPISODES_FILE = "episodes.parquet"
+
+_CALL = pa.struct(
+    {
+        "name": pa.string(),
+        "arguments": pa.string(),
+        "result": pa.string(),
+        "error": pa.bool_(),
+        "write": pa.bool_(),
+    }
+)
+_TURN = pa.struct(
+    {
+        "calls": pa.list_(_CALL),
+        "progress": pa.float64(),
+        "state_hash": pa.string(),
+        "context": pa.string(),
+        "text": pa.string(),
+        "parse_error": pa.string(),
+        "context_ids": pa.list_(pa.int32()),
+        "sampled_ids": pa.list_(pa.int32()),
+        "logprobs": pa.list_(pa.float32()),
+    }
+)
+_SCHEMA = pa.schema(
+    {
+        "task_id": pa.string(),
+        "seed": pa.int64(),
+        "replicate": pa.int32(),
+        "turns": pa.list_(_TURN),
+        "stop": pa.string(),
+        "state_match": pa.bool_(),
+        "success": pa.bool_(),
+        "support": pa.float64(),
+        "training_support": pa.float64(),
+    },
+    metadata={"turncredit.format": "episodes/1"},
+)
+
+
+def write_episodes(episodes: Sequence[Episode], path: Path) -> None:
+    write_rows([_episode_row(episode) for episode in episodes], _SCHEMA, path)
+
+
+def read_episodes(path: Path) -> list[Episode]:
+    return [_episode(row) for row in read_rows(path, _SCHEMA)]
+
+
+def read_outcomes(path: Path) -> list[dict[str, Any]]:
+    """Every column but the turns, which are nearly all of the file."""
+    return read_rows(path, _SCHEMA, columns=[name for name in _SCHEMA.names if name != "turns"])
+
+
+def _fields(record: Episode | Turn | Call) -> dict[str, Any]:
+    # dataclasses.asdict would deep-copy every token id.
+    return {name: getattr(record, name) for name in record.__slots__}
+
+
+def _episode_row(episode: Episode) -> dict[str, Any]:
+    turns = [_fields(turn) | {"calls": list(map(_fields, turn.calls))} for turn in episode.turns]
+    return _fields(episode) | {"turns": turns}
+
+
+def _episode(row: dict[str, Any]) -> Episode:
+    return Episode(turns=tuple(map(_turn, row.pop("turns"))), stop=Stop(row.pop("stop")), **row)
+
+
+def _turn(row: dict[str, Any]) -> Turn:
+    for name in ("context_ids", "sampled_ids", "logprobs"):
+        row[name] = tuple(row[name])
+    return Turn(calls=tuple(Call(**call) for call in row.pop("calls")), **row)

@@ -1,0 +1,1 @@
+"""Sampling episodes from a language model."""

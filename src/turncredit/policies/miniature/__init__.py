@@ -1,0 +1,1 @@
+"""A tiny causal LM that stands in for a pretrained agent."""

@@ -1,0 +1,1 @@
+"""Keyed artifacts, and the record of what made each one."""

@@ -1,0 +1,55 @@
+"""The pilot: can this scale see an effect at all? It compares no arm with another."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+import numpy as np
+
+from turncredit.report.csv_file import Row
+from turncredit.report.results import METRICS, Results
+from turncredit.settings.claims import BASE, Metric
+from turncredit.statistics.inference import Floats, t_test
+
+BASE_SUCCESS_RANGE = (0.30, 0.60)
+PAPER_KL_RANGE = (5e-4, 1.1e-3)
+
+
+def pilot_rows(results: Results, negated: str) -> Iterator[Row]:
+    """A diverged update makes each row that rests on it empty, and unmet."""
+    arms = [arm for arm in results.arms if arm != negated]
+
+    def per_seed(metric: Metric, arm: str) -> Floats:
+        scores = results.scores[metric, arm].values()
+        return np.array([fmean(tasks.values()) if tasks else np.nan for tasks in scores])
+
+    def row(name: str, values: Floats, criterion: str | tuple[float, float] | None) -> Row:
+        test = t_test(values) if np.isfinite(values).all() else None
+        low, high = (test and test.ci95) or (None, None)
+        met = None
+        if isinstance(criterion, tuple):
+            met = test is not None and criterion[0] <= test.estimate <= criterion[1]
+            criterion = "from {:g} to {:g}".format(*criterion)
+        elif criterion == "interval above 0":
+            met = low is not None and low > 0
+        elif criterion == "interval below 0":
+            met = high is not None and high < 0
+        return {
+            "id": name,
+            "estimate": test.estimate if test else None,
+            "ci_low": low,
+            "ci_high": high,
+            "seeds": len(values),
+            "criterion": criterion,
+            "met": met,
+            **results.origin,
+        }
+
+    yield row("base_success", per_seed("success", BASE), BASE_SUCCESS_RANGE)
+    kl = [[results.training[arm, seed]["kl"] for seed in results.seeds] for arm in arms]
+    yield row("mean_kl", np.array(kl, dtype=np.float64).mean(axis=0), PAPER_KL_RANGE)
+    for metric in METRICS:
+        base = per_seed(metric, BASE)
+        gain = np.mean([per_seed(metric, arm) for arm in arms], axis=0) - base
+        yield row(f"mean_gain_{metric}", gain, "interval above 0")
+        yield row(f"negated_gain_{metric}", per_seed(metric, negated) - base, "interval below 0")
+        yield row(f"margin_{metric}", gain / 2, None)

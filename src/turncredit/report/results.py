@@ -1,0 +1,59 @@
+"""One experiment's evaluations and training diagnostics, gathered from its artifacts."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, get_args
+
+from turncredit.episodes.storage import EPISODES_FILE, read_outcomes
+from turncredit.settings.claims import BASE, Metric
+from turncredit.statistics.pairing import ArmScores
+from turncredit.training.diagnostics import read_diagnostics
+
+METRICS: tuple[Metric, ...] = get_args(Metric)
+
+
+@dataclass(frozen=True)
+class Results:
+    scale: str
+    name: str
+    policy: str
+    seeds: list[str]
+    arms: list[str]  # without the base
+    scores: Mapping[tuple[Metric, str], ArmScores]  # by metric and arm, the base included
+    training: Mapping[tuple[str, str], Mapping[str, Any]]  # by arm and seed
+
+    @property
+    def origin(self) -> dict[str, str]:
+        """The columns by which every table names what is behind it."""
+        return {"scale": self.scale, "experiment": self.name, "policy": self.policy}
+
+
+def gather(settings: Mapping[str, Any], inputs: Mapping[str, Path]) -> dict[str, Results]:
+    gathered = {}
+    for name, experiment in settings["experiments"]:
+        seeds, arms = [str(seed) for seed in experiment["seeds"]], experiment["arms"]
+        scores: dict[tuple[Metric, str], dict[str, dict[str, float]]] = defaultdict(dict)
+        for arm in (BASE, *arms):
+            for seed in seeds:
+                outcomes = read_outcomes(inputs[f"evaluate/{name}/{arm}/{seed}"] / EPISODES_FILE)
+                for metric in METRICS:
+                    scores[metric, arm][seed] = _task_means(outcomes, metric)
+        training = {
+            (arm, seed): read_diagnostics(inputs[f"train/{name}/{arm}/{seed}"])
+            for arm in arms
+            for seed in seeds
+        }
+        gathered[name] = Results(
+            settings["scale"], name, experiment["policy"], seeds, arms, dict(scores), training
+        )
+    return gathered
+
+
+def _task_means(outcomes: Sequence[Mapping[str, Any]], metric: Metric) -> dict[str, float]:
+    by_task = defaultdict(list)
+    for outcome in outcomes:
+        by_task[outcome["task_id"]].append(float(outcome[metric]))
+    return {task_id: fmean(values) for task_id, values in by_task.items()}

@@ -1,0 +1,173 @@
+"""Table 2: each claim, with the paper's value, ours and a verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from turncredit.density.summary import QUANTITIES, Density
+from turncredit.report.csv_file import Cell
+from turncredit.report.results import Results
+from turncredit.seeding import generator_for
+from turncredit.settings.claims import ContrastRow, QuantityRow, Row
+from turncredit.statistics.inference import Interval, bootstrap_interval, holm, t_test, wilcoxon_p
+from turncredit.statistics.pairing import pair
+from turncredit.statistics.verdicts import (
+    Verdict,
+    judge_direction,
+    judge_no_difference,
+    judge_quantity,
+)
+
+Cells = dict[str, Cell]
+
+COLUMNS = (
+    *("id", "claim", "quantity", "metric", "setting", "paper", "estimate", "ci_low", "ci_high"),
+    *("p_value", "seeds_agreeing", "seeds", "verdict", "evidence", "predicts", "p_holm"),
+    *("wilcoxon_p", "bootstrap_low", "bootstrap_high", "margin", "ci90_low", "ci90_high"),
+    *("paper_low", "paper_high", "paper_in_interval", "paper_setting", "scale", "policy", "note"),
+)
+REFERENCE_POLICY = "reference trajectories"
+
+
+@dataclass(frozen=True)
+class Table2:
+    scale: str
+    results: Mapping[str, Results]
+    reference_density: Density
+    rollout_density: Mapping[str, Density]
+    paper_settings: Mapping[str, str]
+    margins: Mapping[str, Mapping[str, float]]  # experiment → metric
+    bootstrap_draws: int
+    bootstrap_seed: int
+
+    def family(self, rows: Mapping[str, Row]) -> list[Cells]:
+        """The rows' cells, with Holm's adjustment over those that have a p-value."""
+        table = [self._row(row_id, row) for row_id, row in rows.items()]
+        tested = [cells for cells in table if cells.get("p_value") is not None]
+        adjusted = holm(np.array([cells["p_value"] for cells in tested]))
+        for cells, p_holm in zip(tested, adjusted, strict=True):
+            cells["p_holm"] = float(p_holm)
+        return table
+
+    def _row(self, row_id: str, row: Row) -> Cells:
+        cells: Cells = {
+            "id": row_id,
+            "claim": row.claim,
+            "paper": row.paper.value,
+            "paper_low": row.paper.low,
+            "paper_high": row.paper.high,
+            "paper_setting": self.paper_settings.get(row.experiment),
+            "scale": self.scale,
+        }
+        if isinstance(row, ContrastRow):
+            quantity = f"{row.arm} - {row.against}"
+            cells |= {"quantity": quantity, "metric": row.metric, "predicts": row.predicts}
+        else:
+            cells["quantity"] = QUANTITIES[row.quantity]
+
+        results = self.results.get(row.experiment)
+        if results is None:
+            return cells | _not_run(f"this scale has no experiment {row.experiment}")
+        if isinstance(row, ContrastRow):
+            return cells | self._contrast(row, results)
+        return cells | self._quantity(row, results)
+
+    def _contrast(self, row: ContrastRow, results: Results) -> Cells:
+        for arm in (row.arm, row.against):
+            if (row.metric, arm) not in results.scores:
+                return _not_run(f"the experiment leaves out the arm {arm}")
+        if (row.first_seeds or 0) > len(results.seeds):
+            return _not_run(f"this scale has fewer than {row.first_seeds} seeds")
+        seeds = results.seeds[: row.first_seeds]
+        pairs = pair(
+            *(
+                {s: results.scores[row.metric, arm][s] for s in seeds}
+                for arm in (row.arm, row.against)
+            )
+        )
+        cells: Cells = {
+            "setting": _generated_setting(results),
+            "policy": results.policy,
+            "evidence": "stand-in",
+            "seeds": len(pairs.seeds),
+            "verdict": Verdict.INCONCLUSIVE,
+        }
+        # Seeds that diverge are not missing at random, so those that remain cannot decide.
+        withheld: Cells = {}
+        if pairs.unpaired_seeds:
+            note = f"an update diverged on seeds {' '.join(pairs.unpaired_seeds)}, left out here"
+            withheld = {"verdict": Verdict.INCONCLUSIVE, "note": note}
+        if not pairs.seeds:
+            return cells | withheld
+
+        test = t_test(pairs.per_seed)
+        rng = generator_for("bootstrap", self.bootstrap_seed)
+        bootstrap = bootstrap_interval(pairs.per_task, self.bootstrap_draws, rng)
+        cells |= _estimate(test.estimate, test.ci95, row.paper.value)
+        cells |= {"p_value": test.p_value, **_bounds("bootstrap", bootstrap)}
+        if row.predicts == "no_difference":
+            margin = self.margins.get(row.experiment, {}).get(row.metric)
+            cells |= {"margin": margin, **_bounds("ci90", test.ci90)}
+            if margin is None:
+                cells["note"] = "claims.yaml registers no margin for this scale"
+            else:
+                cells["verdict"] = judge_no_difference(test, margin)
+        else:
+            positive = row.predicts == "positive"
+            cells["verdict"] = judge_direction(test, positive)
+            cells["seeds_agreeing"] = int((pairs.per_seed * (1 if positive else -1) > 0).sum())
+            cells["wilcoxon_p"] = wilcoxon_p(pairs.per_task, "greater" if positive else "less")
+        return cells | withheld
+
+    def _quantity(self, row: QuantityRow, results: Results) -> Cells:
+        generated = row.source == "rollouts"
+        density = self.rollout_density[row.experiment] if generated else self.reference_density
+        note = (
+            f"k from {density.with_progress} episodes with progress; C from "
+            f"{density.successful or 'all'} of {density.episodes}"
+            + ("" if density.successful else ", since none succeeded")
+        )
+        cells: Cells
+        if generated:
+            cells = {
+                "setting": _generated_setting(results),
+                "policy": results.policy,
+                "evidence": "by construction",
+                "seeds": len(results.seeds),
+                "note": f"{note}. The request generator sets this, so it earns no verdict",
+            }
+        else:
+            cells = {
+                "setting": f"retail, the benchmark's own tasks, {REFERENCE_POLICY}",
+                "policy": REFERENCE_POLICY,
+                "evidence": "benchmark data",
+                "verdict": Verdict.INCONCLUSIVE,
+                "note": f"{note}. Reference trajectories often omit reads, so they understate C",
+            }
+        estimate = density.estimates[row.quantity]
+        if estimate is not None:
+            cells |= _estimate(estimate.value, estimate.interval, row.paper.value)
+            if not generated:
+                claimed = (row.paper.low, row.paper.high)
+                cells["verdict"] = judge_quantity(estimate.value, estimate.interval, claimed)
+        return cells
+
+
+def _generated_setting(results: Results) -> str:
+    return f"retail, generated requests, {results.policy}, scale {results.scale}"
+
+
+def _not_run(reason: str) -> Cells:
+    return {"verdict": Verdict.NOT_RUN, "note": reason}
+
+
+def _bounds(prefix: str, interval: Interval | None) -> Cells:
+    return {f"{prefix}_low": interval[0], f"{prefix}_high": interval[1]} if interval else {}
+
+
+def _estimate(value: float, interval: Interval | None, paper: float | None) -> Cells:
+    cells: Cells = {"estimate": value, **_bounds("ci", interval)}
+    if interval and paper is not None:
+        cells["paper_in_interval"] = interval[0] <= paper <= interval[1]
+    return cells

@@ -1,0 +1,86 @@
+"""Result files, printed for a person to read."""
+
+import csv
+import textwrap
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+_WIDTH = 100
+_STYLES = {"supported": "blue", "contradicted": "dark_orange", "no": "dark_orange"}
+_EVIDENCE = {
+    "stand-in": "It shows the protocol at work, and is no evidence about large models.",
+    "by construction": "The request generator sets these, so they earn no verdict.",
+    "benchmark data": "They often omit reads, so they understate C.",
+}
+
+
+def print_table2(path: Path) -> None:
+    rows, console = _read(path), _console()
+    console.print(f"\nTable 2 ({path}). Intervals are 95%.", style="bold")
+    measured = [row for row in rows if row["verdict"] != "not run"]
+    for setting, evidence in dict.fromkeys((row["setting"], row["evidence"]) for row in measured):
+        table = _table("id", "paper", "ours", "interval", "agree", "verdict")
+        for row in measured:
+            if (row["setting"], row["evidence"]) == (setting, evidence):
+                paper, ours = ("+.3f", "+.4f") if row["metric"] else (".3g", ".3g")
+                table.add_row(
+                    row["id"],
+                    _number(row["paper"], paper),
+                    _number(row["estimate"], ours),
+                    _interval(row, ours),
+                    row["seeds_agreeing"] and f"{row['seeds_agreeing']}/{row['seeds']}",
+                    row["verdict"],
+                    style=_STYLES.get(row["verdict"]),
+                )
+        console.print(f"\n{evidence.capitalize()}: {setting}.\n{_EVIDENCE.get(evidence, '')}")
+        console.print(table)
+    for row in measured:
+        if row["metric"] and row["note"]:
+            console.print(f"{row['id']}: {row['note']}.")
+    if not_run := [row["id"] for row in rows if row["verdict"] == "not run"]:
+        console.print(textwrap.fill(f"Not run: {', '.join(not_run)}.", min(console.width, _WIDTH)))
+
+
+def print_pilot(path: Path) -> None:
+    rows, console = _read(path), _console()
+    for origin in dict.fromkeys((row["experiment"], row["policy"], row["scale"]) for row in rows):
+        console.print("\nPilot ({}): {}, {}, scale {}.".format(path, *origin), style="bold")
+        table = _table("id", "estimate", "95% interval", "criterion", "met")
+        for row in rows:
+            if row["experiment"] == origin[0]:
+                cells = _number(row["estimate"], ".3g"), _interval(row, ".3g"), row["criterion"]
+                table.add_row(row["id"], *cells, row["met"], style=_STYLES.get(row["met"]))
+        console.print(table)
+
+
+def _read(path: Path) -> Sequence[Mapping[str, str]]:
+    with path.open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def _console() -> Console:
+    """One that prints text as text, and does not squeeze a table that goes to a file."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _WIDTH
+    return console
+
+
+def _table(first: str, *others: str) -> Table:
+    table = Table(box=box.SIMPLE, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
+    table.add_column(first, overflow="fold")
+    for header in others:
+        table.add_column(header, justify="right", no_wrap=True)
+    return table
+
+
+def _number(cell: str, spec: str) -> str:
+    return cell and format(float(cell), spec)
+
+
+def _interval(row: Mapping[str, str], spec: str) -> str:
+    return row["ci_low"] and f"[{_number(row['ci_low'], spec)}, {_number(row['ci_high'], spec)}]"

@@ -1,0 +1,16 @@
+"""Random streams named by what they are for, so that no result depends on the order of work."""
+
+import hashlib
+import json
+
+import numpy as np
+
+
+def seed_from(*names: str | int) -> int:
+    """A 63-bit seed that is the same in every process and on every machine."""
+    digest = hashlib.blake2b(json.dumps(names).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "little") >> 1
+
+
+def generator_for(*names: str | int) -> np.random.Generator:
+    return np.random.default_rng(seed_from(*names))

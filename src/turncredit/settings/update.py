@@ -1,0 +1,19 @@
+"""The GRPO update."""
+
+from typing import Literal
+
+from turncredit.settings.section import Count, NonNegative, Positive, Section
+
+
+class UpdateSettings(Section):
+    learning_rate: Positive
+    epochs: Count
+    ratio_clip: Positive
+    gradient_clip: Positive
+    kl_coefficient: NonNegative
+    aggregation: Literal["turn", "token"]
+    lora_rank: Count
+    lora_alpha: Count
+    max_tokens: Count
+    overlong: Literal["exclude", "cut"]
+    micro_batch_tokens: Count

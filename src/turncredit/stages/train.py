@@ -1,0 +1,41 @@
+"""One arm's update for one seed. The trainer sees advantages, and never which arm they are from."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+
+from turncredit.credit.storage import CREDIT_FILE, read_credit
+from turncredit.credit.summary import summarise_credit
+from turncredit.episodes.storage import EPISODES_FILE, read_episodes
+from turncredit.errors import InputError
+from turncredit.policies.loading import load_policy
+from turncredit.settings.update import UpdateSettings
+from turncredit.stages.recipe import Recipe
+from turncredit.training.adapters import save_adapter, with_fresh_adapter
+from turncredit.training.batch import build_batch
+from turncredit.training.diagnostics import write_diagnostics
+from turncredit.training.update import update
+
+log = logging.getLogger(__name__)
+
+
+def make(recipe: Recipe, out: Path) -> None:
+    settings = UpdateSettings(**recipe.settings["update"])
+    rollouts = recipe.inputs["rollouts"] / EPISODES_FILE
+    credits = read_credit(recipe.inputs["credit"] / CREDIT_FILE)
+    base = load_policy(recipe.inputs["policy"], recipe.device)
+    advantages = [credit.turn_advantages for credit in credits]
+    batch = build_batch(read_episodes(rollouts), advantages, settings, base.device)
+    if not batch.micro_batches:
+        raise InputError(f"{rollouts}: no sampled token lies within `update.max_tokens`")
+    if batch.overlong_episodes:
+        log.warning("%d overlong episodes (%s)", batch.overlong_episodes, settings.overlong)
+
+    model = with_fresh_adapter(base, settings, recipe.settings["seed"])
+    report = update(model, batch.micro_batches, settings, recipe.settings["temperature"])
+    if report.diverged:
+        log.warning("the update diverged, so this seed has no adapter")
+    else:
+        save_adapter(model, out)
+    counts = {"episodes": len(credits), "overlong_episodes": batch.overlong_episodes}
+    write_diagnostics(counts | summarise_credit(credits) | asdict(report), out)

@@ -1,0 +1,1 @@
+"""Paired comparisons of arms, with the seed as the unit of inference."""

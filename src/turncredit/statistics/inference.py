@@ -1,0 +1,87 @@
+"""The protocol's tests, as pure functions of paired differences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+Floats = NDArray[np.float64]
+Interval = tuple[float, float]
+
+_VALUES_PER_BLOCK = 2_000_000
+
+
+@dataclass(frozen=True)
+class TTest:
+    """A mean over seeds. One seed gives no interval, and equal values give no t."""
+
+    estimate: float
+    ci95: Interval | None = None
+    ci90: Interval | None = None
+    t: float | None = None
+    p_value: float | None = None  # two-sided
+
+
+def t_test(per_seed: ArrayLike) -> TTest:
+    values = np.asarray(per_seed, dtype=np.float64)
+    mean, freedom = float(values.mean()), len(values) - 1
+    if freedom < 1:
+        return TTest(mean)
+    if np.ptp(values) == 0:
+        return TTest(mean, (mean, mean), (mean, mean))
+    error = float(values.std(ddof=1) / np.sqrt(len(values)))
+
+    def interval(confidence: float) -> Interval:
+        half_width = error * float(special.stdtrit(freedom, (1 + confidence) / 2))
+        return mean - half_width, mean + half_width
+
+    t = mean / error
+    return TTest(
+        mean, interval(0.95), interval(0.90), t, 2 * float(special.stdtr(freedom, -abs(t)))
+    )
+
+
+def wilcoxon_p(per_task: Sequence[Floats], alternative: Literal["greater", "less"]) -> float | None:
+    """The one-sided signed-rank test over task–seed pairs, without the zero differences.
+
+    It takes the pairs for independent, which they are not, so it never decides a verdict.
+    """
+    from scipy.stats import wilcoxon  # takes a second to import
+
+    differences = np.concatenate(per_task)
+    if not differences.any():
+        return None
+    return float(wilcoxon(differences[differences != 0], alternative=alternative).pvalue)
+
+
+def bootstrap_interval(
+    per_task: Sequence[Floats], draws: int, rng: np.random.Generator
+) -> Interval:
+    """The 95% percentile interval of the mean, resampling seeds and then tasks within each."""
+    chosen = rng.integers(len(per_task), size=(draws, len(per_task)))
+    means = np.empty(chosen.shape)
+    for seed, differences in enumerate(per_task):
+        means[chosen == seed] = _resampled_means(differences, int((chosen == seed).sum()), rng)
+    low, high = np.quantile(means.mean(axis=1), [0.025, 0.975])
+    return float(low), float(high)
+
+
+def _resampled_means(values: Floats, count: int, rng: np.random.Generator) -> Floats:
+    means = np.empty(count)
+    step = max(1, _VALUES_PER_BLOCK // len(values))
+    for start in range(0, count, step):
+        block = means[start : start + step]
+        block[:] = rng.choice(values, size=(len(block), len(values))).mean(axis=1)
+    return means
+
+
+def holm(p_values: ArrayLike) -> Floats:
+    """Holm's step-down adjustment, in the order given."""
+    values = np.asarray(p_values, dtype=np.float64)
+    order = np.argsort(values, kind="stable")
+    adjusted = np.empty_like(values)
+    adjusted[order] = np.maximum.accumulate(values[order] * np.arange(len(values), 0, -1))
+    return adjusted.clip(max=1)

@@ -1,0 +1,1 @@
+"""Gradient steps: the GRPO update and the miniature's warm start."""

@@ -1,0 +1,111 @@
+"""Episodes and their turn advantages, laid out as tensors. Only sampled tokens get a loss."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from turncredit.episodes.record import Episode
+from turncredit.settings.update import UpdateSettings
+
+
+@dataclass(frozen=True)
+class MicroBatch:
+    """Right-padded episodes. Every field but `input_ids` has one entry a sampled token."""
+
+    input_ids: Tensor
+    rows: Tensor
+    positions: Tensor
+    advantages: Tensor
+    weights: Tensor  # each token's weight in the loss of the whole batch
+    sampler_logprobs: Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    micro_batches: list[MicroBatch]
+    overlong_episodes: int
+
+
+@dataclass(frozen=True)
+class _Row:
+    token_ids: list[int]
+    positions: NDArray[np.int64]
+    advantages: NDArray[np.float64]
+    turn_lengths: NDArray[np.int64]
+    sampler_logprobs: NDArray[np.float64]
+
+
+def build_batch(
+    episodes: Sequence[Episode],
+    turn_advantages: Sequence[NDArray[np.float64]],
+    settings: UpdateSettings,
+    device: torch.device,
+) -> Batch:
+    rows, overlong = [], 0
+    for episode, advantages in zip(episodes, turn_advantages, strict=True):
+        length = sum(len(turn.context_ids) + len(turn.sampled_ids) for turn in episode.turns)
+        overlong += length > settings.max_tokens
+        if length <= settings.max_tokens or settings.overlong == "cut":
+            rows.append(_lay_out(episode, advantages, settings.max_tokens))
+    rows = sorted((row for row in rows if row.positions.size), key=lambda row: len(row.token_ids))
+    sampled_tokens = sum(row.positions.size for row in rows)
+
+    def weights(row: _Row) -> NDArray[np.float64]:
+        if settings.aggregation == "token":
+            return np.full(row.positions.size, 1 / sampled_tokens)
+        # The mean over a turn's tokens, summed over turns, averaged over episodes.
+        return 1 / row.turn_lengths / len(rows)
+
+    def join(parts: Sequence[NDArray[np.generic]], dtype: torch.dtype = torch.float32) -> Tensor:
+        return torch.tensor(np.concatenate(parts), dtype=dtype, device=device)
+
+    micro_batches = [
+        MicroBatch(
+            input_ids=pad_sequence([torch.tensor(r.token_ids) for r in chunk], True).to(device),
+            rows=join([np.full(r.positions.size, i) for i, r in enumerate(chunk)], torch.long),
+            positions=join([r.positions for r in chunk], torch.long),
+            advantages=join([r.advantages for r in chunk]),
+            weights=join([weights(r) for r in chunk]),
+            sampler_logprobs=join([r.sampler_logprobs for r in chunk]),
+        )
+        for chunk in _chunks(rows, settings.micro_batch_tokens)
+    ]
+    return Batch(micro_batches, overlong)
+
+
+def _lay_out(episode: Episode, advantages: NDArray[np.float64], max_tokens: int) -> _Row:
+    token_ids: list[int] = []
+    positions: list[int] = []
+    lengths = []
+    for turn in episode.turns:
+        token_ids += turn.context_ids
+        kept = range(len(token_ids), min(len(token_ids) + len(turn.sampled_ids), max_tokens))
+        token_ids += turn.sampled_ids
+        positions += kept
+        lengths.append(len(kept))
+    counts = np.array(lengths, dtype=np.int64)
+    logprobs = [logprob for turn in episode.turns for logprob in turn.logprobs]
+    return _Row(
+        token_ids=token_ids[:max_tokens],
+        positions=np.array(positions, dtype=np.int64),
+        advantages=np.repeat(advantages, counts),
+        turn_lengths=np.repeat(counts, counts),
+        sampler_logprobs=np.array(logprobs[: len(positions)]),
+    )
+
+
+def _chunks(rows_by_length: Sequence[_Row], max_tokens: int) -> Iterator[list[_Row]]:
+    """Runs of rows that fit `max_tokens` with their padding. A longer row goes alone."""
+    chunk: list[_Row] = []
+    for row in rows_by_length:
+        if chunk and (len(chunk) + 1) * len(row.token_ids) > max_tokens:
+            yield chunk
+            chunk = []
+        chunk.append(row)
+    if chunk:
+        yield chunk

@@ -1,0 +1,18 @@
+"""The file in which a training run describes itself."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from turncredit.versioned_json import read_json, to_json
+
+_FILE = "training.json"
+_FORMAT = "training/1"
+
+
+def write_diagnostics(diagnostics: Mapping[str, Any], adapter: Path) -> None:
+    (adapter / _FILE).write_bytes(to_json(diagnostics, _FORMAT))
+
+
+def read_diagnostics(adapter: Path) -> dict[str, Any]:
+    return read_json(adapter / _FILE, _FORMAT)

@@ -1,0 +1,84 @@
+"""The warm start: next-token training on the agent's side of demonstrations."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedModel, get_wsd_schedule
+
+from turncredit.policies.miniature.demonstrator import Demonstration
+from turncredit.seeding import generator_for
+from turncredit.settings.miniature import MiniatureSettings
+
+log = logging.getLogger(__name__)
+
+# Every batch is split in two, however many cores there are, and each half runs on one thread.
+# So the weights are the same, bit for bit, on one core and on two.
+SHARDS = 2
+_IGNORED = -100
+
+
+def imitate(
+    model: PreTrainedModel,
+    demonstrations: Sequence[Demonstration],
+    settings: MiniatureSettings,
+    threads: int,
+) -> None:
+    """Train `model` in place."""
+    inputs = [torch.tensor(d.token_ids[:-1]) for d in demonstrations]
+    targets = [
+        torch.tensor(np.where(d.by_agent[1:], d.token_ids[1:], _IGNORED)) for d in demonstrations
+    ]
+    parameters = list(model.parameters())
+
+    def loss_and_gradients(rows: NDArray[np.int64]) -> tuple[float, int, tuple[Tensor, ...]]:
+        labels = pad_sequence([targets[row] for row in rows], True, _IGNORED).flatten()
+        logits = model(pad_sequence([inputs[row] for row in rows], True), use_cache=False).logits
+        loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), labels, reduction="sum")
+        return loss.item(), int((labels != _IGNORED).sum()), torch.autograd.grad(loss, parameters)
+
+    optimiser = torch.optim.AdamW(
+        parameters, settings.learning_rate, betas=(0.9, 0.98), weight_decay=0.1, fused=True
+    )
+    schedule = get_wsd_schedule(
+        optimiser,
+        num_warmup_steps=settings.steps // 20,
+        num_decay_steps=settings.steps // 2,
+        num_training_steps=settings.steps,
+        decay_type="linear",
+    )
+    batches = _batches(np.array([len(row) for row in inputs]), settings)
+    report_every = max(1, settings.steps // 10)
+    losses = []
+    with ThreadPoolExecutor(
+        min(threads, SHARDS), initializer=lambda: torch.set_num_threads(1)
+    ) as pool:
+        for step in range(1, settings.steps + 1):
+            loss, tokens, gradients = zip(*pool.map(loss_and_gradients, next(batches)), strict=True)
+            for parameter, *shares in zip(parameters, *gradients, strict=True):
+                parameter.grad = sum(shares[1:], shares[0]) / sum(tokens)
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0, error_if_nonfinite=True, foreach=True)
+            optimiser.step()
+            schedule.step()
+            losses.append(sum(loss) / sum(tokens))
+            if step % report_every == 0:
+                recent = np.mean(losses[-report_every:])
+                log.info("step %d of %d, loss %.4f", step, settings.steps, recent)
+
+
+def _batches(
+    lengths: NDArray[np.int64], settings: MiniatureSettings
+) -> Iterator[list[NDArray[np.int64]]]:
+    """Endless random batches, each as a shard of short episodes and a shard of long ones."""
+    rng = generator_for("imitation", settings.seed)
+    size = min(settings.batch_episodes, len(lengths))
+    while True:
+        order = rng.permutation(len(lengths))
+        for rows in order[: len(order) // size * size].reshape(-1, size):
+            rows = rows[np.argsort(lengths[rows], kind="stable")]
+            yield np.array_split(rows, min(SHARDS, size))

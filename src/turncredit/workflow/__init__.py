@@ -1,0 +1,1 @@
+"""What the Snakefile calls: the plan, its jobs and the published results."""

@@ -1,0 +1,31 @@
+"""Copy finished tables to results/: `python -m turncredit.workflow.publish SOURCE TARGET...`."""
+
+import sys
+from pathlib import Path
+
+from turncredit.errors import InputError
+from turncredit.provenance.atomic import write_atomically
+from turncredit.provenance.store import RECORD_FILE, Store
+
+
+def source_of(target: Path, artifact: Path) -> Path:
+    return artifact / (RECORD_FILE if target.name.endswith(RECORD_FILE) else target.name)
+
+
+def is_current(target: Path, artifact: Path) -> bool:
+    source = source_of(target, artifact)
+    return source.is_file() and source.read_bytes() == target.read_bytes()
+
+
+def publish(artifact: Path, targets: list[Path]) -> None:
+    Store({}).verified_record(artifact)
+    for target in targets:
+        write_atomically(target, source_of(target, artifact).read_bytes())
+
+
+if __name__ == "__main__":
+    try:
+        publish(Path(sys.argv[1]), [Path(target) for target in sys.argv[2:]])
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
