@@ -11,7 +11,7 @@ miniature:
   requests: 3000
   demonstrations_per_request: 4
   error_rate: 0.1
-  steps: 1400
+  steps: 1000
   batch_episodes: 32
   learning_rate: 4.0e-3
 
@@ -26,4 +26,4 @@ rollouts: {tasks: 32, episodes_per_task: 6}
 evaluation: {tasks: 100, episodes_per_task: 4}
 
 update:
-  learning_rate: 3.0e-4
+  learning_rate: 7.0e-4

@@ -10,11 +10,12 @@ import yaml
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from turncredit.errors import InputError
+from turncredit.text_file import read_text
 
 T = TypeVar("T")
 KeyPath = tuple[str | int, ...]
 
-MAX_BYTES = 1_000_000
+MAX_MEGABYTES = 1
 
 
 @dataclass(frozen=True)
@@ -49,19 +50,15 @@ class _StrictLoader(yaml.SafeLoader):
 
 
 def read_layer(path: Path) -> Layer:
+    text = read_text(path, MAX_MEGABYTES)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
-        values = yaml.load(path.read_bytes(), _StrictLoader)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        values = yaml.load(text, _StrictLoader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise InputError(f"{path}: {line}{error.problem}") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not text in UTF-8 or UTF-16; save it as UTF-8") from error
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{path}: not readable as YAML ({error})") from error
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path}: not readable as YAML ({cause})") from error
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected a mapping of keys to values")
     return Layer(str(path), values)

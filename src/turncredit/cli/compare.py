@@ -1,0 +1,100 @@
+"""`turncredit compare`: the paired contrast of two arms in a file of scores."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from turncredit.errors import InputError
+from turncredit.seeding import generator_for
+from turncredit.statistics.inference import bootstrap_interval, t_test, wilcoxon_p
+from turncredit.statistics.pairing import pair
+from turncredit.statistics.scores_file import read_scores
+
+_BOOTSTRAP_DRAWS = 20_000
+_LISTED = 10
+
+
+def compare(
+    scores: Annotated[
+        Path, typer.Argument(help="CSV with arm, seed and score; optionally task and metric.")
+    ],
+    arm: Annotated[str, typer.Option(help="The arm under test.")],
+    against: Annotated[str, typer.Option(help="The arm that is subtracted from it.")],
+    metric: Annotated[str | None, typer.Option(help="Needed if the file has several.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Compare two arms, paired by seed."""
+    result = _comparison(scores, arm, against, metric)
+    print(json.dumps(result, indent=2, allow_nan=False) if as_json else _describe(result))
+
+
+def _comparison(path: Path, arm: str, against: str, metric: str | None) -> dict[str, Any]:
+    if arm.casefold() == against.casefold():
+        raise InputError(f"{path}: --arm and --against both name {arm}")
+    metric, both = read_scores(path, (arm, against), metric)
+    pairs = pair(*both)
+    if not pairs.seeds:
+        raise InputError(f"{path}: {arm} and {against} have no scores in common to pair")
+    differences = pairs.per_seed
+    test = t_test(differences)
+    ci_low, ci_high = test.ci95 or (None, None)
+    result: dict[str, Any] = {
+        "arm": arm,
+        "against": against,
+        "metric": metric,
+        "estimate": test.estimate,
+        "ci_low": ci_low,
+        "ci_high": ci_high,
+        "t": test.t,
+        "p_value": test.p_value,
+        "seeds": len(pairs.seeds),
+        "seeds_above": int((differences > 0).sum()),
+        "seeds_below": int((differences < 0).sum()),
+        "seeds_left_out": pairs.unpaired_seeds,
+        "tasks_left_out": [{"seed": seed, "task": task} for seed, task in pairs.unpaired_tasks],
+    }
+    if any(len(tasks) > 1 for tasks in pairs.per_task):
+        rng = generator_for("bootstrap", 0)
+        low, high = bootstrap_interval(pairs.per_task, _BOOTSTRAP_DRAWS, rng)
+        result |= {
+            "bootstrap_low": low,
+            "bootstrap_high": high,
+            "wilcoxon_p_above": wilcoxon_p(pairs.per_task, "greater"),
+            "wilcoxon_p_below": wilcoxon_p(pairs.per_task, "less"),
+        }
+    return result
+
+
+def _describe(result: dict[str, Any]) -> str:
+    def line(template: str) -> str:
+        return template.format_map(result)
+
+    headline = line("{arm} - {against}" + (" on {metric}" if result["metric"] else ""))
+    headline += line(": {estimate:+.4f}")
+    if result["ci_low"] is None:
+        lines = [headline, "One paired seed gives no interval."]
+    else:
+        test = "t = {t:.2f}, two-sided p = {p_value:.3g}"
+        lines = [
+            headline + line(" [{ci_low:+.3f}, {ci_high:+.3f}] (95% paired t interval)"),
+            line("{seeds} paired seeds, {seeds_above} above zero and {seeds_below} below; ")
+            + ("all differences are equal." if result["t"] is None else line(test) + "."),
+        ]
+    if "bootstrap_low" in result:
+        lines.append(
+            line("Seed-then-task bootstrap: [{bootstrap_low:+.3f}, {bootstrap_high:+.3f}].")
+        )
+    if result.get("wilcoxon_p_above") is not None:
+        lines.append(
+            line("One-sided Wilcoxon over task-seed pairs: p = {wilcoxon_p_above:.3g} for above, ")
+            + line("{wilcoxon_p_below:.3g} for below.")
+        )
+    tasks = ["{task} of seed {seed}".format_map(task) for task in result["tasks_left_out"]]
+    for kind, names in (("seed", result["seeds_left_out"]), ("task", tasks)):
+        if names:
+            count = f"{len(names)} {kind}{'s' if len(names) > 1 else ''}"
+            shown = ", ".join(names[:_LISTED]) + (", …" if len(names) > _LISTED else "")
+            lines.append(f"Left out {count} without a score in both arms: {kind} {shown}.")
+    return "\n".join(lines)

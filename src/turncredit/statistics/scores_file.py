@@ -1,0 +1,76 @@
+"""A file of scores: `arm, seed, score`, and optionally `task` and `metric`."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from turncredit.errors import InputError
+from turncredit.statistics.pairing import ArmScores
+from turncredit.statistics.spreadsheet import Sheet, read_sheet
+
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?", re.ASCII)
+
+
+def read_scores(
+    path: Path, arms: Sequence[str], metric: str | None
+) -> tuple[str | None, list[ArmScores]]:
+    """The metric, and each arm's scores on it. Without a task column, a seed has one task, ""."""
+    sheet = read_sheet(path, required=("arm", "seed", "score"), optional=("task", "metric"))
+    if not sheet.rows:
+        raise InputError(f"{path}: there are no scores under the header")
+    for line, row in sheet.rows.items():
+        for column in sheet.columns:
+            if column != "score" and not row[column]:
+                raise InputError(f"{path}: line {line}: the {column} is empty")
+
+    if "metric" in sheet.columns:
+        metrics = _labels(sheet, "metric")
+        if metric is None and len(metrics) > 1:
+            raise InputError(f"{path}: choose a metric with --metric: {_listing(metrics)}")
+        metric = metric or metrics[0]
+        sheet = _select(sheet, "metric", metric)
+    elif metric is not None:
+        raise InputError(f"{path}: --metric was given, but there is no metric column")
+    scores = sheet.numbers("score")
+    return metric, [_arm_scores(_select(sheet, "arm", arm, metric), scores) for arm in arms]
+
+
+def _arm_scores(sheet: Sheet, scores: dict[int, float | None]) -> ArmScores:
+    by_seed: dict[str, dict[str, float]] = {}
+    first_line: dict[tuple[str, str], int] = {}
+    for line, row in sheet.rows.items():
+        seed, task = _identifier(row["seed"]), _identifier(row.get("task", ""))
+        if first_line.setdefault((seed, task), line) != line:
+            raise InputError(
+                f"{sheet.path}: lines {first_line[seed, task]} and {line} both score arm "
+                f"{row['arm']} on seed {seed}" + (f", task {task}" if task else "")
+            )
+        tasks = by_seed.setdefault(seed, {})
+        if (score := scores[line]) is not None:
+            tasks[task] = score
+    return by_seed
+
+
+def _select(sheet: Sheet, column: str, label: str, metric: str | None = None) -> Sheet:
+    rows = {n: row for n, row in sheet.rows.items() if row[column].casefold() == label.casefold()}
+    if not rows:
+        raise InputError(
+            f"{sheet.path}: no {column} {label!r}{f' has a {metric} score' if metric else ''}; "
+            f"choose from {_listing(_labels(sheet, column))}"
+        )
+    return replace(sheet, rows=rows)
+
+
+def _labels(sheet: Sheet, column: str) -> list[str]:
+    return list({row[column].casefold(): row[column] for row in sheet.rows.values()}.values())
+
+
+def _listing(labels: Collection[str]) -> str:
+    return ", ".join(list(labels)[:20]) + (", …" if len(labels) > 20 else "")
+
+
+def _identifier(text: str) -> str:
+    """Spreadsheets write the seed 1 as 1.0 or 01."""
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text

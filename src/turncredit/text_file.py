@@ -1,0 +1,32 @@
+"""Read a user's text file, in whichever encoding their editor saved it."""
+
+import codecs
+from pathlib import Path
+
+from turncredit.errors import InputError
+
+
+def read_text(path: Path, max_megabytes: int) -> str:
+    max_bytes = max_megabytes * 10**6
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if len(content) > max_bytes:
+        raise InputError(f"{path}: larger than the limit of {max_megabytes} MB")
+
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = content.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = content.decode("utf-8")
+        except UnicodeDecodeError:
+            text = content.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise InputError(f"{path}: not a text file; save it as plain text in UTF-8")
+    # Byte-order marks survive in the middle of files that were joined, and DOS ends one with ^Z.
+    text = text.replace("\ufeff", "").removesuffix("\x1a")
+    if not text.strip():
+        raise InputError(f"{path}: the file is empty")
+    return text

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import call
+
+from turncredit.density.measures import Measures, participation_ratio, write_ancestors
+from turncredit.density.summary import summarise_density
+
+measures = st.builds(
+    Measures,
+    task_id=st.sampled_from("abcd"),
+    success=st.booleans(),
+    k=st.sampled_from([None, 1.0, 1.0, 1.8, 2.0]),
+    calls=st.integers(1, 9),
+    tools=st.integers(1, 5),
+    ancestors=st.integers(1, 5),
+    turns_with_calls=st.integers(1, 9),
+)
+
+
+def summarise(episodes, draws=20):
+    return summarise_density(episodes, draws, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(
+    ("deltas", "k"),
+    [([0, 0, 1 / 7], 1), ([0.5, 0, 0.5], 2), ([0.75, -0.5, 0.25], 1.6), ([0, 0], None), ([], None)],
+)
+def test_k_is_the_participation_ratio_of_positive_progress(deltas, k):
+    assert participation_ratio(deltas) == k
+
+
+@given(st.lists(st.floats(1e-3, 1), min_size=1, max_size=20))
+def test_k_lies_between_one_and_the_turns_with_progress(gains):
+    assert 1 - 1e-9 <= participation_ratio([0, *gains, -1]) <= len(gains) + 1e-9
+
+
+def test_ancestors_follow_values_back_to_the_call_that_first_showed_them():
+    calls = [
+        call("find", {"email": "a@b"}, "u1"),
+        call("order", {"id": "o2"}, {"id": "o2", "items": ["i9"]}),  # only echoes o2
+        call("user", {"id": "u1"}, {"id": "u1", "orders": ["o1", "o2"]}),
+        call("product", {"id": "p1"}, {"variants": {"i2": {"price": 3}}}),  # shows i2 as a key
+        call("product", {"id": "p1"}, {"variants": {"i2": {"price": 3}}}),  # too late
+        call("swap", {"order": "o2", "items": ["i9"]}, "Error: no", write=True, error=True),
+        call("swap", {"order": "o2", "items": ["i2"]}, {"id": "o2"}, write=True),
+    ]
+    assert write_ancestors(calls) == {0, 2, 3, 6}
+    assert write_ancestors(calls[:-1]) == set()
+
+
+@given(st.lists(measures, min_size=1, max_size=25))
+def test_the_summary_equals_plain_medians(episodes):
+    found = {name: e and e.value for name, e in summarise(episodes).estimates.items()}
+    chains = [episode for episode in episodes if episode.success] or episodes
+    ks = [episode.k for episode in episodes if episode.k is not None]
+    for chain, vd in (("calls", "vd"), ("tools", "vd_tools"), ("ancestors", "vd_ancestors")):
+        assert found[chain] == np.median([getattr(episode, chain) for episode in chains])
+        assert found[vd] == (np.median(ks) / found[chain] if ks else None)
+    assert found["k1_share"] == (ks.count(1) / len(ks) if ks else None)
+    per_turn = [e.k / e.turns_with_calls for e in episodes if e.k is not None]
+    assert found["k_per_call_turn"] == (np.median(per_turn) if ks else None)
+
+
+def test_the_interval_resamples_tasks_and_not_episodes():
+    tasks = [Measures(str(task), True, 1.0 + task % 2, 5, 3, 3, 5) for task in range(100)]
+    for episodes in (tasks, tasks * 20):
+        interval = summarise(episodes, draws=4000).estimates["k1_share"].interval
+        assert interval == pytest.approx((0.40, 0.60), abs=0.011)  # Binomial(100, ½) / 100

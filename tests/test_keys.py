@@ -1,0 +1,143 @@
+"""What an edit does to the keys of a plan."""
+
+import ast
+from pathlib import Path
+
+import pytest
+from checkout import ROOT, Checkout, edit
+
+from turncredit.provenance.source import code_digests
+
+ARMS = ("binary", "uniform", "ternary", "per_turn", "shuffled", "all_turns")
+LIST_PLAN = """
+from pathlib import Path
+from turncredit.settings.study import load_study
+from turncredit.workflow.plan import Plan
+plan = Plan(load_study(Path("config"), {}))
+waiting = list(plan.tables.artifacts)
+for artifact in waiting:
+    waiting += [needed for needed in artifact.inputs.values() if needed not in waiting]
+    print(artifact.path.as_posix())
+"""
+
+
+def planned(checkout):
+    return set(checkout.python("-c", LIST_PLAN).split())
+
+
+def of_arms(rules, arms):
+    return {f"{rule}/{arm}" for rule in rules.split() for arm in arms} | {"tables"}
+
+
+@pytest.fixture(scope="module")
+def unedited(tmp_path_factory):
+    return planned(Checkout.fresh(tmp_path_factory.mktemp("elsewhere")))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "expected"),
+    [
+        ("config/config.yaml", "device: cpu", "device: cuda", set()),
+        ("config/config.yaml", "seeds_per_job: 12", "seeds_per_job: 5", set()),
+        ("config/config.yaml", "1.0e-3", "0.001", set()),
+        ("config/arms.yaml", "scheme: per_turn}", "scheme: per_turn, lr_scale: 1}", set()),
+        ("src/turncredit/training/loss.py", '"""The GRPO', '# Note.\n"""A', set()),
+        ("config/claims.yaml", "predicts: positive", "predicts: negative", {"tables"}),
+        ("src/turncredit/statistics/inference.py", "0.90", "0.80", {"tables"}),
+        (
+            "config/arms.yaml",
+            "shuffle_of: per_turn",
+            "shuffle_of: all_turns",
+            of_arms("credit train evaluate", ["shuffled"]),
+        ),
+        (
+            "src/turncredit/credit/controls/shuffle.py",
+            '"shuffle"',
+            '"other"',
+            of_arms("credit train evaluate", ["shuffled"]),
+        ),
+        (
+            "src/turncredit/credit/schemes/per_turn.py",
+            "min=0",
+            "min=0.1",
+            of_arms("credit train evaluate", ["per_turn", "shuffled"]),
+        ),
+        (
+            "config/arms.yaml",
+            "reward: success",
+            "lr_scale: 2, reward: success",
+            of_arms("train evaluate", ["binary"]),
+        ),
+        (
+            "src/turncredit/training/loss.py",
+            "1 + clip",
+            "2 + clip",
+            of_arms("train evaluate", ARMS),
+        ),
+        (
+            "config/scales/laptop.yaml",
+            "tasks: 100",
+            "tasks: 99",
+            of_arms("evaluate", ["base", *ARMS]),
+        ),
+    ],
+    ids=lambda value: Path(value).name if isinstance(value, str) and "/" in value else "",
+)
+def test_an_edit_changes_exactly_these_keys(unedited, tmp_path, file, old, new, expected):
+    checkout = Checkout.fresh(tmp_path)
+    edit(tmp_path / file, old, new)
+    changed = planned(checkout) - unedited
+    assert {"/".join(Path(path).parts[2:-1]) for path in changed} == expected
+
+
+def test_adding_a_seed_keeps_the_others(unedited, tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    edit(tmp_path / "config/scales/laptop.yaml", "12]", "12, 13]")
+    new = {Path(path).name.split("-")[0] for path in planned(checkout) - unedited}
+    assert new == {"seed13", "rollouts", "tables"}  # the last two summarise all seeds
+
+
+def test_digests_follow_every_kind_of_import(tmp_path):
+    sources = {
+        "__init__": "",
+        "a": "import numpy, pkg.b\nfrom . import c\ndef f():\n    from .sub.d import name",
+        "b": "from pkg.sub import exported",
+        "c": "import pkg.a",
+        "sub/__init__": "from ..e import exported",
+        "sub/d": "name = 1",
+        "e": "exported = 1",
+        "unused": "",
+    }
+    for name, source in sources.items():
+        (tmp_path / "pkg" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "pkg" / f"{name}.py").write_text(source)
+    expected = ["pkg.a", "pkg.b", "pkg.c", "pkg.e", "pkg.sub", "pkg.sub.d"]
+    assert list(code_digests(["pkg.a"], tmp_path)) == expected
+
+
+def test_a_digest_sees_meaning_and_not_layout(tmp_path):
+    def digest(source):
+        root = tmp_path / str(len(list(tmp_path.iterdir())))
+        root.mkdir()
+        (root / "m.py").write_text(source)
+        return code_digests(["m"], root)["m"]
+
+    assert digest("def f(a,b): return 'x'") == digest(
+        'def f(\n a,\n b,\n):\n "Doc."\n return ("x")  # c'
+    )
+    different = ["x = 0", "x = 0.0", "x = False", "x = None", "x = ''", "x = []", "x = f'{x:1}'"]
+    different += [
+        "x[1:]",
+        "x[:1]",
+        "if x:\n a\n b",
+        "if x:\n a\nb",
+        "from . import a",
+        "from .. import a",
+    ]
+    assert len(set(map(digest, different))) == len(different)
+
+
+def test_package_files_hold_no_code_that_a_key_could_miss():
+    for path in (ROOT / "src").rglob("__init__.py"):
+        docstring, *rest = ast.parse(path.read_bytes()).body
+        assert (type(docstring), rest) == (ast.Expr, []), path

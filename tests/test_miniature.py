@@ -1,0 +1,170 @@
+"""Generated requests, their compact rendering, and the demonstrations."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from turncredit.benchmarks.tau2.environment import Goal, Tau2Environment
+from turncredit.benchmarks.tau2.requests import generate_requests
+from turncredit.episodes.record import Stop
+from turncredit.errors import InputError
+from turncredit.policies.interface import Sample
+from turncredit.policies.miniature.demonstrator import demonstrate
+from turncredit.policies.miniature.dialogue import MiniatureDialogue
+from turncredit.policies.miniature.model import new_miniature
+from turncredit.policies.miniature.vocabulary import END, HANDLES, SIGNATURES, TOKEN_IDS, WORDS
+from turncredit.policies.rollout import play, roll_out
+from turncredit.training.imitation import imitate
+
+
+class Recital:
+    """An engine that says the given lines, and then `done`."""
+
+    def __init__(self, lines):
+        self._lines = iter(lines)
+
+    def sample(self, prompts):
+        token_ids = tuple(TOKEN_IDS[word] for word in next(self._lines, "done <end>").split())
+        return {0: Sample(token_ids, (0.0,) * len(token_ids))}
+
+
+@pytest.fixture(scope="module")
+def recite(retail, experiment):
+    def recite(request, lines):
+        parts = Tau2Environment(Goal(retail, request)), MiniatureDialogue(request)
+        episode = play(*parts, experiment.sampling, task_id=request.id, seed=0, replicate=0)
+        return roll_out(Recital(lines), [episode], 1)[0]
+
+    return recite
+
+
+def lines_of(demonstration):
+    pairs = zip(demonstration.token_ids, demonstration.by_agent, strict=True)
+    text = " ".join(WORDS[token] for token, by_agent in pairs if by_agent)
+    return [line.lstrip() + END for line in text.split(END)[:-1]]
+
+
+def test_requests_cover_every_write_with_chains_of_five_to_eight(retail, held_out):
+    assert {wish.tool for request in held_out for wish in request.wishes} == {
+        tool for tool in SIGNATURES if not tool.startswith(("find_", "get_"))
+    }
+    assert {len(request.wishes) for request in held_out} == {1, 2}
+    assert {len(request.gold_actions) for request in held_out} == {5, 6, 7, 8}
+    assert len({repr((request.user_id, request.wishes)) for request in held_out}) == len(held_out)
+    for request in held_out:
+        changes = Goal(retail, request).changes
+        assert len(changes.altered) + len(changes.created) >= 2  # the paper's "gradable"
+
+
+def test_held_out_customers_are_never_seen_before_evaluation(retail, experiment, held_out):
+    for customers in (experiment.customers.warm_start, experiment.customers.training):
+        seen = generate_requests(retail, experiment.requests, customers, 500, "s", distinct=False)
+        assert not {request.user_id for request in seen} & {r.user_id for r in held_out}
+
+
+def test_more_requests_keep_the_first_ones(retail, experiment, held_out):
+    customers = experiment.customers.held_out
+    assert generate_requests(retail, experiment.requests, customers, 7, "held_out") == held_out[:7]
+
+
+def test_impossible_requests_are_refused(retail, experiment):
+    settings = experiment.requests.model_copy(update={"min_calls": 1, "max_calls": 2})
+    with pytest.raises(InputError, match="yield only 0 of 1 requests with 1 to 2 calls"):
+        generate_requests(retail, settings, (0, 20), 1, "s")
+
+
+def test_a_flawless_demonstration_solves_each_request_from_the_rendering_alone(
+    retail, held_out, recite
+):
+    for request in held_out:
+        demonstration = demonstrate(retail, request, 0.0, Random(0))
+        episode = recite(request, lines_of(demonstration))
+        assert episode.success
+        assert [call.name for call in episode.calls] == [a.name for a in request.gold_actions]
+        # The warm start and the rollout loop see the same tokens.
+        tokens = [token for t in episode.turns for token in (*t.context_ids, *t.sampled_ids)]
+        assert tuple(tokens) == demonstration.token_ids
+
+
+def test_no_kind_of_read_can_be_skipped(retail, held_out, recite):
+    for request in held_out[:40]:
+        lines = lines_of(demonstrate(retail, request, 0.0, Random(0)))
+        reads = {line.split()[0] for line in lines if line.startswith(("find_", "get_"))}
+        assert len(reads) >= 3
+        needs_no_item = all("item" not in SIGNATURES[wish.tool] for wish in request.wishes)
+        for read in reads:
+            skipping = recite(request, [line for line in lines if not line.startswith(read)])
+            # An order number can be guessed right without reading the order; an item cannot.
+            assert skipping.success == (read == "get_order_details" and needs_no_item)
+
+
+def test_errors_fall_evenly_over_the_steps(retail, held_out):
+    reached, slipped, rng = Counter(), Counter(), Random(0)
+    for request in held_out:
+        flawless = lines_of(demonstrate(retail, request, 0.0, rng))[:-1]
+        for _ in range(30):
+            lines = lines_of(demonstrate(retail, request, 0.1, rng))
+            for meant, said in zip(flawless, lines, strict=False):
+                step = meant.split()[0] if meant.startswith("get_") else meant.startswith("find_")
+                reached[step] += 1
+                slipped[step] += said != meant
+                if said != meant:
+                    break
+    assert len(reached) == 5  # the lookup, three reads, and the writes
+    for step, count in reached.items():
+        assert slipped[step] / count == pytest.approx(0.1, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("order0 <end>", "order0 is not a tool"),
+        ("<end>", "<end> is not a tool"),
+        ("get_order_details <end>", "get_order_details takes order"),
+        ("get_order_details order0", "the message does not end with <end>"),
+    ],
+)
+def test_a_malformed_call_is_recorded_and_shown(held_out, recite, line, cause):
+    malformed, following = recite(held_out[0], [line]).turns
+    assert (malformed.parse_error, malformed.calls) == (cause, ())
+    assert following.context == "error <agent>"
+
+
+def test_an_agent_that_never_stops_hits_the_turn_limit(experiment, held_out, recite):
+    episode = recite(held_out[0], ["get_user_details user0 <end>"] * 99)
+    assert (episode.stop, len(episode.turns)) == (Stop.TURN_LIMIT, experiment.sampling.max_turns)
+
+
+def test_any_well_formed_calls_make_an_episode(retail, held_out, recite):
+    words = st.sampled_from([word for handles in HANDLES.values() for word in handles[:2]])
+    calls = st.sampled_from(list(SIGNATURES)).flatmap(
+        lambda tool: st.tuples(st.just(tool), *[words] * len(SIGNATURES[tool]), st.just(END))
+    )
+
+    @given(st.sampled_from(held_out), st.lists(calls.map(" ".join), max_size=6))
+    def check(request, babble):
+        opening = lines_of(demonstrate(retail, request, 0.0, Random(0)))[:3]
+        episode = recite(request, opening + babble)
+        assert len(episode.calls) == len(opening + babble)
+        assert 0 <= episode.support <= 1
+
+    check()
+
+
+def test_the_warm_start_learns_and_does_not_depend_on_the_cores(retail, experiment, held_out):
+    settings = experiment.miniature.model_copy(
+        update={"layers": 1, "steps": 40, "batch_episodes": 8}
+    )
+    demonstrations = [demonstrate(retail, request, 0.1, Random(0)) for request in held_out]
+    untrained, one_core, two_cores = (new_miniature(settings) for _ in range(3))
+    imitate(one_core, demonstrations, settings, threads=1)
+    imitate(two_cores, demonstrations, settings, threads=2)
+    torch.testing.assert_close(one_core.state_dict(), two_cores.state_dict(), rtol=0, atol=0)
+
+    tokens = torch.tensor([demonstrations[0].token_ids])
+    labels = tokens.where(torch.tensor([demonstrations[0].by_agent]), -100)
+    assert one_core(tokens, labels=labels).loss < untrained(tokens, labels=labels).loss / 2

@@ -1,0 +1,129 @@
+"""Tables from made-up scores, whose right answers are known."""
+
+import csv
+
+import pytest
+
+from turncredit.density.summary import Density, Estimate
+from turncredit.report.csv_file import write_csv
+from turncredit.report.pilot import pilot_rows
+from turncredit.report.results import METRICS, Results
+from turncredit.report.table2 import Table2
+from turncredit.settings.claims import ContrastRow, QuantityRow
+
+SCORES = {
+    "base": [0.40, 0.50, 0.30, 0.45],
+    "better": [0.50, 0.61, 0.39, 0.55],
+    "alike": [0.41, 0.49, 0.30, 0.45],
+    "worse": [0.30, 0.41, 0.19, 0.35],
+    "unstable": [0.50, 0.61, None, 0.55],
+}
+SEEDS = ["1", "2", "3", "4"]
+
+
+def results(*arms):
+    scores = {
+        (metric, arm): {
+            seed: {} if score is None else {"x": score - 0.1, "y": score + 0.1}
+            for seed, score in zip(SEEDS, SCORES[arm], strict=True)
+        }
+        for metric in METRICS
+        for arm in ("base", *arms)
+    }
+    training = {(arm, seed): {"kl": 8e-4} for arm in arms for seed in SEEDS}
+    return Results("tiny", "retail", "a policy", SEEDS, list(arms), scores, training)
+
+
+def table(*rows, margin=0.03):
+    density = Density(10, 8, 0, {"vd": Estimate(0.15, (0.1, 0.2)), "k_median": None})
+    return Table2(
+        scale="tiny",
+        results={"retail": results("better", "alike", "worse", "unstable")},
+        reference_density=density,
+        rollout_density={"retail": density},
+        paper_settings={},
+        margins={"retail": {"support": margin}} if margin else {},
+        bootstrap_draws=500,
+        bootstrap_seed=0,
+    ).family({str(index): row for index, row in enumerate(rows)})
+
+
+def contrast(arm, predicts, **changes):
+    fields = {"claim": 1, "experiment": "retail", "against": "base", "metric": "support"}
+    return ContrastRow(arm=arm, predicts=predicts, **fields | changes)
+
+
+@pytest.mark.parametrize(
+    ("row", "verdict", "agreeing"),
+    [
+        (contrast("better", "positive"), "supported", 4),
+        (contrast("better", "negative"), "contradicted", 0),
+        (contrast("worse", "negative"), "supported", 4),
+        (contrast("alike", "positive"), "inconclusive", 1),
+        (contrast("alike", "no_difference"), "supported", None),
+        (contrast("worse", "no_difference"), "contradicted", None),
+        (contrast("better", "positive", first_seeds=2), "supported", 2),
+        (contrast("better", "positive", first_seeds=5), "not run", None),
+        (contrast("better", "positive", experiment="bfcl"), "not run", None),
+        (contrast("left_out", "positive"), "not run", None),
+    ],
+)
+def test_verdicts_follow_the_data(row, verdict, agreeing):
+    (cells,) = table(row)
+    assert (cells["verdict"], cells.get("seeds_agreeing")) == (verdict, agreeing)
+    assert ("estimate" in cells) == (verdict != "not run")
+
+
+def test_the_other_tests_stand_beside_the_verdict():
+    rows = contrast("worse", "negative", paper={"value": -0.1}), contrast("alike", "positive")
+    worse, _, not_run = table(*rows, contrast("left_out", "positive"))
+    assert worse["estimate"] == pytest.approx(-0.1)
+    assert worse["bootstrap_low"] < -0.1 < worse["bootstrap_high"] < 0
+    assert worse["wilcoxon_p"] < 0.01
+    assert worse["paper_in_interval"] is True
+    assert worse["p_holm"] == 2 * worse["p_value"]
+    assert "p_holm" not in not_run
+
+
+def test_no_margin_means_no_verdict_of_no_difference():
+    (cells,) = table(contrast("alike", "no_difference"), margin=None)
+    assert (cells["verdict"], "no margin" in cells["note"]) == ("inconclusive", True)
+
+
+def test_a_diverged_seed_is_named_and_withholds_the_verdict():
+    (cells,) = table(contrast("unstable", "positive"))
+    assert cells["ci_low"] > 0
+    assert (cells["seeds"], cells["verdict"]) == (3, "inconclusive")
+    assert "diverged on seeds 3" in cells["note"]
+
+
+def test_only_the_benchmarks_own_data_earn_a_verdict_on_density():
+    row = {"claim": 4, "experiment": "retail", "paper": {"value": 0.15, "low": 0.12, "high": 0.2}}
+    own, generated, undefined = table(
+        QuantityRow(quantity="vd", **row),
+        QuantityRow(quantity="vd", source="rollouts", **row),
+        QuantityRow(quantity="k_median", **row),
+    )
+    assert (own["evidence"], own["verdict"]) == ("benchmark data", "supported")
+    assert (generated["evidence"], generated.get("verdict")) == ("by construction", None)
+    assert (undefined.get("estimate"), undefined["verdict"]) == (None, "inconclusive")
+    assert "none succeeded" in own["note"]
+
+
+@pytest.mark.parametrize(
+    ("arm", "negated", "gains", "loses"),
+    [
+        ("better", "worse", True, True),
+        ("alike", "better", False, False),
+        ("unstable", "worse", False, True),
+    ],
+)
+def test_the_pilots_checks_can_pass_and_fail(arm, negated, gains, loses):
+    met = {row["id"]: row["met"] for row in pilot_rows(results(arm, negated), negated)}
+    assert (met["mean_gain_support"], met["negated_gain_support"]) == (gains, loses)
+
+
+def test_text_cells_are_never_formulas(tmp_path):
+    write_csv([{"a": "=1+1", "b": -0.5, "c": 'x,"y"\n', "d": -0.0}], tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(newline="") as stream:
+        assert list(csv.reader(stream))[1] == ["'=1+1", "-0.5", 'x,"y"\n', "0"]

@@ -1,0 +1,106 @@
+"""The torch engine and the rollout loop, against a plain uncached loop."""
+
+import numpy as np
+import pytest
+import torch
+from samples import STOP_IDS, VOCABULARY, chat, plain_logprobs, random_model, turns_in_context
+from scipy import stats
+
+from turncredit.episodes.record import Stop
+from turncredit.errors import InputError
+from turncredit.policies.interface import Prompt
+from turncredit.policies.noise import gumbel_noise
+from turncredit.policies.torch_engine import TorchEngine
+from turncredit.seeding import seed_from
+
+
+def tokens_of(episodes):
+    return [[turn.sampled_ids for turn in episode.turns] for episode in episodes]
+
+
+@pytest.mark.parametrize("architecture", ["llama", "qwen3", "gpt2"])
+@torch.no_grad()
+def test_the_engine_samples_what_a_plain_loop_samples(architecture):
+    model = random_model(architecture)
+    episodes = chat(
+        model, tasks=4, slots=5, max_turns=20
+    )  # slots are reused, and the cache has to grow
+    assert max(len(before) for e in episodes for before, _ in turns_in_context(e)) > 75
+    for episode in episodes:
+        for index, (before, turn) in enumerate(turns_in_context(episode)):
+            seed = seed_from("turn", episode.seed, episode.task_id, episode.replicate, index)
+            for position, token in enumerate(turn.sampled_ids):
+                logits = model(torch.tensor([[*before, *turn.sampled_ids[:position]]])).logits
+                noise = gumbel_noise([seed], position, VOCABULARY)[0]
+                assert token == np.argmax(logits[0, -1].numpy() / 0.7 + noise)
+            expected = plain_logprobs(model, before, turn.sampled_ids, 0.7)
+            assert turn.logprobs == pytest.approx(expected.tolist(), abs=1e-4)
+
+
+def test_each_token_passes_through_the_model_once():
+    model, fed = random_model(), []
+    model.get_input_embeddings().register_forward_hook(
+        lambda _, ids, __: fed.append(ids[0].numel())
+    )
+    episodes = chat(model)
+    total = sum(len(t.context_ids) + len(t.sampled_ids) for e in episodes for t in e.turns)
+    assert sum(fed) == total - len(episodes)  # nothing follows an episode's last token
+    assert len(fed) < sum(len(t.sampled_ids) for e in episodes for t in e.turns) / 2
+
+
+def test_an_episode_does_not_depend_on_its_batch():
+    model = random_model()
+    assert tokens_of(chat(model, tasks=2, slots=1)) == tokens_of(chat(model, tasks=5))[:8]
+
+
+def test_nearly_equal_policies_sample_nearly_equal_episodes():
+    model, nudged = random_model(), random_model()
+    with torch.no_grad():
+        nudged.lm_head.weight += 0.002 * torch.randn_like(nudged.lm_head.weight)
+
+    def share_equal(first, second):
+        return np.mean([a == b for a, b in zip(tokens_of(first), tokens_of(second), strict=True)])
+
+    base = chat(model, tasks=10)
+    assert share_equal(base, chat(nudged, tasks=10)) > 0.7
+    assert share_equal(base, chat(model, tasks=10, seed=2)) < 0.1
+    assert share_equal(base[0::4], base[1::4]) < 0.2
+
+
+@torch.no_grad()
+def test_tokens_follow_the_whole_distribution_whatever_the_models_defaults():
+    model, draws = random_model(), 6000
+    model.generation_config.update(do_sample=True, top_k=2, top_p=0.5, temperature=0.1)
+    prompts = {slot: Prompt([7, 8], 1, seed_from(slot)) for slot in range(draws)}
+    samples = TorchEngine(model, 1.5, STOP_IDS, draws).sample(prompts)
+    counts = np.bincount([s.token_ids[0] for s in samples.values()], minlength=VOCABULARY)
+    expected = (model(torch.tensor([[7, 8]])).logits[0, -1].double() / 1.5).softmax(-1) * draws
+    assert stats.chisquare(counts, expected.numpy()).pvalue > 0.001
+
+
+def test_noise_is_gumbel_and_fresh_at_each_position():
+    seeds = [seed_from(index) for index in range(200)]
+    first, second = (gumbel_noise(seeds, position, 50).ravel() for position in (0, 1))
+    assert stats.kstest(first, "gumbel_r").pvalue > 0.001
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.04
+    assert not set(first) & set(second)
+
+
+def test_limits_end_an_episode_and_say_so():
+    episodes = chat(random_model(), tasks=10, max_turns=3, max_episode_tokens=22)
+    assert {episode.stop for episode in episodes} == set(Stop)
+    for episode in episodes:
+        assert sum(len(t.context_ids) + len(t.sampled_ids) for t in episode.turns) <= 22
+        assert episode.success == (episode.stop is Stop.FINISHED)
+
+
+def test_a_sliding_window_is_refused():
+    with pytest.raises(InputError, match="full attention"):
+        TorchEngine(random_model("mistral", sliding_window=4), 1.0, STOP_IDS, 1)
+
+
+def test_a_broken_policy_is_an_error_and_not_a_score():
+    model = random_model()
+    model.lm_head.weight.data[3] = torch.nan
+    with pytest.raises(FloatingPointError):
+        chat(model)

@@ -1,0 +1,127 @@
+"""A wrong setting is one message that names the file and the key."""
+
+import csv
+
+import pytest
+from checkout import edit
+
+from turncredit.errors import InputError
+from turncredit.settings.study import load_study
+
+LAPTOP = "scales/laptop.yaml"
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        (
+            "config.yaml",
+            "device:",
+            "devise:",
+            "devise: unknown key 'devise'; did you mean 'device'?",
+        ),
+        ("config.yaml", "epochs:", "epoch:", "update.epoch: unknown key 'epoch'; did you mean"),
+        ("config.yaml", "scale: laptop", "scale: desk", "scale: unknown scale 'desk'; choose from"),
+        ("config.yaml", "format: 1", "format: 2", "format: "),
+        ("config.yaml", "epochs: 2", "epochs: on", "update.epochs: expected a number"),
+        ("config.yaml", "epochs: 2", "epochs: 2\n  epochs: 3", "epochs: this key appears twice"),
+        ("config.yaml", "  epochs: 2", "\tepochs: 2", "line "),
+        ("config.yaml", "aggregation: turn", "aggregation: sum", "update.aggregation: expected"),
+        ("config.yaml", "arms: null", "arms: [unifrom]", "arms: unknown arm 'unifrom'"),
+        (
+            "config.yaml",
+            "training: [300, 400]",
+            "training: [300, 401]",
+            "customers.training: clash",
+        ),
+        (
+            "config.yaml",
+            "warm_start: [0, 300]",
+            "warm_start: [0, 500]",
+            "customers.warm_start: cla",
+        ),
+        ("config.yaml", "held_out: [400, 500]", "held_out: [400, 600]", "customers.held_out: exp"),
+        ("config.yaml", "retail: {}", "retail: {sedes: [1]}", "experiments.retail.sedes: unknown"),
+        (LAPTOP, "temperature: 1.0", "temperature: 0", "sampling.temperature: expected greater"),
+        (LAPTOP, "temperature: 1.0", "temperature: .inf", "sampling.temperature: expected a fin"),
+        (LAPTOP, "  heads: 4\n", "", "miniature.heads: missing"),
+        (LAPTOP, "heads: 4", "heads: 5", "miniature.heads: width / heads"),
+        (LAPTOP, "seeds: [1,", "seeds: [2,", "seeds: lists 2 twice"),
+        (LAPTOP, "seeds: [1,", "seeds: [101,", "pilot_seeds: both hold [101]"),
+        ("arms.yaml", "scheme: per_turn", "scheme: perturn", "per_turn.scheme: unknown scheme"),
+        ("arms.yaml", "reward: success", "reward: win", "binary.reward: unknown reward 'win'"),
+        ("arms.yaml", "reward: success", "lr: 2, reward: success", "binary.lr: unknown key"),
+        ("arms.yaml", "of: per_turn", "of: spike", "shuffled.shuffle_of: unknown arm 'spike'"),
+        ("arms.yaml", "of: per_turn", "of: shuffled", "shuffled.shuffle_of: names a shuffle"),
+        ("arms.yaml", "binary:", "base:", "base: this name is reserved"),
+        ("arms.yaml", "binary:", "../binary:", "../binary: a name is lower-case"),
+        ("arms.yaml", "{shuffle_of: per_turn}", "per_turn", "shuffled: expected a mapping"),
+        ("claims.yaml", "against: binary", "against: nil", "rows.dense_vs_binary.against: unknown"),
+        ("claims.yaml", "experiment: retail", "experiment: retial", "did you mean 'retail'?"),
+        ("claims.yaml", "predicts: positive", "predicts: up", "rows.dense_vs_binary.predicts: "),
+    ],
+)
+def test_a_wrong_setting(config, file, old, new, message):
+    edit(config / file, old, new)
+    with pytest.raises(InputError) as raised:
+        load_study(config, {})
+    assert str(raised.value).startswith(f"{config / file}: ")
+    assert message in str(raised.value)
+    assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"- a list", b"\x00\x01", b"[" * 5000, b"#" * 1_000_001],
+    ids=lambda content: str(len(content)),
+)
+def test_a_file_that_holds_no_settings(config, content):
+    (config / "arms.yaml").write_bytes(content)
+    with pytest.raises(InputError, match=r"arms\.yaml: "):
+        load_study(config, {})
+
+
+def test_the_command_line_is_blamed_for_its_own_keys(config):
+    with pytest.raises(InputError, match=r"^--config: update\.epochs: "):
+        load_study(config, {"update": {"epochs": "0"}})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_files_saved_on_windows_read_the_same(config, laptop, encoding):
+    for path in config.rglob("*.yaml"):
+        text = "# réglé\n" + path.read_text(encoding="utf-8")
+        path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert load_study(config, {}) == laptop
+
+
+def test_later_layers_win_key_by_key(config):
+    edit(
+        config / LAPTOP,
+        "update:",
+        "experiments: {other: {update: {epochs: 3, lora_rank: 4}}}\nupdate:",
+    )
+    # Snakemake hands over nested values as strings.
+    retail, other = load_study(config, {"update": {"epochs": "5"}}).experiments.values()
+    assert (retail.update.epochs, retail.update.lora_rank) == (5, 16)
+    assert (other.update.epochs, other.update.lora_rank) == (5, 4)
+
+
+def test_a_shuffle_inherits_all_of_its_arm(config):
+    edit(
+        config / "arms.yaml", "scheme: per_turn", "scheme: per_turn, lr_scale: 2, no_progress: drop"
+    )
+    shuffled = load_study(config, {}).arms["shuffled"]
+    assert (shuffled.scheme, shuffled.lr_scale, shuffled.no_progress) == ("per_turn", 2, "drop")
+
+
+def test_the_claims_quote_the_published_table(laptop, shared):
+    with (shared / "published" / "table2.csv").open() as stream:
+        published = {row["id"]: row for row in csv.DictReader(stream)}
+    assert list(laptop.claims.rows) == list(published)
+    for row_id, row in laptop.claims.rows.items():
+        cells = [published[row_id][name] for name in ("value", "ci_low", "ci_high")]
+        assert list(dict(row.paper).values()) == [float(c) if c else None for c in cells]
+        assert laptop.claims.paper_settings[row.experiment] == published[row_id]["setting"]
+        if hasattr(row, "arm"):
+            assert published[row_id]["quantity"].startswith(f"{row.arm} - {row.against}")
+            assert published[row_id]["metric"] == row.metric

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from turncredit.statistics.inference import TTest, bootstrap_interval, holm, t_test, wilcoxon_p
+from turncredit.statistics.pairing import pair
+from turncredit.statistics.verdicts import judge_direction, judge_no_difference, judge_quantity
+
+differences = st.lists(st.integers(-100, 100).map(lambda n: n / 100), min_size=2, max_size=12)
+
+
+@given(differences.filter(lambda values: len(set(values)) > 1))
+def test_the_t_test_is_scipys(values):
+    ours, scipys = t_test(values), stats.ttest_1samp(values, 0)
+    assert (ours.t, ours.p_value) == pytest.approx((scipys.statistic, scipys.pvalue))
+    assert ours.ci95 == pytest.approx(tuple(scipys.confidence_interval(0.95)))
+    assert ours.ci90 == pytest.approx(tuple(scipys.confidence_interval(0.90)))
+
+
+def test_degenerate_samples_give_no_nan():
+    assert t_test([0.5]) == TTest(0.5)
+    assert t_test([0.0, 0.0]) == TTest(0, (0, 0), (0, 0))
+    assert wilcoxon_p([np.zeros(3)], "greater") is None
+
+
+def test_wilcoxon_is_one_sided_over_all_pairs_without_zeros():
+    per_task = [np.array([0.1, 0.0, 0.2]), np.array([0.3, 0.4, 0.5])]
+    assert wilcoxon_p(per_task, "greater") == pytest.approx(1 / 2**5)
+    assert wilcoxon_p(per_task, "less") == 1
+
+
+def test_the_bootstrap_agrees_with_a_plain_loop():
+    rng = np.random.default_rng(0)
+    per_task = [rng.normal(rng.normal(0, 0.3), 1, size) for size in (8, 12, 10, 9, 11)]
+    means = [
+        np.mean([rng.choice(per_task[s], len(per_task[s])).mean() for s in rng.integers(5, size=5)])
+        for _ in range(5000)
+    ]
+    expected = np.quantile(means, [0.025, 0.975])
+    assert bootstrap_interval(per_task, 20_000, rng) == pytest.approx(expected, abs=0.025)
+
+
+def test_holm():
+    assert holm([0.04, 0.01, 0.03, 0.9, 0.6]) == pytest.approx([0.12, 0.05, 0.12, 1, 1])
+    assert holm([]).size == 0
+
+
+def test_pairing_goes_by_name_and_reports_what_it_leaves_out():
+    arm = {"10": {"a": 0.1 + 0.2}, "2": {"b": 1.0, "a": 0.5, "c": 9.0}, "3": {}, "4": {"a": 1.0}}
+    against = {"2": {"a": 0.0, "b": 0.0}, "3": {"a": 1.0}, "10": {"a": 0.3}}
+    pairs = pair(arm, against)
+    assert (pairs.seeds, pairs.per_seed.tolist()) == (["2", "10"], [0.75, 0.0])
+    assert (pairs.unpaired_seeds, pairs.unpaired_tasks) == (["3", "4"], [("2", "c")])
+
+
+@pytest.mark.parametrize(
+    ("ci95", "if_positive", "if_negative"),
+    [
+        ((0.01, 0.05), "supported", "contradicted"),
+        ((-0.05, -0.01), "contradicted", "supported"),
+        ((-0.001, 0.159), "inconclusive", "inconclusive"),
+        ((0.0, 0.0), "inconclusive", "inconclusive"),
+    ],
+)
+def test_verdicts_on_a_direction(ci95, if_positive, if_negative):
+    test = TTest(np.mean(ci95), ci95)
+    assert (judge_direction(test, True), judge_direction(test, False)) == (if_positive, if_negative)
+
+
+@pytest.mark.parametrize(
+    ("ci95", "ci90", "verdict"),
+    [
+        ((-0.035, 0.035), (-0.029, 0.029), "supported"),
+        ((0.031, 0.09), (0.04, 0.08), "contradicted"),
+        ((-0.09, -0.031), (-0.08, -0.04), "contradicted"),
+        ((0.025, 0.09), (0.035, 0.08), "inconclusive"),
+        ((-0.07, 0.10), (-0.05, 0.07), "inconclusive"),
+        (None, None, "inconclusive"),
+    ],
+)
+def test_verdicts_on_no_difference(ci95, ci90, verdict):
+    assert judge_no_difference(TTest(0, ci95, ci90), margin=0.03) == verdict
+
+
+@pytest.mark.parametrize(
+    ("estimate", "interval", "verdict"),
+    [(5, (4, 6), "supported"), (4, (3, 5), "inconclusive"), (4, (3, 4.5), "contradicted")],
+)
+def test_verdicts_on_a_quantity(estimate, interval, verdict):
+    assert judge_quantity(estimate, interval, claimed=(5, 8)) == verdict

@@ -1,0 +1,237 @@
+"""The real workflow, on the smoke scale."""
+
+import json
+import shutil
+from collections import defaultdict
+
+import datasets
+import numpy as np
+import pytest
+from checkout import Checkout, artifacts_made, edit
+from official import OfficialEvaluator
+from scipy import stats
+
+from turncredit.benchmarks.tau2.requests import generate_requests
+from turncredit.credit.storage import read_credit
+from turncredit.episodes.storage import read_episodes
+from turncredit.settings.study import load_study
+
+pytestmark = pytest.mark.xdist_group("smoke")
+
+TABLE = "results/table2.csv"
+ARMS = ("binary", "uniform", "ternary", "per_turn", "shuffled", "all_turns")
+CLAIM_4 = ("k_median", "k1_share", "chain_length", "vd_retail")
+
+
+@pytest.fixture
+def rerun(smoke_run, tmp_path):
+    """A copy of the finished run, free to be edited."""
+    return smoke_run.copy_to(tmp_path / "copy")
+
+
+def rows_of(checkout):
+    return {row["id"]: row for row in checkout.table("table2.csv")}
+
+
+def episodes_in(checkout, pattern):
+    folders = checkout.artifacts(pattern)
+    return [episode for folder in folders for episode in read_episodes(folder / "episodes.parquet")]
+
+
+def test_the_table_has_every_claim_and_names_what_is_behind_it(smoke_run, laptop):
+    rows = rows_of(smoke_run)
+    assert list(rows) == [*laptop.claims.rows, *laptop.claims.further_rows]
+    contrasts = ("dense_vs_binary", "per_turn_vs_uniform", "shuffled_vs_per_turn")
+    evidence = dict.fromkeys(contrasts, "stand-in") | dict.fromkeys(CLAIM_4, "benchmark data")
+    for row_id in laptop.claims.rows:
+        row = rows[row_id]
+        assert (row["scale"], row["evidence"]) == ("smoke", evidence.get(row_id, ""))
+        measured = row_id in evidence
+        assert (
+            bool(row["estimate"])
+            == bool(row["policy"])
+            == (row["verdict"] != "not run")
+            == measured
+        )
+        assert row_id in smoke_run.first_run.partition("Table 2 (")[2]
+    results = smoke_run.path / "results"
+    assert (results / "smoke/table2.csv").read_bytes() == (results / "table2.csv").read_bytes()
+
+
+@pytest.mark.parametrize("metric", ["support", "success"])
+def test_the_tables_follow_from_the_episodes(smoke_run, metric):
+    scores = {}
+    for arm in ("base", *ARMS):
+        by_seed = defaultdict(list)
+        for episode in episodes_in(smoke_run, f"evaluate/{arm}/*"):
+            by_seed[episode.seed].append(getattr(episode, metric))
+        scores[arm] = [np.mean(by_seed[seed]) for seed in (1, 2, 3)]
+        listed = [
+            r for r in smoke_run.table("table1.csv") if (r["metric"], r["arm"]) == (metric, arm)
+        ]
+        assert [float(row["score"]) for row in listed] == pytest.approx(scores[arm])
+
+    rows = [
+        row for row in rows_of(smoke_run).values() if row["metric"] == metric and row["p_value"]
+    ]
+    assert rows
+    for row in rows:
+        arm, against = row["quantity"].split(" - ")
+        expected = stats.ttest_rel(scores[arm], scores[against])
+        found = [float(row[name]) for name in ("p_value", "ci_low", "ci_high")]
+        assert found == pytest.approx([expected.pvalue, *expected.confidence_interval()])
+
+
+def test_compare_reproduces_a_row_from_the_task_scores(smoke_run):
+    options = ["--metric", "support", "--arm", "uniform", "--against", "binary", "--json"]
+    main = "from turncredit.cli.main import main; main()"
+    found = json.loads(smoke_run.python("-c", main, "compare", "results/task_scores.csv", *options))
+    row = rows_of(smoke_run)["dense_vs_binary"]
+    for name in ("estimate", "ci_low", "ci_high", "bootstrap_low", "bootstrap_high"):
+        assert found[name] == pytest.approx(float(row[name]), abs=1e-8)
+
+
+def test_all_arms_of_a_seed_train_on_one_batch_that_datasets_opens(smoke_run, tmp_path):
+    (rollouts,) = smoke_run.artifacts("rollouts/base/seed1-*")
+    records = [
+        json.loads((a / "record.json").read_text()) for a in smoke_run.artifacts("train/*/seed1-*")
+    ]
+    assert [smoke_run.path / record["inputs"]["rollouts"] for record in records] == [rollouts] * 6
+    file = str(rollouts / "episodes.parquet")
+    batch = datasets.Dataset.from_parquet(file, cache_dir=str(tmp_path))
+    assert (len(batch), len(set(batch["task_id"]))) == (48, 8)
+    assert batch[0]["turns"][0]["context"].startswith("<customer>")
+
+
+def test_every_update_moves_the_policy_and_reports_on_itself(smoke_run):
+    runs = smoke_run.table("training.csv")
+    assert len(runs) == 6 * 3
+    for run in runs:
+        for name in ("kl", "gradient_norm_epoch1", "gradient_norm_epoch2", "groups_with_variance"):
+            assert float(run[name]) > 0
+        assert float(run["sampler_gap_max"]) < 1e-4
+        assert float(run["clipped_share_epoch1"]) == 0
+        assert (float(run["no_progress_credit"]) > 0) == (run["arm"] in ("per_turn", "shuffled"))
+
+
+def test_evaluation_uses_the_adapter_and_the_same_random_numbers(smoke_run):
+    base, trained = (episodes_in(smoke_run, f"evaluate/{arm}/*") for arm in ("base", "uniform"))
+    pairs = list(zip(base, trained, strict=True))
+    assert all(a.turns[0].logprobs != b.turns[0].logprobs for a, b in pairs)
+    assert np.mean([[t.text for t in a.turns] == [t.text for t in b.turns] for a, b in pairs]) > 0.7
+
+
+def test_verdicts_are_official_on_200_sampled_episodes(smoke_run, retail, tau2_folder):
+    experiment = load_study(smoke_run.path / "config", {"scale": "smoke"}).experiments["retail"]
+    streams = {f"training{seed}": experiment.customers.training for seed in experiment.seeds}
+    requests = {
+        request.id: request
+        for stream, customers in (streams | {"held_out": experiment.customers.held_out}).items()
+        for request in generate_requests(retail, experiment.requests, customers, 10, stream)
+    }
+    episodes = episodes_in(smoke_run, "rollouts/*/*") + episodes_in(smoke_run, "evaluate/base/*")
+    official, sampled = OfficialEvaluator(tau2_folder), episodes[:200]
+    verdicts = [official.state_match(official.task_for(requests[e.task_id]), e) for e in sampled]
+    assert [episode.state_match for episode in sampled] == verdicts
+    assert (len(verdicts), set(verdicts)) == (200, {True, False})
+    assert any(0 < episode.support < 1 for episode in sampled)
+
+
+def test_a_second_run_has_nothing_to_do(smoke_run, rerun):
+    assert "Nothing to be done" in smoke_run.snakemake(TABLE)
+    shutil.rmtree(rerun.path / ".snakemake")
+    for path in (rerun.path / "data").rglob("*"):
+        path.touch()
+    assert "Nothing to be done" in rerun.snakemake(TABLE)
+
+
+def test_jobs_keep_logs(smoke_run):
+    (log,) = (smoke_run.path / "logs/smoke/warm_start").iterdir()
+    assert "step 400 of 400" in log.read_text()
+
+
+def test_a_diverging_arm_runs_alone_is_reported_and_is_reverted_for_free(rerun):
+    arms, table = rerun.path / "config/arms.yaml", rerun.path / TABLE
+    original = table.read_bytes()
+    edit(arms, "reward: ternary", "lr_scale: 1.0e+30, reward: ternary")
+    shutil.rmtree(rerun.path / ".snakemake")
+    rerun.snakemake(TABLE, "--dry-run")
+    assert table.read_bytes() == original
+
+    made = artifacts_made(rerun.snakemake(TABLE))
+    assert made == {"train ternary": 3, "evaluate ternary": 3, "tables tables": 1}
+    row = rows_of(rerun)["ternary_vs_binary"]
+    assert (row["seeds"], row["verdict"]) == ("0", "inconclusive")
+    assert "diverged on seeds 1 2 3" in row["note"]
+
+    edit(arms, "lr_scale: 1.0e+30, ", "")
+    assert not artifacts_made(rerun.snakemake(TABLE))
+    assert table.read_bytes() == original
+
+
+def test_a_failed_run_leaves_no_old_table_standing(rerun):
+    edit(rerun.path / "src/turncredit/credit/controls/shuffle.py", "rng.permutation(", "sum(")
+    output = rerun.snakemake(TABLE, status=1)
+    assert "finite advantages for task" in output
+    assert not artifacts_made(output)
+    assert not list((rerun.path / "results").rglob("*.csv"))
+
+
+def test_a_second_experiment_fills_its_rows_and_reuses_what_it_shares(rerun):
+    settings = ["experiments={retail_smaller: {seeds: [1, 2], arms: [binary, uniform]}}"]
+    made = artifacts_made(rerun.snakemake(TABLE, settings=settings))
+    assert made == {"density rollouts": 1, "tables tables": 1}
+    rows = rows_of(rerun)
+    assert rows["dense_vs_binary_smaller"]["seeds"] == "2"
+    assert rows["per_turn_vs_uniform_smaller"]["verdict"] == "not run"
+
+
+def test_the_pilot_runs_on_its_own_seeds(rerun):
+    output = rerun.snakemake("results/pilot.csv", settings=["pilot_seeds=[101]", "arms=[uniform]"])
+    assert artifacts_made(output)["train uniform-negated"] == 1
+    assert "negated_gain_support" in output
+    forward, backward = (
+        np.concatenate([c.turn_advantages for c in read_credit(folder / "advantages.parquet")])
+        for folder in rerun.artifacts("credit/uniform*/seed101-*")
+    )
+    assert forward.any()
+    assert (forward == -backward).all()
+
+
+def test_an_old_key_is_refused(rerun):
+    (manifest,) = rerun.artifacts("manifests/train/uniform-*")
+    target = str(manifest.relative_to(rerun.path))
+    manifest.unlink()
+    edit(rerun.path / "src/turncredit/training/loss.py", "1 + clip", "2 + clip")
+    assert "do not give this key" in rerun.snakemake(target, status=1)
+    job = ["-m", "turncredit.workflow.job", target, "1", '{"scale": "smoke"}']
+    assert "do not give this key" in rerun.python(*job, status=2)
+
+
+def test_a_wrong_setting_stops_the_run_before_any_job(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    edit(tmp_path / "config/config.yaml", "training: [300, 400]", "training: [300, 450]")
+    output = checkout.snakemake(TABLE, status=2)
+    assert "error: config/config.yaml: customers.training: " in output
+    assert "Traceback" not in output
+    assert not (tmp_path / "resources").exists()
+
+
+def test_a_cold_run_on_one_core_makes_the_same_bytes(smoke_run, tmp_path):
+    """For one arm and seed, which also shows that neither depends on the others."""
+    checkout = Checkout.fresh(tmp_path)
+    checkout.snakemake(TABLE, cores=1, settings=["seeds=[3]", "arms=[shuffled]"])
+    folders = checkout.artifacts("*/*/seed3-*") + checkout.artifacts("warm_start/*")
+    assert len(folders) == 6
+    for file in (file for folder in folders for file in folder.iterdir()):
+        if file.name != "record.json":
+            assert file.read_bytes() == (smoke_run.path / file.relative_to(tmp_path)).read_bytes()
+
+
+@pytest.mark.slow
+def test_a_whole_cold_run_on_one_core_gives_the_same_tables(smoke_run, tmp_path):
+    Checkout.fresh(tmp_path).snakemake(TABLE, cores=1)
+    tables = sorted((tmp_path / "results").glob("*.csv"))
+    assert len(tables) == 5
+    for table in tables:
+        assert table.read_bytes() == (smoke_run.path / "results" / table.name).read_bytes()
