@@ -1,7 +1,7 @@
 # The whole comparison on two cores, with the miniature policy.
 # Tuned on the pilot seeds alone, toward properties that favour no arm: see docs/results.md.
 seeds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
-pilot_seeds: [101, 102, 103, 104, 105, 106, 107, 108]
+pilot_seeds: [101, 102, 103, 104, 105, 106, 107, 108, 109, 110, 111, 112]
 
 miniature:
   seed: 0
