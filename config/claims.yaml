@@ -14,7 +14,9 @@ paper_settings:
 
 # Margins for `no_difference`, by scale, experiment and metric. For the miniature a margin is half
 # of the arms' mean gain over the base on the pilot seeds: see results/pilot.csv.
-margins: {}
+margins:
+  laptop:
+    retail: {support: 0.0034, success: 0.0016}
 
 rows:
   dense_vs_binary:
