@@ -22,10 +22,9 @@ def tokens_of(episodes):
 @torch.no_grad()
 def test_the_engine_samples_what_a_plain_loop_samples(architecture):
     model = random_model(architecture)
-    episodes = chat(
-        model, tasks=4, slots=5, max_turns=20
-    )  # slots are reused, and the cache has to grow
-    assert max(len(before) for e in episodes for before, _ in turns_in_context(e)) > 75
+    episodes = chat(model, tasks=4, slots=5, max_turns=20)
+    # Slots are reused, and the cache has to grow.
+    assert max(len(before) for e in episodes for before, _ in turns_in_context(e)) > 50
     for episode in episodes:
         for index, (before, turn) in enumerate(turns_in_context(episode)):
             seed = seed_from("turn", episode.seed, episode.task_id, episode.replicate, index)

@@ -35,7 +35,7 @@ class SlotCache(Cache):
         store = self._stores.get(name)
         if store is None or store.shape[1] < self._length:
             _, heads, _, head_size = states.shape
-            grown = states.new_zeros(self._slots, self._length * 3 // 2 + 64, heads, head_size)
+            grown = states.new_zeros(self._slots, self._length * 3 // 2 + 16, heads, head_size)
             if store is not None:
                 grown[:, : store.shape[1]] = store
             store = self._stores[name] = grown
