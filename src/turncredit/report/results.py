@@ -30,6 +30,12 @@ class Results:
         """The columns by which every table names what is behind it."""
         return {"scale": self.scale, "experiment": self.name, "policy": self.policy}
 
+    def no_progress_credit(self, arm: str, seeds: Sequence[str]) -> float:
+        """The mean share of the arm's credit that the no-progress rule placed."""
+        if arm == BASE:
+            return 0.0
+        return fmean(self.training[arm, seed]["no_progress_credit"] for seed in seeds)
+
 
 def gather(settings: Mapping[str, Any], inputs: Mapping[str, Path]) -> dict[str, Results]:
     gathered = {}

@@ -25,6 +25,7 @@ COLUMNS = (
     *("id", "claim", "quantity", "metric", "setting", "paper", "estimate", "ci_low", "ci_high"),
     *("p_value", "seeds_agreeing", "seeds", "verdict", "evidence", "predicts", "p_holm"),
     *("wilcoxon_p", "bootstrap_low", "bootstrap_high", "margin", "ci90_low", "ci90_high"),
+    "no_progress_credit",
     *("paper_low", "paper_high", "paper_in_interval", "paper_setting", "scale", "policy", "note"),
 )
 REFERENCE_POLICY = "reference trajectories"
@@ -74,23 +75,20 @@ class Table2:
         return cells | self._quantity(row, results)
 
     def _contrast(self, row: ContrastRow, results: Results) -> Cells:
-        for arm in (row.arm, row.against):
+        arms = (row.arm, row.against)
+        for arm in arms:
             if (row.metric, arm) not in results.scores:
                 return _not_run(f"the experiment leaves out the arm {arm}")
         if (row.first_seeds or 0) > len(results.seeds):
             return _not_run(f"this scale has fewer than {row.first_seeds} seeds")
         seeds = results.seeds[: row.first_seeds]
-        pairs = pair(
-            *(
-                {s: results.scores[row.metric, arm][s] for s in seeds}
-                for arm in (row.arm, row.against)
-            )
-        )
+        pairs = pair(*({s: results.scores[row.metric, arm][s] for s in seeds} for arm in arms))
         cells: Cells = {
             "setting": _generated_setting(results),
             "policy": results.policy,
             "evidence": "stand-in",
             "seeds": len(pairs.seeds),
+            "no_progress_credit": max(results.no_progress_credit(arm, seeds) for arm in arms),
             "verdict": Verdict.INCONCLUSIVE,
         }
         # Seeds that diverge are not missing at random, so those that remain cannot decide.

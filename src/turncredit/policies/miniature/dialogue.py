@@ -1,4 +1,4 @@
-"""The compact rendering of a retail episode, about 70 tokens in place of 9,000.
+"""The compact rendering of a retail episode, about 50 tokens in place of thousands.
 
 <customer> email0 return_delivered_order_items product0 paypal <agent>
 find_user_id_by_email email0 <end>   user0 <agent>
