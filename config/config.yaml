@@ -15,11 +15,11 @@ statistics:
   bootstrap_draws: 20000
   seed: 0
 
-# An experiment may override any key below, and any of these keys in the scale's file.
+# An experiment may override any key below, and any key of the scale's file.
 experiments:
   retail: {}
 
-arms: null  # every arm of arms.yaml
+arms: all  # or a list of names from arms.yaml
 no_progress: spread  # or: last, drop
 
 requests:

@@ -61,6 +61,11 @@ def test_tasks_are_paired_too(compare):
     assert "task z of seed 1" in out
 
 
+def test_a_narrow_interval_keeps_its_digits(compare):
+    rows = "a,1,0.503\na,2,0.5031\na,3,0.5032\nb,1,0.5\nb,2,0.5\nb,3,0.5\n"
+    assert "+0.003100 [+0.00285, +0.00335]" in compare("arm,seed,score\n" + rows)
+
+
 def test_one_seed_or_equal_differences_give_valid_output(compare):
     assert "no interval" in compare("arm,seed,score\na,1,1\nb,1,0\n")
     equal = "arm,seed,score\na,1,1\nb,1,0\na,2,1\nb,2,0\n"
@@ -106,6 +111,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(compare, saved):
         (CLEAN + "a,4,high\n", [], "line 8: the score 'high' is not a finite number"),
         (CLEAN + "a,4,1e999\n", [], "not a finite number"),
         (CLEAN + 'a,4,"1,234"\n', [], "'1,234' is ambiguous"),
+        (CLEAN + "a,4,55%\nb,4,60\n", [], "line 9: the score '60' is ambiguous"),
         (CLEAN.replace("b,", "c,"), [], "no arm 'b'; choose from a, c"),
         ("arm,seed,score\na,1,1\nb,2,1\n", [], "no scores in common"),
         (CLEAN, ["--metric", "m"], "no metric column"),

@@ -126,6 +126,12 @@ def test_a_faulty_scheme_is_named_with_the_episode(credit, monkeypatch, values):
         credit("per_turn", [episode_with([0, 1], replicate=3)])
 
 
+def test_a_scheme_that_skips_an_episode_is_named(credit, monkeypatch):
+    monkeypatch.setattr(per_turn, "credit", lambda group: [])
+    with pytest.raises(ValueError, match=r"per_turn\.py: expected credit for the 1 episodes"):
+        credit("per_turn", [episode_with([0, 1])])
+
+
 def test_the_summary_says_how_much_credit_the_rule_placed(credit):
     batch = [
         episode_with(p, task=t) for t, p in [("a", [1]), ("a", [0, 0]), ("b", [1]), ("b", [1])]

@@ -31,11 +31,12 @@ def results(*arms):
         for arm in ("base", *arms)
     }
     training = {
-        (arm, seed): {"kl": 8e-4, "no_progress_credit": int(seed) / 10}
+        (arm, seed): {"kl": 8e-4, "no_progress_episodes": 0.5, "no_progress_credit": int(seed) / 10}
         for arm in arms
         for seed in SEEDS
     }
-    return Results("tiny", "retail", "a policy", SEEDS, list(arms), scores, training)
+    rules = dict.fromkeys(arms, "last")
+    return Results("tiny", "retail", "a policy", SEEDS, list(arms), scores, training, "turn", rules)
 
 
 def table(*rows, margin=0.03):
@@ -85,7 +86,7 @@ def test_the_other_tests_stand_beside_the_verdict():
     assert worse["bootstrap_low"] < -0.1 < worse["bootstrap_high"] < 0
     assert worse["wilcoxon_p"] < 0.01
     assert worse["paper_in_interval"] is True
-    assert worse["no_progress_credit"] == 0.25
+    assert (worse["no_progress"], worse["no_progress_credit"]) == ("last", 0.25)
     assert worse["p_holm"] == 2 * worse["p_value"]
     assert "p_holm" not in not_run
 

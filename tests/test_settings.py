@@ -27,7 +27,7 @@ LAPTOP = "scales/laptop.yaml"
         ("config.yaml", "epochs: 2", "epochs: 2\n  epochs: 3", "epochs: this key appears twice"),
         ("config.yaml", "  epochs: 2", "\tepochs: 2", "line "),
         ("config.yaml", "aggregation: turn", "aggregation: sum", "update.aggregation: expected"),
-        ("config.yaml", "arms: null", "arms: [unifrom]", "arms: unknown arm 'unifrom'"),
+        ("config.yaml", "arms: all", "arms: [unifrom]", "arms: unknown arm 'unifrom'"),
         (
             "config.yaml",
             "training: [300, 400]",
@@ -58,6 +58,10 @@ LAPTOP = "scales/laptop.yaml"
         ("arms.yaml", "{shuffle_of: per_turn}", "per_turn", "shuffled: expected a mapping"),
         ("claims.yaml", "against: binary", "against: nil", "rows.dense_vs_binary.against: unknown"),
         ("claims.yaml", "experiment: retail", "experiment: retial", "did you mean 'retail'?"),
+        ("claims.yaml", "  laptop:", "  laptp:", "margins.laptp: unknown scale"),
+        ("claims.yaml", "retail: {support", "retial: {support", "margins.laptop.retial: unknown"),
+        ("claims.yaml", "low: 5, high: 8", "low: 8, high: 5", "rows.chain_length.paper.low: "),
+        (LAPTOP, "episodes_per_task: 6", "episodes_per_task: 1", "rollouts.episodes_per_task: "),
         ("claims.yaml", "predicts: positive", "predicts: up", "rows.dense_vs_binary.predicts: "),
     ],
 )
@@ -104,6 +108,12 @@ def test_later_layers_win_key_by_key(config):
     retail, other = load_study(config, {"update": {"epochs": "5"}}).experiments.values()
     assert (retail.update.epochs, retail.update.lora_rank) == (5, 16)
     assert (other.update.epochs, other.update.lora_rank) == (5, 4)
+
+
+def test_an_experiments_own_keys_win_over_the_scales_general_ones(config):
+    edit(config / "config.yaml", "retail: {}", "retail: {}\n  smaller: {miniature: {layers: 1}}")
+    experiments = load_study(config, {}).experiments.values()
+    assert [experiment.miniature.layers for experiment in experiments] == [3, 1]
 
 
 def test_a_shuffle_inherits_all_of_its_arm(config):

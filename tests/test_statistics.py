@@ -25,6 +25,11 @@ def test_degenerate_samples_give_no_nan():
     assert wilcoxon_p([np.zeros(3)], "greater") is None
 
 
+def test_equal_differences_decide_nothing():
+    assert judge_direction(t_test([0.025, 0.025]), positive=True) == "inconclusive"
+    assert judge_no_difference(t_test([0.0] * 12), margin=0.03) == "inconclusive"
+
+
 def test_wilcoxon_is_one_sided_over_all_pairs_without_zeros():
     per_task = [np.array([0.1, 0.0, 0.2]), np.array([0.3, 0.4, 0.5])]
     assert wilcoxon_p(per_task, "greater") == pytest.approx(1 / 2**5)
@@ -65,7 +70,7 @@ def test_pairing_goes_by_name_and_reports_what_it_leaves_out():
     ],
 )
 def test_verdicts_on_a_direction(ci95, if_positive, if_negative):
-    test = TTest(np.mean(ci95), ci95)
+    test = TTest(np.mean(ci95), ci95, t=1.0)
     assert (judge_direction(test, True), judge_direction(test, False)) == (if_positive, if_negative)
 
 
@@ -81,7 +86,7 @@ def test_verdicts_on_a_direction(ci95, if_positive, if_negative):
     ],
 )
 def test_verdicts_on_no_difference(ci95, ci90, verdict):
-    assert judge_no_difference(TTest(0, ci95, ci90), margin=0.03) == verdict
+    assert judge_no_difference(TTest(0, ci95, ci90, t=1.0), margin=0.03) == verdict
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import pytest
 import torch
 from gradients import TEMPERATURE, relative_error, run_update
 from samples import chat, plain_logprobs, random_model, turns_in_context
+from scipy import stats
 
 from turncredit.errors import InputError
 from turncredit.policies.loading import load_policy
@@ -100,10 +101,12 @@ def test_the_report_gives_the_norm_before_clipping_and_the_kl_afterwards(episode
     )
     assert min(report.gradient_norms) > 0.1
     assert [step.norm().item() for step in steps] == pytest.approx([0.01, 0.01], rel=1e-3)
-    with torch.no_grad():
-        before = torch.cat(logprobs_under(random_model(), episodes))
-        ratio = (torch.cat(logprobs_under(model, episodes)) - before).exp()
-    assert report.kl == pytest.approx((ratio - 1 - ratio.log()).mean().item(), rel=1e-3)
+    base, divergences = random_model(), []
+    for before, turn in (pair for episode in episodes for pair in turns_in_context(episode)):
+        tokens = torch.tensor([[*before, *turn.sampled_ids[:-1]]])
+        logits = [m(input_ids=tokens).logits[0, len(before) - 1 :].detach() for m in (base, model)]
+        divergences += list(stats.entropy(*((x / TEMPERATURE).softmax(-1) for x in logits), axis=1))
+    assert report.kl == pytest.approx(np.mean(divergences), rel=1e-3)
 
 
 def test_the_gap_shows_a_sampler_at_another_temperature(settings):

@@ -85,10 +85,15 @@ def test_the_tables_follow_from_the_episodes(smoke_run, metric):
 def test_compare_reproduces_a_row_from_the_task_scores(smoke_run):
     options = ["--metric", "support", "--arm", "uniform", "--against", "binary", "--json"]
     main = "from turncredit.cli.main import main; main()"
-    found = json.loads(smoke_run.python("-c", main, "compare", "results/task_scores.csv", *options))
+    found = json.loads(
+        smoke_run.python("-c", main, "compare", "results/task_scores_retail.csv", *options)
+    )
     row = rows_of(smoke_run)["dense_vs_binary"]
     for name in ("estimate", "ci_low", "ci_high", "bootstrap_low", "bootstrap_high"):
-        assert found[name] == pytest.approx(float(row[name]), abs=1e-8)
+        assert found[name] == pytest.approx(float(row[name]), abs=1e-12)
+    assert found["wilcoxon_p_above"] == (
+        pytest.approx(float(row["wilcoxon_p"])) if row["wilcoxon_p"] else None
+    )
 
 
 def test_all_arms_of_a_seed_train_on_one_batch_that_datasets_opens(smoke_run, tmp_path):
@@ -163,6 +168,8 @@ def test_a_diverging_arm_runs_alone_is_reported_and_is_reverted_for_free(rerun):
     row = rows_of(rerun)["ternary_vs_binary"]
     assert (row["seeds"], row["verdict"]) == ("0", "inconclusive")
     assert "diverged on seeds 1 2 3" in row["note"]
+    for name in ("table1.csv", "task_scores_retail.csv"):
+        assert {row["score"] for row in rerun.table(name) if row["arm"] == "ternary"} == {""}
 
     edit(arms, "lr_scale: 1.0e+30, ", "")
     assert not artifacts_made(rerun.snakemake(TABLE))
@@ -184,6 +191,10 @@ def test_a_second_experiment_fills_its_rows_and_reuses_what_it_shares(rerun):
     rows = rows_of(rerun)
     assert rows["dense_vs_binary_smaller"]["seeds"] == "2"
     assert rows["per_turn_vs_uniform_smaller"]["verdict"] == "not run"
+    assert {row["seed"] for row in rerun.table("task_scores_retail_smaller.csv")} == {"1", "2"}
+
+    rerun.snakemake(TABLE)
+    assert not list((rerun.path / "results").rglob("*smaller*"))
 
 
 def test_the_pilot_runs_on_its_own_seeds(rerun):

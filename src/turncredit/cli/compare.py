@@ -1,6 +1,7 @@
 """`turncredit compare`: the paired contrast of two arms in a file of scores."""
 
 import json
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,23 +69,27 @@ def _comparison(path: Path, arm: str, against: str, metric: str | None) -> dict[
 
 
 def _describe(result: dict[str, Any]) -> str:
+    # Three decimals, or as many as show two digits of the interval's width.
+    width = result["ci_high"] - result["ci_low"] if result["t"] is not None else 1
+    digits = max(3, 1 - math.floor(math.log10(width)))
+
     def line(template: str) -> str:
-        return template.format_map(result)
+        return template.format(**result, point=f"+.{digits + 1}f", bound=f"+.{digits}f")
 
     headline = line("{arm} - {against}" + (" on {metric}" if result["metric"] else ""))
-    headline += line(": {estimate:+.4f}")
+    headline += line(": {estimate:{point}}")
     if result["ci_low"] is None:
         lines = [headline, "One paired seed gives no interval."]
     else:
         test = "t = {t:.2f}, two-sided p = {p_value:.3g}"
         lines = [
-            headline + line(" [{ci_low:+.3f}, {ci_high:+.3f}] (95% paired t interval)"),
+            headline + line(" [{ci_low:{bound}}, {ci_high:{bound}}] (95% paired t interval)"),
             line("{seeds} paired seeds, {seeds_above} above zero and {seeds_below} below; ")
             + ("all differences are equal." if result["t"] is None else line(test) + "."),
         ]
     if "bootstrap_low" in result:
         lines.append(
-            line("Seed-then-task bootstrap: [{bootstrap_low:+.3f}, {bootstrap_high:+.3f}].")
+            line("Seed-then-task bootstrap: [{bootstrap_low:{bound}}, {bootstrap_high:{bound}}].")
         )
     if result.get("wilcoxon_p_above") is not None:
         lines.append(

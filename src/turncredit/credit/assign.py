@@ -55,9 +55,15 @@ def _assign_in_group(episodes: Sequence[Episode], rule: CreditRule) -> list[Cred
     rewarder, scheme, *controls = map(import_module, rule.modules)
     rewards = np.array([rewarder.reward(episode) for episode in episodes], dtype=np.float64)
     group = Group(episodes, rewards, normalise(rewards))
+    proposals = scheme.credit(group)
+    if len(proposals) != len(episodes):
+        raise ValueError(
+            f"{scheme.__file__}: expected credit for the {len(episodes)} episodes of task "
+            f"{episodes[0].task_id}, but got {len(proposals)}"
+        )
     credits = []
     for episode, reward, advantage, proposed in zip(
-        episodes, rewards, group.advantages, scheme.credit(group), strict=True
+        episodes, rewards, group.advantages, proposals, strict=True
     ):
         turns = len(episode.turns)
         values = place(advantage, turns, rule.no_progress) if proposed is None else proposed

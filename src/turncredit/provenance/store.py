@@ -57,7 +57,7 @@ class Store:
         """The folder's record, once each of its files is seen to have the recorded hash."""
         if folder not in self._verified:
             try:
-                record = read_json(folder / RECORD_FILE, _FORMAT)
+                record = read_record(folder / RECORD_FILE)
                 for name, sha256 in record["files"].items():
                     if not (folder / name).is_file() or _sha256(folder / name) != sha256:
                         raise InputError(f"{folder / name}: missing, or changed since it was made")
@@ -65,6 +65,10 @@ class Store:
                 raise InputError(f"{error}. {_REMEDY.format(folder)}") from error
             self._verified[folder] = record | {"path": folder.as_posix()}
         return self._verified[folder]
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    return read_json(path, _FORMAT)
 
 
 def _lineage(inputs: Mapping[str, Mapping[str, Any]]) -> dict[str, str]:

@@ -26,7 +26,7 @@ def _text(cell: Cell) -> str:
         case bool():
             return "yes" if cell else "no"
         case float():
-            return f"{cell + 0.0:.10g}"  # adding 0.0 turns -0.0 into 0.0
+            return f"{cell + 0.0:.15g}"  # adding 0.0 turns -0.0 into 0.0
         case str() if cell.startswith(_FORMULA_STARTS):
             return f"'{cell}"
     return str(cell)

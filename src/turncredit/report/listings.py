@@ -22,9 +22,9 @@ def task_scores(results: Results) -> Iterator[Row]:
     for metric in METRICS:
         for arm in (BASE, *results.arms):
             for seed, tasks in results.scores[metric, arm].items():
-                for task, score in tasks.items():
+                for task in results.scores[metric, BASE][seed]:
                     cells = {"metric": metric, "arm": arm, "seed": seed, "task": task}
-                    yield {**cells, "score": score, **results.origin}
+                    yield {**cells, "score": tasks.get(task), **results.origin}
 
 
 def training_runs(results: Results) -> Iterator[Row]:

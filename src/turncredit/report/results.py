@@ -24,11 +24,17 @@ class Results:
     arms: list[str]  # without the base
     scores: Mapping[tuple[Metric, str], ArmScores]  # by metric and arm, the base included
     training: Mapping[tuple[str, str], Mapping[str, Any]]  # by arm and seed
+    aggregation: str
+    no_progress: Mapping[str, str]  # each arm's rule
 
     @property
     def origin(self) -> dict[str, str]:
         """The columns by which every table names what is behind it."""
         return {"scale": self.scale, "experiment": self.name, "policy": self.policy}
+
+    def no_progress_rules_used(self, arms: Sequence[str]) -> list[str]:
+        used = {arm for (arm, _), run in self.training.items() if run["no_progress_episodes"]}
+        return list(dict.fromkeys(self.no_progress[arm] for arm in arms if arm in used))
 
     def no_progress_credit(self, arm: str, seeds: Sequence[str]) -> float:
         """The mean share of the arm's credit that the no-progress rule placed."""
@@ -53,7 +59,15 @@ def gather(settings: Mapping[str, Any], inputs: Mapping[str, Path]) -> dict[str,
             for seed in seeds
         }
         gathered[name] = Results(
-            settings["scale"], name, experiment["policy"], seeds, arms, dict(scores), training
+            scale=settings["scale"],
+            name=name,
+            policy=experiment["policy"],
+            seeds=seeds,
+            arms=arms,
+            scores=dict(scores),
+            training=training,
+            aggregation=experiment["settings"]["update"]["aggregation"],
+            no_progress=experiment["no_progress"],
         )
     return gathered
 

@@ -25,7 +25,7 @@ COLUMNS = (
     *("id", "claim", "quantity", "metric", "setting", "paper", "estimate", "ci_low", "ci_high"),
     *("p_value", "seeds_agreeing", "seeds", "verdict", "evidence", "predicts", "p_holm"),
     *("wilcoxon_p", "bootstrap_low", "bootstrap_high", "margin", "ci90_low", "ci90_high"),
-    "no_progress_credit",
+    *("experiment", "aggregation", "no_progress", "no_progress_credit"),
     *("paper_low", "paper_high", "paper_in_interval", "paper_setting", "scale", "policy", "note"),
 )
 REFERENCE_POLICY = "reference trajectories"
@@ -60,6 +60,7 @@ class Table2:
             "paper_high": row.paper.high,
             "paper_setting": self.paper_settings.get(row.experiment),
             "scale": self.scale,
+            "experiment": row.experiment,
         }
         if isinstance(row, ContrastRow):
             quantity = f"{row.arm} - {row.against}"
@@ -88,6 +89,8 @@ class Table2:
             "policy": results.policy,
             "evidence": "stand-in",
             "seeds": len(pairs.seeds),
+            "aggregation": results.aggregation,
+            "no_progress": " and ".join(results.no_progress_rules_used(arms)),
             "no_progress_credit": max(results.no_progress_credit(arm, seeds) for arm in arms),
             "verdict": Verdict.INCONCLUSIVE,
         }
@@ -116,6 +119,8 @@ class Table2:
             cells["verdict"] = judge_direction(test, positive)
             cells["seeds_agreeing"] = int((pairs.per_seed * (1 if positive else -1) > 0).sum())
             cells["wilcoxon_p"] = wilcoxon_p(pairs.per_task, "greater" if positive else "less")
+        if test.t is None:
+            cells["note"] = "the differences do not vary over seeds, so there is no test"
         return cells | withheld
 
     def _quantity(self, row: QuantityRow, results: Results) -> Cells:
@@ -141,7 +146,8 @@ class Table2:
                 "policy": REFERENCE_POLICY,
                 "evidence": "benchmark data",
                 "verdict": Verdict.INCONCLUSIVE,
-                "note": f"{note}. Reference trajectories often omit reads, so they understate C",
+                "note": f"{note}. References give each write a turn of its own, which raises k, "
+                "and often omit reads, which lowers C",
             }
         estimate = density.estimates[row.quantity]
         if estimate is not None:

@@ -14,7 +14,7 @@ _STYLES = {"supported": "blue", "contradicted": "dark_orange", "no": "dark_orang
 _EVIDENCE = {
     "stand-in": "It shows the protocol at work, and is no evidence about large models.",
     "by construction": "The request generator sets these, so they earn no verdict.",
-    "benchmark data": "They often omit reads, so they understate C.",
+    "benchmark data": "Each write is a turn, which raises k. Omitted reads lower C.",
 }
 
 

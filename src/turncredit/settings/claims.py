@@ -1,4 +1,4 @@
-"""config/claims.yaml: the rows of Table 2, fixed before any result is seen."""
+"""The schema of config/claims.yaml: the rows of Table 2, fixed before any result is seen."""
 
 from typing import Literal
 

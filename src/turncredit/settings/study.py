@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from turncredit.credit.no_progress import NoProgressRule
 from turncredit.settings.arms import Arm, read_arms
-from turncredit.settings.claims import BASE, Claims, ContrastRow, QuantityRow, Row
+from turncredit.settings.claims import Claims
+from turncredit.settings.claims_file import read_claims
 from turncredit.settings.layers import Layer, blame, read_layer, unknown, validate
 from turncredit.settings.miniature import MiniatureSettings
 from turncredit.settings.requests import CustomerSplit, RequestSettings
@@ -25,7 +26,7 @@ class Experiment(Section):
 
     seeds: Seeds
     pilot_seeds: Seeds
-    arms: Annotated[list[str], Field(min_length=1)] | None  # None: every arm
+    arms: Annotated[list[str], Field(min_length=1)] | None  # None: `all`
     no_progress: NoProgressRule
     miniature: MiniatureSettings
     requests: RequestSettings
@@ -34,6 +35,11 @@ class Experiment(Section):
     rollouts: BatchShape
     evaluation: BatchShape
     update: UpdateSettings
+
+    @field_validator("arms", mode="before")
+    @classmethod
+    def _all_arms(cls, arms: Any) -> Any:
+        return None if arms == "all" else arms
 
 
 class Wheel(Section):
@@ -90,8 +96,8 @@ def load_study(folder: Path, overrides: Mapping[str, Any]) -> Study:
     if not run.experiments:
         raise blame(layers, ("experiments",), "names no experiment")
     arms = read_arms(read_layer(folder / "arms.yaml"))
-    experiments = {name: _experiment(name, layers, scale, arms) for name in run.experiments}
-    claims = _claims(read_layer(folder / "claims.yaml"), experiments, arms)
+    experiments = {key: _experiment(key, layers, scale, arms) for key in run.experiments}
+    claims = read_claims(read_layer(folder / "claims.yaml"), run.scale, scales, experiments, arms)
     return Study(run, experiments, arms, claims)
 
 
@@ -102,13 +108,13 @@ def _only(section: type[Section], layer: Layer) -> Layer:
 
 
 def _experiment(
-    name: str, files: Sequence[Layer], scale: Layer, arms: Mapping[str, Arm]
+    name: str, sources: Sequence[Layer], scale: Layer, arms: Mapping[str, Arm]
 ) -> Experiment:
-    layers = [
-        layer
-        for file in files
-        for layer in (_only(Experiment, file), file.under("experiments", name))
-    ]
+    # An experiment's own keys win over the general ones of both files. The command line is last.
+    layers = []
+    for group in (sources[:-1], sources[-1:]):
+        layers += [_only(Experiment, source) for source in group]
+        layers += [source.under("experiments", name) for source in group]
     experiment = validate(Experiment, layers, home=scale)
 
     for key in ("seeds", "pilot_seeds", "arms"):
@@ -120,6 +126,9 @@ def _experiment(
     for arm in experiment.arms or []:
         if arm not in arms:
             raise blame(layers, ("arms",), unknown("arm", arm, list(arms)))
+    if experiment.rollouts.episodes_per_task < 2:
+        cause = "a group of one has no advantage, so at least 2 are needed"
+        raise blame(layers, ("rollouts", "episodes_per_task"), cause)
     held_out = experiment.customers.held_out
     for key in ("training", "warm_start"):
         seen = getattr(experiment.customers, key)
@@ -134,36 +143,3 @@ def _clash(
 ) -> Exception:
     other = str(blame(layers, second, cause))
     return blame(layers, first, f"clashes with {other}")
-
-
-def _claims(file: Layer, experiments: Mapping[str, Experiment], arms: Mapping[str, Arm]) -> Claims:
-    # Rows are checked one by one, since pydantic's message for a union would name neither kind.
-    sections = {
-        key: {row_id: _row(file.under(key, row_id)) for row_id in file.under(key).values}
-        for key in ("rows", "further_rows")
-    }
-    claims = validate(Claims, [replace(file, values={**file.values, **sections})])
-    for row_id in claims.rows.keys() & claims.further_rows.keys():
-        raise blame([file], ("further_rows", row_id), "this id is also under `rows`")
-
-    known_experiments, known_arms = list({**claims.paper_settings, **experiments}), [BASE, *arms]
-    for key, rows in sections.items():
-        for row_id, row in rows.items():
-            if row.experiment not in known_experiments:
-                cause = unknown("experiment", row.experiment, known_experiments)
-                raise blame([file], (key, row_id, "experiment"), cause)
-            # The arms of an experiment that this scale lacks need not exist.
-            if isinstance(row, ContrastRow) and row.experiment in experiments:
-                for side, arm in (("arm", row.arm), ("against", row.against)):
-                    if arm not in known_arms:
-                        raise blame([file], (key, row_id, side), unknown("arm", arm, known_arms))
-    return claims
-
-
-def _row(entry: Layer) -> Row:
-    if "quantity" in entry.values:
-        return validate(QuantityRow, [entry])
-    row = validate(ContrastRow, [entry])
-    if row.arm == row.against:
-        raise blame([entry], ("against",), "is the same as `arm`")
-    return row

@@ -40,7 +40,8 @@ def make(recipe: Recipe, out: Path) -> None:
 
     first = next(iter(experiments.values()))
     write_csv(list(listings.seed_scores(first)), out / "table1.csv")
-    write_csv(list(listings.task_scores(first)), out / "task_scores.csv")
+    for name, results in experiments.items():
+        write_csv(list(listings.task_scores(results)), out / f"task_scores_{name}.csv")
     runs = [row for results in experiments.values() for row in listings.training_runs(results)]
     write_csv(runs, out / "training.csv")
 

@@ -37,6 +37,7 @@ class Sheet:
             self.delimiter == ";" and not any("." in text for text in texts.values())
         )
         grouping = "." if commas else ","
+        percentages = any(text.endswith("%") for text in texts.values())
         numbers: dict[int, float | None] = {}
         for line, text in texts.items():
             where = f"{self.path}: line {line}: the {column} {self.rows[line][column]!r:.40}"
@@ -48,6 +49,8 @@ class Sheet:
                     f"{where} is ambiguous; write decimal points, and no thousands separators"
                 )
             elif _NUMBER.fullmatch(digits) and math.isfinite(n := float(digits.replace(",", "."))):
+                if percentages and not text.endswith("%") and abs(n) > 1:
+                    raise InputError(f"{where} is ambiguous among percentages; add a % sign")
                 numbers[line] = n / 100 if text.endswith("%") else n
             else:
                 raise InputError(f"{where} is not a finite number")

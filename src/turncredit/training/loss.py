@@ -6,11 +6,15 @@ from torch import Tensor
 from turncredit.training.batch import MicroBatch
 
 
-def sampled_logprobs(model: torch.nn.Module, batch: MicroBatch, temperature: float) -> Tensor:
-    """Log-probabilities of the sampled tokens, at the temperature they were sampled at."""
+def sampled_logits(model: torch.nn.Module, batch: MicroBatch, temperature: float) -> Tensor:
+    """The logits that each sampled token was drawn from, at the sampling temperature."""
     # Padding is on the right, where causal attention never looks, so no mask is needed.
-    logits = model(input_ids=batch.input_ids, use_cache=False).logits
-    logits = logits[batch.rows, batch.positions - 1].float() / temperature
+    logits: Tensor = model(input_ids=batch.input_ids, use_cache=False).logits
+    return logits[batch.rows, batch.positions - 1].float() / temperature
+
+
+def sampled_logprobs(model: torch.nn.Module, batch: MicroBatch, temperature: float) -> Tensor:
+    logits = sampled_logits(model, batch, temperature)
     targets = batch.input_ids[batch.rows, batch.positions]
     return -torch.nn.functional.cross_entropy(logits, targets, reduction="none")
 

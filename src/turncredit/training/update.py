@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
+from peft import PeftModel
 from torch import Tensor
 
 from turncredit.settings.update import UpdateSettings
 from turncredit.training.batch import MicroBatch
-from turncredit.training.loss import clipped_surrogate, kl_estimate, sampled_logprobs
+from turncredit.training.loss import (
+    clipped_surrogate,
+    kl_estimate,
+    sampled_logits,
+    sampled_logprobs,
+)
 
 
 @dataclass
@@ -17,12 +23,12 @@ class UpdateReport:
     clipped_shares: list[float] = field(default_factory=list)  # of sampled tokens, each epoch
     sampler_gap_mean: float | None = None  # |trainer's − sampler's log-probability|
     sampler_gap_max: float | None = None
-    kl: float | None = None  # KL(base ‖ updated), per sampled token of the batch
+    kl: float | None = None  # KL(base ‖ updated), averaged over the batch's sampled positions
     diverged: bool = False
 
 
 def update(
-    model: torch.nn.Module,
+    model: PeftModel,
     batches: Sequence[MicroBatch],
     settings: UpdateSettings,
     temperature: float,
@@ -61,9 +67,16 @@ def update(
         report.clipped_shares.append(torch.cat(clipped).double().mean().item())
         optimiser.step()
 
-    with torch.no_grad():
-        updated = torch.cat([sampled_logprobs(model, batch, temperature) for batch in batches])
-    kl = kl_estimate((updated - torch.cat(base)).double()).mean()
+    kl = torch.cat([_kl_from_base(model, batch, temperature) for batch in batches]).mean()
     report.diverged = not kl.isfinite()
     report.kl = None if report.diverged else kl.item()
     return report
+
+
+@torch.no_grad()
+def _kl_from_base(model: PeftModel, batch: MicroBatch, temperature: float) -> Tensor:
+    # Over the whole vocabulary: on the sampled tokens alone, one of them can make half the mean.
+    updated = sampled_logits(model, batch, temperature).log_softmax(dim=-1)
+    with model.disable_adapter():
+        base = sampled_logits(model, batch, temperature).log_softmax(dim=-1)
+    return (base.exp() * (base - updated)).sum(dim=-1)

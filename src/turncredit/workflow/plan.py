@@ -148,4 +148,12 @@ def _named(experiment: str, made: Mapping[tuple[str, str, int], Artifact]) -> di
 def _describe(experiment: Experiment, seeds: Sequence[int], arms: Mapping[str, Arm]) -> Any:
     miniature = experiment.miniature
     policy = f"miniature Llama ({miniature.layers} layers of width {miniature.width})"
-    return {"policy": policy, "seeds": seeds, "arms": list(arms)}
+    return {
+        "policy": policy,
+        "seeds": seeds,
+        "arms": list(arms),
+        "no_progress": {name: a.no_progress or experiment.no_progress for name, a in arms.items()},
+        # In full, so that the record beside the results says which variant they are.
+        "settings": experiment.model_dump(exclude={"seeds", "pilot_seeds", "arms"}),
+        "arm_settings": arms,
+    }

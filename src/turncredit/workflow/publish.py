@@ -5,7 +5,7 @@ from pathlib import Path
 
 from turncredit.errors import InputError
 from turncredit.provenance.atomic import write_atomically
-from turncredit.provenance.store import RECORD_FILE, Store
+from turncredit.provenance.store import RECORD_FILE, Store, read_record
 
 
 def source_of(target: Path, artifact: Path) -> Path:
@@ -15,6 +15,15 @@ def source_of(target: Path, artifact: Path) -> Path:
 def is_current(target: Path, artifact: Path) -> bool:
     source = source_of(target, artifact)
     return source.is_file() and source.read_bytes() == target.read_bytes()
+
+
+def published_in(folder: Path, summary: str) -> list[Path]:
+    """The copies that the folder's record lists."""
+    try:
+        names = read_record(folder / f"{summary}.{RECORD_FILE}")["files"]
+    except InputError:
+        return []
+    return [path for path in folder.iterdir() if path.name in names]
 
 
 def publish(artifact: Path, targets: list[Path]) -> None:

@@ -15,12 +15,7 @@ from turncredit.provenance.store import RECORD_FILE
 from turncredit.report.terminal import print_pilot, print_table2
 from turncredit.settings.study import load_study
 from turncredit.workflow.plan import Job, Plan
-from turncredit.workflow.publish import is_current
-
-_RESULTS = {
-    "tables": ("table1.csv", "table2.csv", "task_scores.csv", "training.csv", "density.csv"),
-    "pilot": ("pilot.csv",),
-}
+from turncredit.workflow.publish import is_current, published_in
 
 
 class Rules:
@@ -33,7 +28,13 @@ class Rules:
         self.python = sys.executable
         self.overrides = json.dumps(overrides, default=str)
         self._summaries = {"tables": self.plan.tables, "pilot": self.plan.pilot}
-        self._outdated = [name for name in _RESULTS if not self._is_published(name)]
+        task_scores = [f"task_scores_{name}.csv" for name in self.plan.study.experiments]
+        self._files = {
+            "tables": ["table1.csv", "table2.csv", "training.csv", "density.csv", *task_scores],
+            "pilot": ["pilot.csv"],
+        }
+        self._folders = (Path("results", self.plan.study.run.scale), Path("results"))
+        self._outdated = [name for name in self._files if not self._is_published(name)]
         # A manifest must not vouch for an artifact that has since been deleted.
         for job in self.plan.jobs.values():
             if not all(artifact.path.is_dir() for artifact in job.artifacts):
@@ -62,9 +63,8 @@ class Rules:
 
     def results(self, summary: str) -> list[str]:
         """The scale's own copies, and those at the top of results/."""
-        names = (*_RESULTS[summary], f"{summary}.{RECORD_FILE}")
-        folders = (f"results/{self.plan.study.run.scale}", "results")
-        return [f"{folder}/{name}" for folder in folders for name in names]
+        names = (*self._files[summary], f"{summary}.{RECORD_FILE}")
+        return [str(folder / name) for folder in self._folders for name in names]
 
     def result_inputs(self, summary: str) -> list[str]:
         """The summary's manifest, and a marker that is new exactly when the copies are outdated.
@@ -81,7 +81,9 @@ class Rules:
     def withdraw_outdated_results(self) -> None:
         """So that no old number is left standing if the run fails. The originals stay in data/."""
         for summary in self._outdated:
-            for copy in map(Path, self.results(summary)):
+            # The earlier record names the copies of experiments that have since been removed.
+            earlier = [c for folder in self._folders for c in published_in(folder, summary)]
+            for copy in {*map(Path, self.results(summary)), *earlier}:
                 if copy.exists() and not is_current(copy, Path(self.artifact(summary))):
                     copy.unlink()
 
