@@ -1,11 +1,9 @@
 """The command's entry point. Exit status: 0 done, 2 bad input."""
 
-import sys
-
 import typer
 
 from turncredit.cli.compare import compare
-from turncredit.errors import InputError
+from turncredit.exit_status import exit_on_bad_input
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(compare)
@@ -17,8 +15,5 @@ def _about() -> None:
 
 
 def main() -> None:
-    try:
+    with exit_on_bad_input():
         app()
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)

@@ -41,6 +41,9 @@ class Experiment(Section):
     def _all_arms(cls, arms: Any) -> Any:
         return None if arms == "all" else arms
 
+    def no_progress_rule(self, arm: Arm) -> NoProgressRule:
+        return arm.no_progress or self.no_progress
+
 
 class Wheel(Section):
     package: str

@@ -38,22 +38,26 @@ class Sheet:
         )
         grouping = "." if commas else ","
         percentages = any(text.endswith("%") for text in texts.values())
+
+        def refusal(line: int, cause: str) -> InputError:
+            cell = self.rows[line][column]
+            return InputError(f"{self.path}: line {line}: the {column} {cell!r:.40} {cause}")
+
         numbers: dict[int, float | None] = {}
         for line, text in texts.items():
-            where = f"{self.path}: line {line}: the {column} {self.rows[line][column]!r:.40}"
             digits = text.removesuffix("%").strip()
             if text in _MISSING:
                 numbers[line] = None
             elif grouping in text and _PERHAPS_THOUSANDS.fullmatch(text):
-                raise InputError(
-                    f"{where} is ambiguous; write decimal points, and no thousands separators"
+                raise refusal(
+                    line, "is ambiguous; write decimal points, and no thousands separators"
                 )
             elif _NUMBER.fullmatch(digits) and math.isfinite(n := float(digits.replace(",", "."))):
                 if percentages and not text.endswith("%") and abs(n) > 1:
-                    raise InputError(f"{where} is ambiguous among percentages; add a % sign")
+                    raise refusal(line, "is ambiguous among percentages; add a % sign")
                 numbers[line] = n / 100 if text.endswith("%") else n
             else:
-                raise InputError(f"{where} is not a finite number")
+                raise refusal(line, "is not a finite number")
         return numbers
 
 

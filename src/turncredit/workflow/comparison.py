@@ -68,8 +68,9 @@ class Comparison:
             ("evaluate", BASE): keyed(stem("evaluate", BASE), "sample", held_out, sampler),
         }
         for name, arm in arms.items():
-            no_progress = arm.no_progress or experiment.no_progress
-            rule = CreditRule(arm.reward, arm.scheme, no_progress, arm.controls)
+            rule = CreditRule(
+                arm.reward, arm.scheme, experiment.no_progress_rule(arm), arm.controls
+            )
             credit = keyed(
                 stem("credit", name), "credit", rule, {"rollouts": rollouts}, rule.modules
             )

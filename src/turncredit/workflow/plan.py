@@ -152,7 +152,7 @@ def _describe(experiment: Experiment, seeds: Sequence[int], arms: Mapping[str, A
         "policy": policy,
         "seeds": seeds,
         "arms": list(arms),
-        "no_progress": {name: a.no_progress or experiment.no_progress for name, a in arms.items()},
+        "no_progress": {name: experiment.no_progress_rule(arm) for name, arm in arms.items()},
         # In full, so that the record beside the results says which variant they are.
         "settings": experiment.model_dump(exclude={"seeds", "pilot_seeds", "arms"}),
         "arm_settings": arms,

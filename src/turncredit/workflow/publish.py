@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from turncredit.errors import InputError
+from turncredit.exit_status import exit_on_bad_input
 from turncredit.provenance.atomic import write_atomically
 from turncredit.provenance.store import RECORD_FILE, Store, read_record
 
@@ -33,8 +34,5 @@ def publish(artifact: Path, targets: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    try:
+    with exit_on_bad_input():
         publish(Path(sys.argv[1]), [Path(target) for target in sys.argv[2:]])
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)

@@ -11,6 +11,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient
 
 from turncredit.errors import InputError
+from turncredit.exit_status import exit_on_bad_input
 from turncredit.provenance.store import RECORD_FILE
 from turncredit.report.terminal import print_pilot, print_table2
 from turncredit.settings.study import load_study
@@ -20,11 +21,8 @@ from turncredit.workflow.publish import is_current, published_in
 
 class Rules:
     def __init__(self, overrides: Mapping[str, Any]) -> None:
-        try:
+        with exit_on_bad_input():
             self.plan = Plan(load_study(Path("config"), overrides))
-        except InputError as error:
-            print(f"error: {error}", file=sys.stderr)
-            sys.exit(2)
         self.python = sys.executable
         self.overrides = json.dumps(overrides, default=str)
         self._summaries = {"tables": self.plan.tables, "pilot": self.plan.pilot}
