@@ -1,7 +1,7 @@
 from turncredit.workflow.snakefile import Rules
 
 # Reads and checks config/. Snakemake's own `config` holds only the command line's overrides.
-study = Rules(config)
+study = Rules(workflow, config)
 
 RUN_JOB = "{study.python:q} -m turncredit.workflow.job {output:q} {threads} {study.overrides:q} 2>&1 | tee {log:q}"
 PUBLISH = "{study.python:q} -m turncredit.workflow.publish {params.artifact:q} {output:q} 2>&1 | tee {log:q}"
@@ -21,10 +21,11 @@ include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/density.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/pilot.smk"
+include: "workflow/rules/versioning.smk"
 
 
 onstart:
-    study.withdraw_outdated_results()
+    study.start()
 
 
 onsuccess:

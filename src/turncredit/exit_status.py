@@ -1,16 +1,34 @@
-"""How an entry point ends on bad input: one message, and exit status 2."""
+"""How an entry point ends on a fault that the user can mend: one message, and no traceback."""
 
+import errno
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from turncredit.errors import InputError
+from turncredit.wording import printable
+
+CHECK_FAILED = 1
+BAD_INPUT = 2
+
+# Matched as text, since safetensors and PyTorch wrap the system's error in types of their own.
+_DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 @contextmanager
-def exit_on_bad_input() -> Iterator[None]:
+def exit_with_message() -> Iterator[None]:
     try:
         yield
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+    except Exception as error:
+        if any(text in str(error) for text in _DISK_FULL):
+            message = (
+                "the disk is full. Free some space (`turncredit prune SCALE` finds stale "
+                "artifacts), and run the same command again. Finished work is kept."
+            )
+        elif isinstance(error, InputError):
+            message = str(error)
+        else:
+            raise
+        print(f"error: {printable(message)}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

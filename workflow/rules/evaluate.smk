@@ -6,5 +6,6 @@ rule evaluate:
         study.manifest("evaluate"),
     log:
         study.log("evaluate"),
+    threads: study.threads("evaluate")
     shell:
         RUN_JOB

@@ -12,9 +12,9 @@ from turncredit.seeding import generator_for
 from turncredit.statistics.inference import bootstrap_interval, t_test, wilcoxon_p
 from turncredit.statistics.pairing import pair
 from turncredit.statistics.scores_file import read_scores
+from turncredit.wording import counted, listed
 
 _BOOTSTRAP_DRAWS = 20_000
-_LISTED = 10
 
 
 def compare(
@@ -99,7 +99,6 @@ def _describe(result: dict[str, Any]) -> str:
     tasks = ["{task} of seed {seed}".format_map(task) for task in result["tasks_left_out"]]
     for kind, names in (("seed", result["seeds_left_out"]), ("task", tasks)):
         if names:
-            count = f"{len(names)} {kind}{'s' if len(names) > 1 else ''}"
-            shown = ", ".join(names[:_LISTED]) + (", …" if len(names) > _LISTED else "")
+            count, shown = counted(len(names), kind), listed(names)
             lines.append(f"Left out {count} without a score in both arms: {kind} {shown}.")
     return "\n".join(lines)

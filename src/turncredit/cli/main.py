@@ -1,12 +1,15 @@
-"""The command's entry point. Exit status: 0 done, 2 bad input."""
+"""The command's entry point. Exit status: 0 done, 1 a check failed, 2 bad input."""
 
 import typer
 
+from turncredit.cli.artifacts import discard, prune, pull
+from turncredit.cli.audit import audit, diff, episode
 from turncredit.cli.compare import compare
-from turncredit.exit_status import exit_on_bad_input
+from turncredit.exit_status import exit_with_message
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(compare)
+for command in (compare, audit, episode, diff, pull, prune, discard):
+    app.command()(command)
 
 
 @app.callback()
@@ -15,5 +18,5 @@ def _about() -> None:
 
 
 def main() -> None:
-    with exit_on_bad_input():
+    with exit_with_message():
         app()

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+PARTIAL_PREFIX = ".partial-"
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     partial = _partial_name(path)
@@ -37,9 +39,14 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(partial, ignore_errors=True)
 
 
+def set_aside(path: Path) -> Path:
+    """Take a file or folder from its final name in one step, so that half of it is never seen."""
+    return path.rename(_partial_name(path))
+
+
 def _partial_name(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".partial-{uuid.uuid4().hex}")
+    return path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex}")
 
 
 def _flush(file: Path) -> None:

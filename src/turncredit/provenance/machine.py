@@ -4,35 +4,61 @@ import os
 import platform
 import subprocess
 from contextlib import suppress
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+MAX_DIFF_CHARACTERS = 200_000  # each record holds a copy
+
 _PACKAGES = "turncredit numpy peft pyarrow pydantic scipy snakemake torch transformers".split()  # noqa: SIM905
+# A snapshot rewrites these, and no run reads them.
+_NOT_SOURCES = (":!data.dvc", ":!results", ":!.dvc")
+# Untracked files elsewhere are the user's own, and stay out of records that may be shared.
+_NEW_SOURCES = ("config/*.yaml", "src/*.py", "workflow")
+# Whatever the user's git settings are, `git apply` must take the result.
+_DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--unified=3", "--relative")
+_PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
 
 
-@cache
-def describe_machine() -> dict[str, Any]:
-    changes = _git("status", "--porcelain")
+def describe_machine(device: str) -> dict[str, Any]:
+    query = ("--query-gpu=name", "--format=csv,noheader")
     return {
-        "git_commit": _git("rev-parse", "HEAD"),
-        "git_dirty": None if changes is None else bool(changes),
         "python": platform.python_version(),
         "packages": {name: metadata.version(name) for name in _PACKAGES},
         "platform": platform.platform(),
         "processor": _processor(),
         "cores": os.cpu_count(),
+        "gpus": (_output("nvidia-smi", *query) or "").splitlines() if device == "cuda" else [],
     }
 
 
-def _git(*arguments: str) -> str | None:
-    """None outside a repository, or without git."""
+def describe_checkout() -> dict[str, Any]:
+    """The commit, and a patch from it to the working tree. None without git or a commit."""
+    commit = _git("rev-parse", "--verify", "HEAD")
+    diff = _git(*_DIFF, *_PREFIXES, "HEAD", "--", ".", *_NOT_SOURCES)
+    if commit is None or diff is None:
+        return {"commit": None, "diff": None, "diff_truncated": False}
+    untracked = _git("ls-files", "-z", "--others", "--exclude-standard", "--", *_NEW_SOURCES)
+    for name in filter(None, (untracked or "").split("\0")):
+        diff += _git(*_DIFF, *_PREFIXES, "--no-index", "--", os.devnull, name, status=1) or ""
+    return {
+        "commit": commit.strip(),
+        "diff": diff[:MAX_DIFF_CHARACTERS],
+        "diff_truncated": len(diff) > MAX_DIFF_CHARACTERS,
+    }
+
+
+def _git(*arguments: str, status: int = 0) -> str | None:
+    return _output("git", "--no-optional-locks", *arguments, status=status)
+
+
+def _output(*command: str, status: int = 0) -> str | None:
     try:
-        command = ["git", "--no-optional-locks", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
+        run = subprocess.run(command, capture_output=True)
+    except OSError:
         return None
+    # Bytes, so that a patch keeps its line ends and its encoding.
+    return run.stdout.decode(errors="surrogateescape") if run.returncode == status else None
 
 
 def _processor() -> str:

@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,12 @@ def code_digests(modules: Iterable[str], root: Path = SOURCE_ROOT) -> dict[str, 
             digests[module], imported = _inspect(module, root)
             waiting += imported
     return dict(sorted(digests.items()))
+
+
+def edited_since(digests: Mapping[str, str], root: Path = SOURCE_ROOT) -> list[Path | None]:
+    """The files that no longer have these digests."""
+    _inspect.cache_clear()
+    return [_locate(name, root) for name in digests if _inspect(name, root)[0] != digests[name]]
 
 
 @cache

@@ -1,8 +1,8 @@
 """Rows as CSV, with no cell that a spreadsheet would take for a formula."""
 
 import csv
+import io
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 Cell = str | int | float | bool | None
 Row = Mapping[str, Cell]
@@ -10,13 +10,14 @@ Row = Mapping[str, Cell]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_csv(rows: Sequence[Row], path: Path, columns: Sequence[str] | None = None) -> None:
+def csv_text(rows: Sequence[Row], columns: Sequence[str] | None = None) -> str:
     """Without `columns`, they are taken from the rows, in order of first appearance."""
     columns = columns or list(dict.fromkeys(column for row in rows for column in row))
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.DictWriter(stream, columns, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({column: _text(cell) for column, cell in row.items()} for row in rows)
+    stream = io.StringIO(newline="")
+    writer = csv.DictWriter(stream, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({column: _text(cell) for column, cell in row.items()} for row in rows)
+    return stream.getvalue()
 
 
 def _text(cell: Cell) -> str:

@@ -1,17 +1,23 @@
 """The pilot: can this scale see an effect at all? It compares no arm with another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
-from turncredit.report.csv_file import Row
+from turncredit.report.csv_file import Row, csv_text
 from turncredit.report.results import METRICS, Results
 from turncredit.settings.claims import BASE, Metric
 from turncredit.statistics.inference import Floats, t_test
 
 BASE_SUCCESS_RANGE = (0.30, 0.60)
 PAPER_KL_RANGE = (5e-4, 1.1e-3)
+
+
+def pilot_table(settings: Mapping[str, Any], experiments: Mapping[str, Results]) -> str:
+    negated = settings["negated"]
+    return csv_text([row for each in experiments.values() for row in pilot_rows(each, negated)])
 
 
 def pilot_rows(results: Results, negated: str) -> Iterator[Row]:

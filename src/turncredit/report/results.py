@@ -1,7 +1,7 @@
 """One experiment's evaluations and training diagnostics, gathered from its artifacts."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +13,7 @@ from turncredit.statistics.pairing import ArmScores
 from turncredit.training.diagnostics import read_diagnostics
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
+TaskScores = dict[Metric, dict[str, float]]  # metric → task → the mean of its episodes
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,29 @@ class Results:
         return fmean(self.training[arm, seed]["no_progress_credit"] for seed in seeds)
 
 
-def gather(settings: Mapping[str, Any], inputs: Mapping[str, Path]) -> dict[str, Results]:
+def task_scores_in(evaluation: Path) -> TaskScores:
+    by_task = defaultdict(list)
+    for outcome in read_outcomes(evaluation / EPISODES_FILE):
+        by_task[outcome["task_id"]].append(outcome)
+    return {
+        metric: {task: fmean(float(o[metric]) for o in own) for task, own in by_task.items()}
+        for metric in METRICS
+    }
+
+
+def gather(
+    settings: Mapping[str, Any],
+    inputs: Mapping[str, Path],
+    scores_in: Callable[[Path], TaskScores] = task_scores_in,
+) -> dict[str, Results]:
     gathered = {}
     for name, experiment in settings["experiments"]:
         seeds, arms = [str(seed) for seed in experiment["seeds"]], experiment["arms"]
         scores: dict[tuple[Metric, str], dict[str, dict[str, float]]] = defaultdict(dict)
         for arm in (BASE, *arms):
             for seed in seeds:
-                outcomes = read_outcomes(inputs[f"evaluate/{name}/{arm}/{seed}"] / EPISODES_FILE)
-                for metric in METRICS:
-                    scores[metric, arm][seed] = _task_means(outcomes, metric)
+                for metric, tasks in scores_in(inputs[f"evaluate/{name}/{arm}/{seed}"]).items():
+                    scores[metric, arm][seed] = tasks
         training = {
             (arm, seed): read_diagnostics(inputs[f"train/{name}/{arm}/{seed}"])
             for arm in arms
@@ -70,10 +84,3 @@ def gather(settings: Mapping[str, Any], inputs: Mapping[str, Path]) -> dict[str,
             no_progress=experiment["no_progress"],
         )
     return gathered
-
-
-def _task_means(outcomes: Sequence[Mapping[str, Any]], metric: Metric) -> dict[str, float]:
-    by_task = defaultdict(list)
-    for outcome in outcomes:
-        by_task[outcome["task_id"]].append(float(outcome[metric]))
-    return {task_id: fmean(values) for task_id, values in by_task.items()}

@@ -19,11 +19,11 @@ _EVIDENCE = {
 
 
 def print_table2(path: Path) -> None:
-    rows, console = _read(path), _console()
+    rows, console = _read(path), plain_console()
     console.print(f"\nTable 2 ({path}). Intervals are 95%.", style="bold")
     measured = [row for row in rows if row["verdict"] != "not run"]
     for setting, evidence in dict.fromkeys((row["setting"], row["evidence"]) for row in measured):
-        table = _table("id", "paper", "ours", "interval", "agree", "verdict")
+        table = plain_table("id", "paper", "ours", "interval", "agree", "verdict")
         for row in measured:
             if (row["setting"], row["evidence"]) == (setting, evidence):
                 paper, ours = ("+.3f", "+.4f") if row["metric"] else (".3g", ".3g")
@@ -46,10 +46,10 @@ def print_table2(path: Path) -> None:
 
 
 def print_pilot(path: Path) -> None:
-    rows, console = _read(path), _console()
+    rows, console = _read(path), plain_console()
     for origin in dict.fromkeys((row["experiment"], row["policy"], row["scale"]) for row in rows):
         console.print("\nPilot ({}): {}, {}, scale {}.".format(path, *origin), style="bold")
-        table = _table("id", "estimate", "95% interval", "criterion", "met")
+        table = plain_table("id", "estimate", "95% interval", "criterion", "met")
         for row in rows:
             if row["experiment"] == origin[0]:
                 cells = _number(row["estimate"], ".3g"), _interval(row, ".3g"), row["criterion"]
@@ -62,7 +62,7 @@ def _read(path: Path) -> Sequence[Mapping[str, str]]:
         return list(csv.DictReader(stream))
 
 
-def _console() -> Console:
+def plain_console() -> Console:
     """One that prints text as text, and does not squeeze a table that goes to a file."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
@@ -70,7 +70,7 @@ def _console() -> Console:
     return console
 
 
-def _table(first: str, *others: str) -> Table:
+def plain_table(first: str, *others: str) -> Table:
     table = Table(box=box.SIMPLE, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
     table.add_column(first, overflow="fold")
     for header in others:

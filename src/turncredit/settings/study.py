@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from turncredit.credit.no_progress import NoProgressRule
+from turncredit.errors import InputError
 from turncredit.settings.arms import Arm, read_arms
 from turncredit.settings.claims import Claims
 from turncredit.settings.claims_file import read_claims
@@ -88,6 +89,8 @@ def load_study(folder: Path, overrides: Mapping[str, Any]) -> Study:
     if name not in scales:
         raise blame([general, command_line], ("scale",), unknown("scale", str(name), scales))
     scale = read_layer(folder / "scales" / f"{name}.yaml")
+    if name == "reference":
+        raise InputError(f"{scale.source}: results/reference/ is taken, so rename this scale")
     if "scale" in scale.values:
         raise blame([scale], ("scale",), "a scale is named by its file; remove this key")
     layers = [general, scale, command_line]

@@ -8,6 +8,7 @@ from pathlib import Path
 from turncredit.errors import InputError
 from turncredit.statistics.pairing import ArmScores
 from turncredit.statistics.spreadsheet import Sheet, read_sheet
+from turncredit.wording import listed
 
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?", re.ASCII)
 
@@ -67,7 +68,7 @@ def _labels(sheet: Sheet, column: str) -> list[str]:
 
 
 def _listing(labels: Collection[str]) -> str:
-    return ", ".join(list(labels)[:20]) + (", …" if len(labels) > 20 else "")
+    return listed(list(labels), 20)
 
 
 def _identifier(text: str) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 
 from turncredit.versioned_json import read_json, to_json
 
-_FILE = "training.json"
+DIAGNOSTICS_FILE = "training.json"
 _FORMAT = "training/1"
 
 
 def write_diagnostics(diagnostics: Mapping[str, Any], adapter: Path) -> None:
-    (adapter / _FILE).write_bytes(to_json(diagnostics, _FORMAT))
+    (adapter / DIAGNOSTICS_FILE).write_bytes(to_json(diagnostics, _FORMAT))
 
 
 def read_diagnostics(adapter: Path) -> dict[str, Any]:
-    return read_json(adapter / _FILE, _FORMAT)
+    return read_json(adapter / DIAGNOSTICS_FILE, _FORMAT)

@@ -7,28 +7,30 @@ since Snakemake planned it, it stops, and new code never writes under an old key
 import gc
 import json
 import logging
+import multiprocessing
 import os
+import signal
 import sys
 import time
-from collections.abc import Mapping
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from turncredit.errors import InputError
-from turncredit.provenance.atomic import write_atomically
+from turncredit.exit_status import exit_with_message
+from turncredit.provenance.artifact import Artifact
+from turncredit.provenance.source import edited_since
 from turncredit.provenance.store import Store
-from turncredit.settings.study import load_study
 from turncredit.stages.recipe import Recipe
-from turncredit.versioned_json import to_json
-from turncredit.workflow.plan import Plan
+from turncredit.workflow.plan import Job, plan_study
 
 log = logging.getLogger("turncredit.job")
 
 _ENVIRONMENT = {
-    # Sums depend on the number of threads. Cores are used by running jobs side by side.
+    # Sums depend on the number of threads. Cores are used by running processes side by side.
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
@@ -36,46 +38,60 @@ _ENVIRONMENT = {
 
 
 def run_job(manifest: Path, threads: int, overrides: Mapping[str, Any]) -> None:
-    plan = Plan(load_study(Path("config"), overrides))
-    job, device = plan.job(manifest), plan.study.run.device
-    store = Store({"overrides": overrides, "device": device, "threads": threads})
-    for done, artifact in enumerate(job.artifacts, start=1):
-        if artifact.path.exists():
-            continue
-        started = time.monotonic()
-        stage = _import_stage(artifact.stage)
-        inputs = {name: needed.path for name, needed in artifact.inputs.items()}
-        store.create(
-            artifact, partial(stage.make, Recipe(artifact.settings, inputs, device, threads))
-        )
-        seconds = time.monotonic() - started
-        log.info("%d of %d, %s, %.1f s", done, len(job.artifacts), artifact.path.name, seconds)
-    listing = {"artifacts": [artifact.path.as_posix() for artifact in job.artifacts]}
-    write_atomically(manifest, to_json(listing, "manifest/1"))
+    """Make the job's missing artifacts, with a process for each thread if there are several."""
+    plan = plan_study(overrides)
+    job, missing = plan.job(manifest), plan.job(manifest).missing()
+    processes = max(1, min(threads, len(missing)))
+    run = {"overrides": overrides, "device": plan.study.run.device, "threads": threads // processes}
+    own, *others = (missing[start::processes] for start in range(processes))
+    spawn = multiprocessing.get_context("spawn").Process
+    workers = [spawn(target=_make, args=(job, share, run)) for share in others]
+    for worker in workers:
+        worker.start()
+    _make(job, own, run)
+    for worker in workers:
+        worker.join()
+    if any(worker.exitcode for worker in workers):
+        sys.exit(1)
+    job.write_manifest()
 
 
-@cache
-def _import_stage(name: str) -> ModuleType:
+def _make(job: Job, artifacts: Sequence[Artifact], run: Mapping[str, Any]) -> None:
+    if not artifacts:
+        return
+    _prepare_process(job)
+    with exit_with_message():
+        stage, store = _load_code(artifacts), Store(run)
+        for artifact in artifacts:
+            started = time.monotonic()
+            inputs = {name: needed.path for name, needed in artifact.inputs.items()}
+            recipe = Recipe(artifact.settings, inputs, run["device"], run["threads"])
+            store.create(artifact, partial(stage.make, recipe))
+            done, seconds = len(job.artifacts) - len(job.missing()), time.monotonic() - started
+            log.info("%d of %d, %s, %.1f s", done, len(job.artifacts), artifact.path.name, seconds)
+
+
+def _prepare_process(job: Job) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback from every job
+    logging.basicConfig(format=f"%(asctime)s {job.rule} {job.label}: %(message)s", datefmt="%X")
+    logging.getLogger("turncredit").setLevel(logging.INFO)
+
+
+def _load_code(artifacts: Sequence[Artifact]) -> ModuleType:
+    """Import all that the keys cover, and then check it, so that no later edit can slip in."""
+    code = {module: digest for artifact in artifacts for module, digest in artifact.code.items()}
     # Collecting garbage among torch's long-lived objects is a third of a job's start-up and exit.
     gc.disable()
-    try:
-        return import_module(f"turncredit.stages.{name}")
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-def main(manifest: Path, threads: int, overrides: Mapping[str, Any]) -> None:
-    os.environ.update(_ENVIRONMENT)
-    label = f"{manifest.parent.name} {manifest.stem.rpartition('-')[0]}"
-    logging.basicConfig(format=f"%(asctime)s {label}: %(message)s", datefmt="%H:%M:%S")
-    logging.getLogger("turncredit").setLevel(logging.INFO)
-    try:
-        run_job(manifest, threads, overrides)
-    except InputError as error:
-        log.error("error: %s", error)
-        sys.exit(2)
+    for module in code:
+        import_module(module)
+    gc.freeze()
+    gc.enable()
+    for path in edited_since(code):
+        raise InputError(f"{path}: edited while this job started. Run the same command again.")
+    return import_module(f"turncredit.stages.{artifacts[0].stage}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), json.loads(sys.argv[3]))
+    os.environ.update(_ENVIRONMENT)
+    with exit_with_message():
+        run_job(Path(sys.argv[1]), int(sys.argv[2]), json.loads(sys.argv[3]))

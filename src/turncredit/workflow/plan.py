@@ -8,9 +8,13 @@ from typing import Any
 
 from turncredit.errors import InputError
 from turncredit.provenance.artifact import Artifact, key_of
+from turncredit.provenance.atomic import write_atomically
+from turncredit.provenance.inventory import DATA
+from turncredit.provenance.lock import STATE
 from turncredit.settings.arms import Arm
 from turncredit.settings.claims import BASE
-from turncredit.settings.study import Experiment, Study
+from turncredit.settings.study import Experiment, Study, load_study
+from turncredit.versioned_json import to_json
 from turncredit.workflow.comparison import Comparison, keyed
 
 NEGATED = "uniform-negated"  # no name in arms.yaml can hold a hyphen
@@ -23,28 +27,39 @@ class Job:
 
     rule: str
     label: str
-    root: Path
+    manifests: Path
     artifacts: tuple[Artifact, ...]
 
     @cached_property
     def manifest(self) -> Path:
         key = key_of([artifact.path.as_posix() for artifact in self.artifacts])
-        return self.root / "manifests" / self.rule / f"{self.label}-{key}.json"
+        return self.manifests / self.rule / f"{self.label}-{key}.json"
+
+    def missing(self) -> list[Artifact]:
+        return [artifact for artifact in self.artifacts if not artifact.path.is_dir()]
+
+    def write_manifest(self) -> None:
+        listing = {"artifacts": [artifact.path.as_posix() for artifact in self.artifacts]}
+        write_atomically(self.manifest, to_json(listing, "manifest/1"))
+
+
+def plan_study(overrides: Mapping[str, Any]) -> "Plan":
+    return Plan(load_study(Path("config"), overrides))
 
 
 class Plan:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.data = Path("data", study.run.scale)
+        self.data = DATA / study.run.scale
+        self.manifests = STATE / study.run.scale
         self.jobs: dict[Path, Job] = {}  # by manifest
         self._maker: dict[Artifact, Job] = {}
 
         # The wheel's hash fixes the content, so the code that fetches it is not in the key.
         wheel = study.run.tau2.model_dump()
         self._benchmark = Artifact(Path("resources", "tau2"), "setup", wheel, code={})
-        self.setup = self._add_job("setup", "tau2", [self._benchmark], root=Path("resources"))
-        self.tables = self._plan_tables()
-        self.pilot = self._plan_pilot()
+        self.setup = self._add_job("setup", "tau2", [self._benchmark])
+        self.summaries = {"tables": self._plan_tables(), "pilot": self._plan_pilot()}
 
     def job(self, manifest: Path) -> Job:
         if manifest not in self.jobs:
@@ -54,9 +69,20 @@ class Plan:
             )
         return self.jobs[manifest]
 
+    def maker(self, artifact: Artifact) -> Job:
+        return self._maker[artifact]
+
     def jobs_before(self, job: Job) -> list[Job]:
-        makers = (self._maker[needed] for made in job.artifacts for needed in made.inputs.values())
-        return list({maker.manifest: maker for maker in makers}.values())
+        needed = (needed for made in job.artifacts for needed in made.inputs.values())
+        return list(dict.fromkeys(map(self.maker, needed)))
+
+    def jobs_behind(self, job: Job) -> list[Job]:
+        """The job and all that it rests on, each after its own inputs."""
+        found = {job}
+        for later in reversed(self.jobs.values()):
+            if later in found:
+                found.update(self.jobs_before(later))
+        return [planned for planned in self.jobs.values() if planned in found]
 
     def _plan_tables(self) -> Job:
         references = self._single(
@@ -124,10 +150,8 @@ class Plan:
         self._add_job(rule, label, [artifact])
         return artifact
 
-    def _add_job(
-        self, rule: str, label: str, artifacts: Sequence[Artifact], root: Path | None = None
-    ) -> Job:
-        job = Job(rule, label, root or self.data, tuple(artifacts))
+    def _add_job(self, rule: str, label: str, artifacts: Sequence[Artifact]) -> Job:
+        job = Job(rule, label, self.manifests, tuple(artifacts))
         job = self.jobs.setdefault(job.manifest, job)
         self._maker |= dict.fromkeys(artifacts, job)
         return job

@@ -1,101 +1,182 @@
-"""The plan, in the terms that Snakemake's rules need. Rules hold no logic of their own."""
+"""The plan, in the terms that Snakemake's rules need. Rules hold no logic of their own.
+
+Keys alone decide what is stale. Snakemake's view of that is set up afresh on every load: a job's
+manifest exists exactly if its artifacts do, and a marker is new exactly if a result is outdated.
+"""
 
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient
+from snakemake.logging import logger
 
 from turncredit.errors import InputError
-from turncredit.exit_status import exit_on_bad_input
-from turncredit.provenance.store import RECORD_FILE
+from turncredit.exit_status import exit_with_message
+from turncredit.provenance.inventory import RESULTS
+from turncredit.provenance.lineage import common_lineage
+from turncredit.provenance.lock import STATE, sole_writer
+from turncredit.provenance.record import record_in
+from turncredit.provenance.store import advising_repair
 from turncredit.report.terminal import print_pilot, print_table2
-from turncredit.settings.study import load_study
-from turncredit.workflow.plan import Job, Plan
-from turncredit.workflow.publish import is_current, published_in
+from turncredit.workflow.forecast import forecast
+from turncredit.workflow.plan import Job, plan_study
+from turncredit.workflow.publish import Copies
+
+_SEEDS_TO_REPAY_A_PROCESS = 2
 
 
 class Rules:
-    def __init__(self, overrides: Mapping[str, Any]) -> None:
-        with exit_on_bad_input():
-            self.plan = Plan(load_study(Path("config"), overrides))
+    def __init__(self, workflow: Any, overrides: Mapping[str, Any]) -> None:
+        self._workflow = workflow
+        self._held = ExitStack()  # until the process ends
+        self._requested: set[str] = set()
         self.python = sys.executable
         self.overrides = json.dumps(overrides, default=str)
-        self._summaries = {"tables": self.plan.tables, "pilot": self.plan.pilot}
-        task_scores = [f"task_scores_{name}.csv" for name in self.plan.study.experiments]
-        self._files = {
-            "tables": ["table1.csv", "table2.csv", "training.csv", "density.csv", *task_scores],
-            "pilot": ["pilot.csv"],
+        with exit_with_message():
+            self.plan = plan_study(overrides)
+            self._pending = {job for job in self.plan.jobs.values() if job.missing()}
+            if workflow.is_main_process:
+                self._update_manifests()
+        self._jobs = {name: self.plan.jobs_behind(job) for name, job in self.plan.summaries.items()}
+        self._copies = {summary: self._plan_copies(summary) for summary in self._jobs}
+        self._outdated = {
+            summary
+            for summary, jobs in self._jobs.items()
+            if self._pending.intersection(jobs) or not self._copies[summary].are_current()
         }
-        self._folders = (Path("results", self.plan.study.run.scale), Path("results"))
-        self._outdated = [name for name in self._files if not self._is_published(name)]
-        # A manifest must not vouch for an artifact that has since been deleted.
-        for job in self.plan.jobs.values():
-            if not all(artifact.path.is_dir() for artifact in job.artifacts):
-                job.manifest.unlink(missing_ok=True)
 
     def manifest(self, rule: str) -> str:
-        return f"{self.plan.data}/manifests/{rule}/{{job}}.json"
+        return f"{self.plan.manifests}/{rule}/{{job}}.json"
 
     def log(self, rule: str, job: str = "{job}") -> str:
         return f"logs/{self.plan.study.run.scale}/{rule}/{job}.log"
 
     def needs(self, rule: str) -> Callable[[Any], list[str]]:
-        """An input function. Inputs are `ancient`, since keys alone decide what is stale."""
-
         def manifests(wildcards: Any) -> list[str]:
-            try:
-                job = self.plan.job(Path(self.manifest(rule).format(job=wildcards.job)))
-            except InputError as error:
-                raise WorkflowError(str(error)) from None
-            return [_ancient(before) for before in self.plan.jobs_before(job)]
+            with exit_with_message():
+                self._refuse_force()
+                job = self._job(rule, wildcards)
+            before = self.plan.jobs_before(job)
+            # A finished job need not run again because one before it is being repeated.
+            return _ancient(b for b in before if job in self._pending or b not in self._pending)
 
         return manifests
 
+    def threads(self, rule: str) -> Callable[[Any], int]:
+        """When fewer jobs are due than there are cores, each job's seeds share the idle ones."""
+
+        def count(wildcards: Any) -> int:
+            cores = self._workflow.resource_settings.cores
+            if self.plan.study.run.device != "cpu" or not cores:
+                return 1
+            job = self._job(rule, wildcards)
+            jobs = next(jobs for jobs in self._jobs.values() if job in jobs)
+            due = sum(other.rule == rule and other in self._pending for other in jobs)
+            useful = len(job.missing()) // _SEEDS_TO_REPAY_A_PROCESS
+            return max(1, min(useful, int(cores) // max(1, due)))
+
+        return count
+
     def artifact(self, summary: str) -> str:
-        return str(self._summaries[summary].artifacts[0].path)
+        return str(self._copies[summary].artifact)
 
     def results(self, summary: str) -> list[str]:
-        """The scale's own copies, and those at the top of results/."""
-        names = (*self._files[summary], f"{summary}.{RECORD_FILE}")
-        return [str(folder / name) for folder in self._folders for name in names]
+        return list(map(str, self._copies[summary].paths))
 
-    def result_inputs(self, summary: str) -> list[str]:
-        """The summary's manifest, and a marker that is new exactly when the copies are outdated.
+    def result_inputs(self, summary: str) -> Callable[[Any], list[str]]:
+        """Snakemake calls this function only if the summary is among the targets."""
 
-        A result's name holds no key, so Snakemake would take any existing one for current.
-        """
-        marker = Path(".snakemake", "turncredit", f"{summary}.outdated")
-        marker.parent.mkdir(parents=True, exist_ok=True)
-        marker.touch()
-        if summary not in self._outdated:
-            os.utime(marker, (0, 0))
-        return [_ancient(self._summaries[summary]), str(marker)]
+        def inputs(wildcards: Any) -> list[str]:
+            jobs = self._jobs[summary]
+            if summary not in self._requested:
+                self._requested.add(summary)
+                with exit_with_message():
+                    self._refuse_force()
+                    _require_one_version(jobs)
+                    self._update_marker(summary)
+                if summary in self._outdated:
+                    logger.info(forecast(self.plan, self.plan.summaries[summary]) + "\n")
+            return [*_ancient(jobs), str(_marker(summary))]
 
-    def withdraw_outdated_results(self) -> None:
-        """So that no old number is left standing if the run fails. The originals stay in data/."""
+        return inputs
+
+    def start(self) -> None:
+        with exit_with_message():
+            self._held.enter_context(sole_writer())
         for summary in self._outdated:
-            # The earlier record names the copies of experiments that have since been removed.
-            earlier = [c for folder in self._folders for c in published_in(folder, summary)]
-            for copy in {*map(Path, self.results(summary)), *earlier}:
-                if copy.exists() and not is_current(copy, Path(self.artifact(summary))):
-                    copy.unlink()
+            self._copies[summary].withdraw_outdated()
 
     def print_new_results(self) -> None:
-        if "pilot" in self._outdated and self._is_published("pilot"):
-            print_pilot(Path("results", "pilot.csv"))
-        if "tables" in self._outdated and self._is_published("tables"):
-            print_table2(Path("results", "table2.csv"))
+        new = self._outdated & self._requested
+        if "pilot" in new and self._copies["pilot"].are_current():
+            print_pilot(RESULTS / "pilot.csv")
+        if "tables" in new and self._copies["tables"].are_current():
+            print_table2(RESULTS / "table2.csv")
 
-    def _is_published(self, summary: str) -> bool:
-        artifact = Path(self.artifact(summary))
-        return all(c.exists() and is_current(c, artifact) for c in map(Path, self.results(summary)))
+    def _job(self, rule: str, wildcards: Any) -> Job:
+        return self.plan.job(Path(self.manifest(rule).format(job=wildcards.job)))
+
+    def _plan_copies(self, summary: str) -> Copies:
+        task_scores = [f"task_scores_{name}.csv" for name in self.plan.study.experiments]
+        names = {
+            "tables": ["table1.csv", "table2.csv", "training.csv", "density.csv", *task_scores],
+            "pilot": ["pilot.csv"],
+        }
+        folders = (RESULTS / self.plan.study.run.scale, RESULTS)
+        return Copies(
+            summary, self.plan.summaries[summary].artifacts[0].path, names[summary], folders
+        )
+
+    def _update_manifests(self) -> None:
+        for job in self.plan.jobs.values():
+            if job in self._pending:
+                job.manifest.unlink(missing_ok=True)
+            elif not job.manifest.exists():
+                job.write_manifest()
+
+    def _update_marker(self, summary: str) -> None:
+        """A result's name holds no key, so Snakemake would take any existing one for current."""
+        marker, now = _marker(summary), time.time()
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        marker.write_text(str(now))  # Snakemake overlooks a newer file with the same content
+        if summary not in self._outdated:
+            os.utime(marker, (0, 0))
+            return
+        for copy in self._copies[summary].paths:
+            if copy.exists() and copy.stat().st_mtime > now - 2:  # such as from a faster clock
+                os.utime(copy, (now - 2, now - 2))
+
+    def _refuse_force(self) -> None:
+        asked = self._workflow.dag_settings
+        executing = self._workflow.is_main_process and self._workflow.executor_plugin is not None
+        if executing and (asked.forceall or asked.forcerun or asked.forcetargets):
+            folders = [self.plan.data / str(name) for name in sorted(asked.forcerun)]
+            named = " ".join(str(folder) for folder in folders if folder.is_dir())
+            raise InputError(
+                "-R, -F and -f cannot remake an artifact, since a finished one is never "
+                "overwritten. An edit needs none of them. To make the same key again, run "
+                f"`turncredit discard {named or self.plan.data}`, and then the workflow."
+            )
 
 
-def _ancient(job: Job) -> str:
-    flagged: str = ancient(str(job.manifest))
-    return flagged
+def _require_one_version(jobs: Iterable[Job]) -> None:
+    records = []
+    for folder in {artifact.path for job in jobs for artifact in job.artifacts}:
+        if folder.is_dir():
+            with advising_repair(folder):
+                records.append(record_in(folder))
+    common_lineage(records)
+
+
+def _marker(summary: str) -> Path:
+    return STATE / f"{summary}.outdated"
+
+
+def _ancient(jobs: Iterable[Job]) -> list[str]:
+    return [ancient(str(job.manifest)) for job in jobs]

@@ -1,5 +1,9 @@
 # Keys in the paths decide what is stale. Snakemake's other triggers would only add idle jobs.
-rerun-triggers: [mtime, input]
+rerun-triggers: [mtime]
+# A killed run resumes with the same command: artifacts are atomic, and the workflow holds a lock
+# of its own that dies with it.
+rerun-incomplete: true
+nolock: true
 # Jobs are few and alike, so a solver would gain nothing.
 scheduler: greedy
 # Each job reports its own progress.

@@ -1,0 +1,1 @@
+"""From a number in a table back to its episodes, settings and code."""

@@ -1,0 +1,127 @@
+"""A table's record, the records of all that it rests on, and a check of every hash."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from turncredit.errors import InputError
+from turncredit.provenance.inventory import record_copy
+from turncredit.provenance.lineage import versions_in
+from turncredit.provenance.record import (
+    RECORD_FILE,
+    Record,
+    damage_in,
+    damage_to,
+    read_record,
+    record_in,
+)
+from turncredit.provenance.store import repair_advice
+from turncredit.versioning.reference import INDEX_FILE, SMALL_FILES, unpack_reference
+
+
+@dataclass(frozen=True)
+class Failure:
+    problem: str  # starts with the file
+    remedy: str
+
+
+@dataclass
+class Evidence:
+    """Dictionaries are by an artifact's path in the project."""
+
+    table: Path
+    record: Record
+    records: dict[str, Record] = field(default_factory=dict)
+    folders: dict[str, Path] = field(default_factory=dict)  # whole and verified
+    kept: dict[str, Path] = field(default_factory=dict)  # the reference archive's small files
+    snapshot: str | None = None  # for a reference run, what data.dvc said
+    table_intact: bool = False
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def is_reference(self) -> bool:
+        return (self.table.parent / INDEX_FILE).exists()
+
+
+def record_file_of(table: Path) -> Path:
+    """In results/ a table has a copy of its record beside it, and in data/ the record itself."""
+    copy = record_copy(table.parent, "pilot" if table.name == "pilot.csv" else "tables")
+    for file in (copy, table.with_name(RECORD_FILE)):
+        if file.is_file():
+            return file
+    if not table.is_file():
+        raise InputError(f"{table}: no such file. `snakemake --cores all` builds the tables.")
+    raise InputError(f"{table}: not a table of this workflow, since {copy.name} is not beside it")
+
+
+def collect_evidence(table: Path, record: Record, scratch: Path) -> Evidence:
+    """The files of a reference run's archive are unpacked under `scratch`."""
+    if table.name not in record["files"]:
+        raise InputError(f"{table}: not one of its run's tables, {', '.join(record['files'])}")
+    evidence = Evidence(table, record)
+    damage = damage_to(table, record["files"][table.name])
+    evidence.table_intact = damage is None
+    if evidence.is_reference:
+        _check_reference(evidence, scratch)
+    elif damage:
+        evidence.failures.append(Failure(damage, restore_advice(table)))
+    for path in versions_in(record):
+        _check_artifact(evidence, path)
+    return evidence
+
+
+def restore_advice(copy: Path) -> str:
+    if (copy.parent / INDEX_FILE).exists():
+        return f"`git restore {copy.parent}` brings back the committed reference."
+    return "Run the workflow again: it copies the tables and their record from data/."
+
+
+def _check_reference(evidence: Evidence, scratch: Path) -> None:
+    folder = evidence.table.parent
+    problems = damage_in(folder, evidence.record)
+    try:
+        evidence.snapshot = unpack_reference(folder, scratch)
+        for path in versions_in(evidence.record):
+            record = read_record(scratch / path / RECORD_FILE)
+            small = [name for name in SMALL_FILES if name in record["files"]]
+            damaged = any(damage_to(scratch / path / n, record["files"][n]) for n in small)
+            if damaged or not _is_of_this_run(record, evidence):
+                raise InputError(f"{folder}: its archive holds another version of {path}")
+            evidence.records[path], evidence.kept[path] = record, scratch / path
+    except InputError as error:
+        problems.append(str(error))
+    evidence.failures += [Failure(problem, restore_advice(evidence.table)) for problem in problems]
+
+
+def _check_artifact(evidence: Evidence, path: str) -> None:
+    """A reference run is audited with whichever of its artifacts are here."""
+    folder = Path(path)
+    if not folder.is_dir():
+        if not evidence.is_reference:
+            evidence.failures.append(Failure(f"{folder}: missing", _recovery_advice(folder)))
+        return
+    try:
+        record = record_in(folder)
+    except InputError as error:
+        evidence.failures.append(Failure(str(error), repair_advice(folder)))
+        return
+    if not _is_of_this_run(record, evidence):
+        if not evidence.is_reference:
+            problem = f"{folder}: another version than the one that the table was made from"
+            evidence.failures.append(Failure(problem, "Run the workflow, which says what to do."))
+        return
+    evidence.records.setdefault(path, record)
+    if problems := damage_in(folder, record):
+        evidence.failures += [Failure(problem, repair_advice(folder)) for problem in problems]
+    else:
+        evidence.folders[path] = folder
+
+
+def _is_of_this_run(record: Record, evidence: Evidence) -> bool:
+    return versions_in(record).items() <= versions_in(evidence.record).items()
+
+
+def _recovery_advice(folder: Path) -> str:
+    remake = "`snakemake --cores all`, as given under Rebuild, makes it again."
+    if folder.is_relative_to("data"):
+        return f"`turncredit pull` restores it from a snapshot. Without one, {remake}"
+    return remake

@@ -1,0 +1,182 @@
+"""The audit of a table or of one row, as plain data: `audit --json` prints it as it is."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from turncredit.audit.evidence import Evidence, Failure, restore_advice
+from turncredit.audit.origin import is_current, origins, rebuild_steps
+from turncredit.audit.recompute import Cells, Recomputed, differing_cells, parse_rows, recompute
+from turncredit.audit.regrade import regrade
+from turncredit.audit.rows import Basis, basis_of, find_row, row_id
+from turncredit.episodes.storage import EPISODES_FILE
+from turncredit.errors import InputError
+from turncredit.provenance.lineage import versions_in
+from turncredit.provenance.record import Record
+from turncredit.settings.claims import BASE
+from turncredit.text_file import read_text
+from turncredit.versioning.dvc_cache import snapshot_id
+
+Findings = dict[str, Any]
+
+_MAX_TABLE_MEGABYTES = 200
+
+
+def audit_table(evidence: Evidence, wanted: str | None, replay: bool) -> Findings:
+    """Everything behind the table is checked. `wanted` chooses what is shown, and replayed."""
+    table, record = evidence.table, evidence.record
+    recomputed = recompute(evidence)
+    printed = _printed_rows(table)
+    # A table that has been tampered with cannot be trusted to name its own rows.
+    rows = printed if evidence.table_intact else recomputed.rows if recomputed else []
+    ids = [row_id(table, cells) for cells in rows]
+    disagreeing = dict(_disagreements(ids, printed, recomputed.rows)) if recomputed else {}
+    failures = evidence.failures + [
+        Failure(f"{table}: row {name}: {cause}", _disagreement_advice(evidence))
+        for name, cause in disagreeing.items()
+    ]
+    if wanted is not None and rows:
+        index = find_row(table, ids, wanted)
+        rows, ids = [rows[index]], [ids[index]]
+    findings = [
+        {"id": name, "cells": cells, "recomputes": recomputed and name not in disagreeing}
+        for name, cells in zip(ids, rows, strict=True)
+    ]
+
+    bases = [basis_of(table, cells, record["settings"]) for cells in rows]
+    one = bases[0] if wanted is not None and bases else None
+    read = list(dict.fromkeys(record["inputs"][n] for basis in bases for n in basis.input_names))
+    chain = _ancestry(evidence, read) if one else versions_in(record)
+    if one:
+        findings[0] |= _chain_of(one, evidence, recomputed)
+    replayed = None
+    if replay:
+        regraded = regrade(evidence, _episode_sources(evidence, read), one.task if one else None)
+        failures += regraded.failures
+        replayed = {"episodes": regraded.episodes, "distinct": regraded.distinct}
+
+    records = {path: evidence.records[path] for path in chain if path in evidence.records}
+    current = is_current(record)
+    return {
+        "table": table.as_posix(),
+        "scale": record["settings"]["scale"],
+        "passed": not failures,
+        "failures": [asdict(failure) for failure in failures],
+        "current": current,
+        "in_snapshot": _names_this_run(evidence) if evidence.is_reference else None,
+        "checks": {
+            "artifacts": len(versions_in(record)),
+            "verified": len(evidence.folders),
+            "files": sum(len(evidence.records[path]["files"]) for path in evidence.folders),
+            "table_intact": evidence.table_intact,
+            "recomputed_from": recomputed
+            and ("episodes" if recomputed.from_episodes else "scores"),
+            "replayed": replayed,
+        },
+        "rows": findings,
+        "artifacts": {path: _artifact(evidence, path, chain[path]) for path in chain},
+        "settings": _settings(record, one),
+        "origins": origins((records | {record["path"]: record}).values()),
+        "rebuild": rebuild_steps(table, record, current),
+    }
+
+
+def _printed_rows(table: Path) -> list[Cells]:
+    try:
+        return parse_rows(read_text(table, _MAX_TABLE_MEGABYTES))
+    except (InputError, csv.Error):
+        return []  # its hash has failed already
+
+
+def _disagreements(
+    ids: Sequence[str], printed: Sequence[Cells], recomputed: Sequence[Cells]
+) -> Iterator[tuple[str, str]]:
+    if len(printed) != len(recomputed):
+        cause = f"the file has {len(printed)} rows, but {len(recomputed)} are recomputed"
+        yield from ((name, cause) for name in ids)
+        return
+    for name, *pair in zip(ids, printed, recomputed, strict=True):
+        if cause := "; ".join(differing_cells(*pair)):
+            yield name, cause
+
+
+def _disagreement_advice(evidence: Evidence) -> str:
+    if evidence.table_intact:
+        return "The present code gives other numbers than the code that made this table."
+    return restore_advice(evidence.table)
+
+
+def _ancestry(evidence: Evidence, paths: Sequence[str]) -> dict[str, str]:
+    versions = versions_in(evidence.record)
+    known = [evidence.records[path] for path in paths if path in evidence.records]
+    ancestors = [ancestor for record in known for ancestor in record["lineage"]]
+    return {path: versions[path] for path in (*paths, *ancestors, evidence.record["path"])}
+
+
+def _episode_sources(evidence: Evidence, paths: Sequence[str]) -> list[str]:
+    """Each artifact's own episodes, or the nearest that it was made from."""
+    sources: list[str] = []
+    for path in paths:
+        record = evidence.records.get(path)
+        if record is None or EPISODES_FILE in record["files"]:
+            sources.append(path)
+        else:
+            sources += _episode_sources(evidence, list(record["inputs"].values()))
+    return list(dict.fromkeys(sources))
+
+
+def _chain_of(basis: Basis, evidence: Evidence, recomputed: Recomputed | None) -> dict[str, Any]:
+    inputs = evidence.record["inputs"]
+    seeds = []
+    for seed in basis.seeds:
+        scores = {arm: _score(basis, arm, seed, recomputed) for arm in basis.arms}
+        known = [score for score in scores.values() if score is not None]
+        difference = known[0] - known[1] if basis.is_contrast and len(known) == 2 else None
+        reads = {arm: inputs[basis.input_name(arm, seed)] for arm in basis.arms}
+        seeds.append({"seed": seed, "scores": scores, "difference": difference, "reads": reads})
+    density = basis.density and inputs[basis.density]
+    return {"statistic": basis.statistic, "seeds": seeds, "density": density}
+
+
+def _score(basis: Basis, arm: str, seed: str, recomputed: Recomputed | None) -> float | None:
+    if recomputed is None or basis.metric is None or basis.experiment is None:
+        return None
+    scores: Any = recomputed.experiments[basis.experiment].scores
+    tasks: dict[str, float] = scores[basis.metric, arm][seed]
+    return tasks.get(basis.task) if basis.task else fmean(tasks.values()) if tasks else None
+
+
+def _artifact(evidence: Evidence, path: str, content: str) -> dict[str, Any]:
+    described = {"content": content, "verified": path in evidence.folders}
+    record: Any = evidence.records.get(path)
+    fields = ("stage", "files", "inputs", "settings", "code", "started", "seconds")
+    return described | ({name: record[name] for name in fields} if record else {})
+
+
+def _settings(record: Record, basis: Basis | None) -> dict[str, Any]:
+    """Those of the experiments and arms that are shown."""
+    experiments = {}
+    for name, experiment in record["settings"]["experiments"]:
+        if basis is None or basis.experiment == name:
+            arms = [arm for arm in (basis.arms if basis else experiment["arms"]) if arm != BASE]
+            experiments[name] = {
+                "policy": experiment["policy"],
+                "seeds": experiment["seeds"],
+                **experiment["settings"],
+                "arms": {arm: experiment["arm_settings"][arm] for arm in arms},
+            }
+    return {
+        "overrides": record["run"]["overrides"],
+        "statistics": record["settings"].get("statistics"),
+        "experiments": experiments,
+    }
+
+
+def _names_this_run(evidence: Evidence) -> bool:
+    try:
+        return snapshot_id() == evidence.snapshot
+    except InputError:
+        return False

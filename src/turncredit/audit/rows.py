@@ -1,0 +1,130 @@
+"""What each table's rows are called, and which seeds and artifacts one row rests on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from turncredit.audit.recompute import Cells
+from turncredit.errors import InputError
+from turncredit.report.table2 import REFERENCE_POLICY
+from turncredit.settings.claims import BASE
+from turncredit.settings.layers import unknown
+from turncredit.wording import counted, listed
+
+_ID_COLUMNS = {
+    "table1": ("metric", "arm", "seed"),
+    "table2": ("id",),
+    "task_scores": ("metric", "arm", "seed", "task"),
+    "training": ("experiment", "arm", "seed"),
+    "density": ("experiment", "id"),
+    "pilot": ("experiment", "id"),
+}
+
+
+@dataclass(frozen=True)
+class Basis:
+    statistic: str
+    experiment: str | None = None
+    stage: str = "evaluate"  # of the artifacts, one an arm and seed, that the statistic reads
+    arms: Sequence[str] = ()
+    seeds: Sequence[str] = ()
+    metric: str | None = None
+    task: str | None = None
+    is_contrast: bool = False
+    density: str | None = None  # the input that a statistic of k and C reads instead
+
+    def input_name(self, arm: str, seed: str) -> str:
+        return f"{self.stage}/{self.experiment}/{arm}/{seed}"
+
+    @property
+    def input_names(self) -> list[str]:
+        names = [self.input_name(arm, seed) for seed in self.seeds for arm in self.arms]
+        return [self.density] if self.density else names
+
+
+def row_id(table: Path, cells: Cells) -> str:
+    if _kind(table) == "density" and cells["policy"] == REFERENCE_POLICY:
+        cells = cells | {"experiment": "references"}
+    return "/".join(cells[column] for column in _ID_COLUMNS[_kind(table)])
+
+
+def find_row(table: Path, ids: Sequence[str], wanted: str) -> int:
+    """The whole id, or an ending that only one row has."""
+    found = [name for name in ids if f"/{name}".endswith(f"/{wanted}")]
+    if len(found) == 1:
+        return ids.index(found[0])
+    if found:
+        raise InputError(f"{table}: several rows end in {wanted!r}: {listed(found)}")
+    hint = unknown("row", wanted, ids)
+    if "did you mean" not in hint:
+        hint = f"unknown row {wanted!r}; choose from {listed(ids)}"
+    raise InputError(f"{table}: {hint}")
+
+
+def basis_of(table: Path, cells: Cells, settings: Mapping[str, Any]) -> Basis:
+    experiment = cells["experiment"]
+    match _kind(table):
+        case "table2":
+            return _claim(cells, settings)
+        case "pilot":
+            return _pilot_check(cells, settings)
+        case "density":
+            return _density(cells)
+        case "training":
+            statistic = "what the update reported about itself"
+            return Basis(statistic, experiment, "train", [cells["arm"]], [cells["seed"]])
+    metric, task = cells["metric"], cells.get("task")
+    statistic = f"the mean {metric} of a task's episodes" + (
+        "" if task else ", averaged over tasks"
+    )
+    return Basis(statistic, experiment, "evaluate", [cells["arm"]], [cells["seed"]], metric, task)
+
+
+def _claim(cells: Cells, settings: Mapping[str, Any]) -> Basis:
+    if cells["verdict"] == "not run":
+        return Basis(f"none, since {cells['note']}")
+    row = dict([*settings["rows"], *settings["further_rows"]])[cells["id"]]
+    if "quantity" in row:
+        return _density(cells)
+    seeds = _seeds(cells, settings)[: row["first_seeds"]]
+    return Basis(
+        f"{cells['quantity']} in {row['metric']}, paired by seed and task, averaged over "
+        f"{counted(len(seeds), 'seed')}, with a paired t interval",
+        cells["experiment"],
+        arms=[row["arm"], row["against"]],
+        seeds=seeds,
+        metric=row["metric"],
+        is_contrast=True,
+    )
+
+
+def _density(cells: Cells) -> Basis:
+    statistic = f"{cells['quantity']}, with an interval from resampling tasks"
+    if cells["policy"] == REFERENCE_POLICY:
+        return Basis(statistic, density="density/references")
+    return Basis(statistic, cells["experiment"], density=f"density/rollouts/{cells['experiment']}")
+
+
+def _pilot_check(cells: Cells, settings: Mapping[str, Any]) -> Basis:
+    experiment, seeds, negated = cells["experiment"], _seeds(cells, settings), settings["negated"]
+    arms = [arm for arm in dict(settings["experiments"])[experiment]["arms"] if arm != negated]
+    check, _, metric = cells["id"].rpartition("_")
+    over_seeds = f", averaged over {counted(len(seeds), 'pilot seed')}, with a t interval"
+    if metric == "kl":
+        return Basis(f"the arms' mean KL{over_seeds}", experiment, "train", arms, seeds)
+    statistic, used = {
+        "base": ("the base's", [BASE]),
+        "mean_gain": ("the arms' mean gain over the base in", [*arms, BASE]),
+        "margin": ("half of the arms' mean gain over the base in", [*arms, BASE]),
+        "negated_gain": (f"{negated} - {BASE} in", [negated, BASE]),
+    }[check]
+    return Basis(f"{statistic} {metric}{over_seeds}", experiment, "evaluate", used, seeds, metric)
+
+
+def _seeds(cells: Cells, settings: Mapping[str, Any]) -> list[str]:
+    return [str(seed) for seed in dict(settings["experiments"])[cells["experiment"]]["seeds"]]
+
+
+def _kind(table: Path) -> str:
+    return "task_scores" if table.stem.startswith("task_scores_") else table.stem

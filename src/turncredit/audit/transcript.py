@@ -1,0 +1,124 @@
+"""The episodes behind a table, listed, or one of them turn by turn with each arm's advantage."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from turncredit.credit.assign import Credit
+from turncredit.credit.storage import CREDIT_FILE, read_credit
+from turncredit.episodes.record import Episode, Turn
+from turncredit.episodes.storage import EPISODES_FILE, read_episodes
+from turncredit.errors import InputError
+from turncredit.provenance.inventory import short_name, without_key
+from turncredit.provenance.record import Record
+from turncredit.provenance.store import verified_record
+from turncredit.report.terminal import plain_console, plain_table
+from turncredit.wording import counted, listed, printable
+
+_EPISODE_RULES = ("rollouts/", "evaluate/", "references/")
+_RESULT_CHARACTERS = 300
+
+
+def find_episodes(table: Path, record: Record, source: str) -> str:
+    """The artifact behind the table that `source` names, with or without its scale and key."""
+    holders = [path for path in record["lineage"] if short_name(path).startswith(_EPISODE_RULES)]
+    found = [
+        path
+        for path in holders
+        if Path(source).as_posix() in (path, short_name(path), without_key(short_name(path)))
+    ]
+    if len(found) > 1:
+        raise InputError(f"{table}: {source} could be any of {listed(found)}")
+    if not found:
+        names = {Path(short_name(path)).parent: without_key(short_name(path)) for path in holders}
+        raise InputError(f"{table}: rests on no {source!r}; try {listed([*names.values()], 20)}")
+    return found[0]
+
+
+def verified_episodes(record: Record, path: str) -> list[Episode]:
+    _require(record, path)
+    return read_episodes(Path(path, EPISODES_FILE))
+
+
+def credit_by_arm(record: Record, rollouts: str) -> dict[str, list[Credit]]:
+    """The table's arms that were trained on these episodes."""
+    seed = without_key(Path(rollouts).name)
+    credits = {}
+    for path in record["lineage"] if short_name(rollouts).startswith("rollouts/") else ():
+        alike = short_name(path).startswith("credit/") and without_key(Path(path).name) == seed
+        if alike and _require(record, path)["inputs"]["rollouts"] == rollouts:
+            arm = Path(path).parent.name
+            label = f"{arm} {path[-16:-12]}" if arm in credits else arm
+            credits[label] = read_credit(Path(path, CREDIT_FILE))
+    return credits
+
+
+def print_listing(path: str, episodes: Sequence[Episode]) -> None:
+    table = plain_table("task", "replicate", "turns", "stop", "support", "success")
+    for episode in episodes:
+        cells = episode.replicate, len(episode.turns), episode.stop, f"{episode.support:.2f}"
+        table.add_row(printable(episode.task_id), *map(str, cells), _yes(episode.success))
+    console = plain_console()
+    console.print(table)
+    console.print(f"\n{counted(len(episodes), 'episode')} in {path}.")
+    console.print("Add --task TASK --replicate N to read one.")
+
+
+def print_episode(path: str, episode: Episode, credits: Mapping[str, Credit], full: bool) -> None:
+    console = plain_console()
+    console.print(
+        printable(f"{path}: task {episode.task_id}, replicate {episode.replicate}"), style="bold"
+    )
+    console.print(
+        f"{episode.stop} after {counted(len(episode.turns), 'turn')}; support "
+        f"{episode.support:.3f}, S {episode.training_support:.3f}, success {_yes(episode.success)}"
+    )
+    for number, (turn, delta) in enumerate(
+        zip(episode.turns, episode.progress_deltas, strict=True)
+    ):
+        console.print(
+            f"\nTurn {number + 1}   ΔS {delta:+.3f}   S {turn.progress:.3f}", style="bold"
+        )
+        table = plain_table("", "")
+        table.show_header, table.columns[1].justify, table.columns[1].no_wrap = False, "left", False
+        table.columns[0].no_wrap, table.columns[1].overflow = True, "fold"
+        for label, text in _turn_lines(turn, full):
+            table.add_row(label, printable(text))
+        if credits:
+            shares = (f"{arm}={c.turn_advantages[number] + 0.0:+.3f}" for arm, c in credits.items())
+            table.add_row("advantage", "  ".join(shares))
+        console.print(table)
+    if not credits:
+        console.print("\nNo arm was trained on this episode, so it has no advantages.")
+        return
+    table = plain_table("arm", "reward", "A", "Σ|a|", "by the no-progress rule")
+    for arm, credit in credits.items():
+        numbers = f"{credit.reward:.3f}", f"{credit.advantage:+.3f}"
+        table.add_row(
+            arm, *numbers, f"{abs(credit.turn_advantages).sum():.3f}", _yes(credit.no_progress)
+        )
+    console.print()
+    console.print(table)
+
+
+def _turn_lines(turn: Turn, full: bool) -> list[tuple[str, str]]:
+    lines = [("read", turn.context), ("said", turn.text), ("malformed", turn.parse_error or "")]
+    for call in turn.calls:
+        result = call.result
+        if len(result) > _RESULT_CHARACTERS and not full:
+            result = f"{result[:_RESULT_CHARACTERS]}… (--full shows {len(result):,} characters)"
+        lines += [("write" if call.write else "call", f"{call.name} {call.arguments}")]
+        lines += [("error" if call.error else "result", result)]
+    return [line for line in lines if line[1]]
+
+
+def _require(table_record: Record, path: str) -> Record:
+    if not Path(path).is_dir():
+        raise InputError(f"{path}: missing. `turncredit audit` says how to get it back.")
+    record = verified_record(Path(path))
+    if record["content"] != table_record["lineage"][path]:
+        raise InputError(f"{path}: another version than the one that the table was made from")
+    return record
+
+
+def _yes(flag: bool) -> str:
+    return "yes" if flag else "no"

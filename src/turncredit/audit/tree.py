@@ -1,0 +1,226 @@
+"""An audit's findings, as a tree for a person to read."""
+
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+from rich.tree import Tree
+
+from turncredit.audit.findings import Findings
+from turncredit.episodes.storage import EPISODES_FILE
+from turncredit.provenance.inventory import short_name, without_key
+from turncredit.report.terminal import plain_console
+from turncredit.wording import counted, listed, printable
+
+_ROWS_SHOWN = 50
+_FAILURES_SHOWN = 10
+_ROLES = {
+    "evaluate": "evaluation",
+    "train": "adapter",
+    "credit": "advantages",
+    "warm_start": "model",
+    "density": "k and C",
+    "references": "episodes",
+}
+_SHARED_STAGES = ("setup", "warm_start")  # behind every seed, so shown once
+
+
+def print_findings(findings: Findings) -> None:
+    tree = Tree(_text(f"{findings['table']}, scale {findings['scale']}", "bold"))
+    rows = findings["rows"]
+    if rows and "statistic" in rows[0]:
+        _add_row(tree, rows[0], findings["artifacts"])
+    else:
+        _add_all_rows(tree, rows)
+    _add_sources(tree, findings["artifacts"])
+    _add_settings(tree, findings["settings"])
+    _add_origins(tree, findings["origins"])
+    _branch(tree, "Checks", *_checks(findings))
+    console = plain_console()
+    console.print(tree)
+    # Outside the tree, which would wrap the lines that people copy.
+    for line in (*_diffs(findings), *_commands(findings), "", *verdict_lines(findings)):
+        print(printable(line))
+
+
+def verdict_lines(findings: Findings) -> Iterator[str]:
+    by_remedy = defaultdict(list)
+    for failure in findings["failures"][:_FAILURES_SHOWN]:
+        by_remedy[failure["remedy"]].append(failure["problem"])
+    for remedy, problems in by_remedy.items():
+        yield from (f"FAILED {problem}" for problem in problems)
+        yield f"       {remedy}"
+    failures = len(findings["failures"])
+    rest = " --json lists them all." if failures > _FAILURES_SHOWN else ""
+    yield (
+        f"The audit failed {counted(failures, 'check')}.{rest}" if failures else "The audit passed."
+    )
+
+
+def _add_all_rows(tree: Tree, rows: list[dict[str, Any]]) -> None:
+    measured = [row for row in rows if row["cells"].get("verdict") != "not run"]
+    shown = measured if len(measured) <= _ROWS_SHOWN else measured[:5]
+    heading = f"{counted(len(measured), 'measured row')}; --row ID shows the chain behind one"
+    branch = _branch(tree, heading, *map(_headline, shown))
+    if len(shown) < len(measured):
+        branch.add(_text(f"and {len(measured) - len(shown):,} more"))
+
+
+def _add_row(tree: Tree, row: dict[str, Any], artifacts: Mapping[str, Any]) -> None:
+    branch = _branch(tree, _headline(row), f"statistic: {row['statistic']}")
+    if policy := row["cells"].get("policy"):
+        evidence = row["cells"].get("evidence")
+        branch.add(_text(f"policy: {policy}" + (f"; evidence: {evidence}" if evidence else "")))
+    for seed in row["seeds"]:
+        scores = [f"{arm} {s:.4f}" for arm, s in seed["scores"].items() if s is not None]
+        if seed["difference"] is not None:
+            scores = [f"{' - '.join(scores)} = {seed['difference']:+.4f}"]
+        node = branch.add(
+            _text(f"seed {seed['seed']}" + (": " if scores else "") + ", ".join(scores))
+        )
+        for path in seed["reads"].values():
+            _add_artifact(node, path, artifacts)
+    if row["density"]:
+        _add_artifact(branch, row["density"], artifacts)
+
+
+def _headline(row: dict[str, Any]) -> str:
+    cells = row["cells"]
+    value, low, high = (
+        cell and format(float(cell), ".4g")
+        for cell in (
+            cells.get("estimate", cells.get("score")),
+            cells.get("ci_low"),
+            cells.get("ci_high"),
+        )
+    )
+    parts = [value, low and f"[{low}, {high}]", cells.get("verdict")]
+    if cells.get("kl"):
+        parts.append(f"KL {float(cells['kl']):.3g}")
+    if row["recomputes"] is False:
+        parts.append("DIFFERS FROM THE FILE")
+    return f"{row['id']}: {' '.join(filter(None, parts)) or 'empty'}"
+
+
+def _add_artifact(parent: Tree, path: str, artifacts: Mapping[str, Any]) -> None:
+    node = parent.add(_text(_artifact_line(path, artifacts[path])))
+    inputs = artifacts[path].get("inputs", {}).values()
+    further = {p for i in inputs for p in artifacts[i].get("inputs", {}).values()}
+    for needed in inputs:
+        if needed not in further and artifacts[needed].get("stage") not in _SHARED_STAGES:
+            _add_artifact(node, needed, artifacts)
+
+
+def _artifact_line(path: str, artifact: Mapping[str, Any]) -> str:
+    name = short_name(path)
+    rule = Path(name).parts[0]
+    role = "benchmark" if rule == "resources" else _ROLES.get(rule, rule)
+    return f"{role} {name} #{artifact['content'][:12]}{'' if artifact['verified'] else ' *'}"
+
+
+def _add_sources(tree: Tree, artifacts: Mapping[str, Any]) -> None:
+    branch = _branch(tree, "Model and benchmark")
+    for path, artifact in artifacts.items():
+        if artifact.get("stage") in _SHARED_STAGES:
+            node = branch.add(_text(_artifact_line(path, artifact)))
+            if artifact["stage"] == "setup":
+                node.add(
+                    _text("{package} {version}, SHA-256 {sha256}".format_map(artifact["settings"]))
+                )
+    if not branch.children:
+        tree.children.remove(branch)
+
+
+def _add_settings(tree: Tree, settings: Mapping[str, Any]) -> None:
+    given = [key for key in ("overrides", "statistics") if settings[key]]
+    branch = _branch(tree, "Settings", *(f"{key}: {_flow(settings[key])}" for key in given))
+    for name, experiment in settings["experiments"].items():
+        node = branch.add(_text(f"experiment {name}"))
+        for key, value in experiment.items():
+            if key != "arms":
+                node.add(_text(f"{key}: {_flow(value)}"))
+        for arm, value in experiment["arms"].items():
+            used = {key: item for key, item in value.items() if item not in (None, [])}
+            node.add(_text(f"arm {arm}: {_flow(used)}"))
+
+
+def _add_origins(tree: Tree, origins: list[dict[str, Any]]) -> None:
+    branch = _branch(tree, "Made")
+    for number, origin in enumerate(origins, start=1):
+        rules = Counter(Path(short_name(path)).parts[0] for path in origin["artifacts"])
+        node = branch.add(_text(", ".join(f"{count} {rule}" for rule, count in rules.items())))
+        git, gpus = origin["git"], "".join(f", {gpu}" for gpu in origin["gpus"])
+        state = f"with diff {number} below" if git["diff"] else "clean"
+        for line in (
+            f"commit {git['commit']}, {state}" if git["commit"] else "outside a git repository",
+            f"Python {origin['python']}, " + ", ".join(map(" ".join, origin["packages"].items())),
+            f"{origin['device']}: {origin['processor']}, {origin['cores']} cores{gpus}, "
+            + origin["platform"],
+            "{first_started} to {last_started}, {seconds:.0f} s of work".format_map(origin),
+        ):
+            node.add(_text(line))
+
+
+def _checks(findings: Findings) -> Iterator[str]:
+    checks = findings["checks"]
+    yield f"the table's hash {'matches' if checks['table_intact'] else 'DOES NOT MATCH'} its record"
+    yield (
+        f"{checks['verified']} of the table's {checks['artifacts']} artifacts are here and match "
+        f"their hashes (#), in {counted(checks['files'], 'file')}"
+        + ("; * marks the others" if checks["verified"] < checks["artifacts"] else "")
+    )
+    source = {"episodes": "the episode records", "scores": "stored per-task scores and measures"}
+    if checks["recomputed_from"]:
+        agreeing = sum(row["recomputes"] for row in findings["rows"])
+        rows = counted(len(findings["rows"]), "row")
+        yield f"recomputed from {source[checks['recomputed_from']]}: {agreeing} of {rows} equal"
+    else:
+        yield "not recomputed, since an artifact that the table reads is missing or damaged"
+    if replayed := checks["replayed"]:
+        episodes = f"{counted(replayed['episodes'], 'episode')} ({replayed['distinct']:,} distinct)"
+        yield f"{episodes} graded again by the official verifier"
+    if findings["in_snapshot"] is not None:
+        yield f"data.dvc names {'this run' if findings['in_snapshot'] else 'another snapshot'}"
+    if findings["current"]:
+        yield "the present code and settings give this table's key"
+    else:
+        yield "OUTDATED: the present code and settings give another key; `snakemake -n` says why"
+
+
+def _diffs(findings: Findings) -> Iterator[str]:
+    for number, origin in enumerate(findings["origins"], start=1):
+        if diff := origin["git"]["diff"]:
+            cut = ", cut short" if origin["git"]["diff_truncated"] else ""
+            yield from ("", f"Diff {number}{cut}:", diff.replace("\r\n", "\n").rstrip("\n"))
+
+
+def _commands(findings: Findings) -> Iterator[str]:
+    yield from ("", "Rebuild:", *(f"  {step}" for step in findings["rebuild"]))
+    readable = [
+        without_key(short_name(path)) if len(findings["settings"]["experiments"]) < 2 else path
+        for path, artifact in findings["artifacts"].items()
+        if artifact["verified"] and EPISODES_FILE in artifact["files"]
+    ]
+    for source in sorted(readable, key=lambda name: "rollouts/" not in name)[:1]:
+        yield "Read its episodes:"
+        yield "  " + shlex.join(["turncredit", "episode", findings["table"], source])
+
+
+def _flow(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
+    return f"[{listed(list(map(_flow, value)), 40)}]" if isinstance(value, list) else str(value)
+
+
+def _branch(tree: Tree, heading: str, *lines: str) -> Tree:
+    branch = tree.add(_text(heading, "bold"))
+    for line in lines:
+        branch.add(_text(line))
+    return branch
+
+
+def _text(line: str, style: str = "") -> Text:
+    return Text(printable(line), style, overflow="fold")

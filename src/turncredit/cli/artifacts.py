@@ -1,0 +1,81 @@
+"""`turncredit pull`, `prune` and `discard`: adding to data/, and removing from it."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from turncredit.cli.project import in_project
+from turncredit.errors import InputError
+from turncredit.exit_status import CHECK_FAILED
+from turncredit.provenance.lock import sole_writer
+from turncredit.versioning.dvc_cache import cached_snapshot
+from turncredit.versioning.pull import pull_snapshot
+from turncredit.versioning.removal import bytes_in, remove, stale_artifacts, with_descendants
+from turncredit.wording import counted, listed, printable
+
+Yes = Annotated[bool, typer.Option("--yes", help="Remove them without asking.")]
+
+
+def pull() -> None:
+    """Add the snapshot's artifacts to data/, and keep everything that is there."""
+    with in_project(), sole_writer():
+        pulled = pull_snapshot()
+    print(
+        f"Added {counted(len(pulled.added), 'artifact')} and repaired {len(pulled.repaired)}; "
+        f"{len(pulled.present)} were here already."
+    )
+    if pulled.conflicting:
+        print(
+            f"Left out {len(pulled.conflicting)}, such as {pulled.conflicting[0]}, which rest on "
+            "other bytes than yours under the same keys. To take the snapshot's instead, "
+            "`turncredit discard` yours and pull again."
+        )
+    if pulled.unavailable:
+        print(printable("Could not restore:\n  " + listed(pulled.unavailable, separator="\n  ")))
+        raise typer.Exit(CHECK_FAILED)
+
+
+def prune(
+    scale: Annotated[str, typer.Argument(help="The one scale to tidy.")], yes: Yes = False
+) -> None:
+    """Show a scale's stale artifacts, and then offer to remove them."""
+    with in_project(), sole_writer():
+        if stale := stale_artifacts(scale):
+            _offer_removal(stale, yes)
+        else:
+            print(f"The scale {scale} has no stale artifacts.")
+
+
+def discard(
+    paths: Annotated[list[Path], typer.Argument(help="Artifacts, or folders of them, in data/.")],
+    yes: Yes = False,
+) -> None:
+    """Show some artifacts and all that was made from them, and then offer to remove them."""
+    with in_project(*paths) as named, sole_writer():
+        _offer_removal(with_descendants(named), yes)
+
+
+def _offer_removal(paths: Sequence[Path], yes: bool) -> None:
+    by_folder = defaultdict(list)
+    for path in paths:
+        by_folder[path.parent].append(path.name)
+    for folder, names in by_folder.items():
+        print(printable("\n  ".join([f"{folder}/", *names])))
+    try:
+        saved = cached_snapshot() or {}
+    except InputError:
+        saved = {}
+    print(
+        f"{counted(len(paths), 'artifact')}, {decimal(sum(map(bytes_in, paths)))}. "
+        f"`turncredit pull` could bring back {sum(path in saved for path in paths)} of them."
+    )
+    if yes or (sys.stdin.isatty() and typer.confirm("Remove them?")):
+        remove(paths)
+        print("Removed.")
+    else:
+        print("Nothing was removed. With --yes, they are.")

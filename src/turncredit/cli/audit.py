@@ -1,0 +1,116 @@
+"""`turncredit audit`, `episode` and `diff`: three views of what lies behind a table."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from turncredit.audit.evidence import Failure, collect_evidence, record_file_of, restore_advice
+from turncredit.audit.findings import Findings, audit_table
+from turncredit.audit.transcript import (
+    credit_by_arm,
+    find_episodes,
+    print_episode,
+    print_listing,
+    verified_episodes,
+)
+from turncredit.audit.tree import print_findings, verdict_lines
+from turncredit.audit.two_runs import differing_tables, print_differences
+from turncredit.cli.project import in_project
+from turncredit.errors import InputError
+from turncredit.exit_status import CHECK_FAILED
+from turncredit.provenance.inventory import REFERENCE, RESULTS
+from turncredit.provenance.record import Record, damage_in, read_record
+from turncredit.wording import listed, printable
+
+Table = Annotated[Path, typer.Argument(help="A CSV file in results/, such as results/table2.csv.")]
+
+
+def audit(
+    table: Table,
+    row: Annotated[str | None, typer.Option(help="Show the chain behind this row.")] = None,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Grade the episodes again with the official verifier.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    patch: Annotated[
+        bool, typer.Option("--patch", help="Print only the run's uncommitted changes.")
+    ] = False,
+) -> None:
+    """Trace a table to its sources, verify every hash, and recompute its numbers."""
+    with in_project(table) as (table,), TemporaryDirectory() as scratch:
+        if patch:
+            diff = _record_of(table)["git"]["diff"] or ""
+            sys.stdout.buffer.write(diff.encode(errors="surrogateescape"))
+            return
+        findings = _findings(table, row, replay, Path(scratch))
+    if as_json:
+        print(json.dumps({"format": "audit/1", **findings}, indent=2))
+    elif "rows" in findings:
+        print_findings(findings)
+    else:
+        print(printable("\n".join(verdict_lines(findings))))
+    raise typer.Exit(0 if findings["passed"] else CHECK_FAILED)
+
+
+def _findings(table: Path, row: str | None, replay: bool, scratch: Path) -> Findings:
+    record_file = record_file_of(table)
+    try:
+        record = read_record(record_file)
+    except InputError as error:
+        failure = Failure(str(error), restore_advice(record_file))
+        return {"table": table.as_posix(), "passed": False, "failures": [asdict(failure)]}
+    return audit_table(collect_evidence(table, record, scratch), row, replay)
+
+
+def episode(
+    table: Table,
+    source: Annotated[
+        str, typer.Argument(help="Such as rollouts/base/seed1 or evaluate/uniform/seed1.")
+    ],
+    task: Annotated[str | None, typer.Option(help="Without it, the episodes are listed.")] = None,
+    replicate: Annotated[int, typer.Option(help="Which of the task's episodes.")] = 0,
+    full: Annotated[bool, typer.Option("--full", help="Do not shorten tool results.")] = False,
+) -> None:
+    """Read an episode behind a table, turn by turn, with ΔS and each arm's advantage."""
+    with in_project(table) as (table,):
+        record = _record_of(table)
+        path = find_episodes(table, record, source)
+        episodes = verified_episodes(record, path)
+        if task is None:
+            print_listing(path, episodes)
+            return
+        indices = {e.replicate: index for index, e in enumerate(episodes) if e.task_id == task}
+        if not indices:
+            tasks = list(dict.fromkeys(e.task_id for e in episodes))
+            raise InputError(f"{path}: has no task {task!r}; its tasks are {listed(tasks)}")
+        if replicate not in indices:
+            raise InputError(f"{path}: task {task} has replicates {min(indices)} to {max(indices)}")
+        index = indices[replicate]
+        credits = {arm: batch[index] for arm, batch in credit_by_arm(record, path).items()}
+        print_episode(path, episodes[index], credits, full)
+
+
+def diff(
+    run: Annotated[Path | None, typer.Argument(help="A folder of tables: results.")] = None,
+    other: Annotated[Path | None, typer.Argument(help="Another: results/reference.")] = None,
+) -> None:
+    """Compare a run with the reference run, or with another. Exit 1 if their tables differ."""
+    with in_project(*filter(None, (run, other))) as given, TemporaryDirectory() as scratch:
+        runs = []
+        for side, folder in enumerate([*given, *(RESULTS, REFERENCE)[len(given) :]]):
+            table = folder if folder.suffix == ".csv" else folder / "table2.csv"
+            table = table.with_name("table2.csv")
+            runs.append(collect_evidence(table, _record_of(table), Path(scratch, str(side))))
+            for damage in damage_in(table.parent, runs[-1].record):
+                raise InputError(f"{damage}. {restore_advice(table)}")
+        print_differences(*runs)
+    raise typer.Exit(CHECK_FAILED if differing_tables(*runs) else 0)
+
+
+def _record_of(table: Path) -> Record:
+    return read_record(record_file_of(table))

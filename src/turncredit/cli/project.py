@@ -1,0 +1,25 @@
+"""Find the study that a command is about. Records name their artifacts from its root."""
+
+import os
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+from turncredit.errors import InputError
+
+
+@contextmanager
+def in_project(*paths: Path) -> Iterator[list[Path]]:
+    """Work in the root of the first path's study, or else of the current folder's.
+
+    Yields the paths as seen from there.
+    """
+    # Links are not followed, since data/ may be one to a larger disk.
+    absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
+    starts = [*absolute[:1], Path.cwd()]
+    roots = (folder for start in starts for folder in (start, *start.parents))
+    root = next((folder for folder in roots if (folder / "Snakefile").is_file()), None)
+    if root is None:
+        raise InputError(f"{starts[0]}: not in a turncredit study, whose root has a Snakefile")
+    with chdir(root):
+        yield [path.relative_to(root) if path.is_relative_to(root) else path for path in absolute]

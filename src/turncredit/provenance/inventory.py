@@ -1,0 +1,64 @@
+"""What lies in data/, and which records stand beside the copies in results/."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from turncredit.errors import InputError
+from turncredit.provenance.atomic import PARTIAL_PREFIX
+from turncredit.provenance.record import RECORD_FILE, Record, read_record, record_in
+
+DATA = Path("data")
+RESULTS = Path("results")
+REFERENCE = RESULTS / "reference"
+SUMMARIES = ("tables", "pilot")  # the stages whose files are copied to results/
+
+_KEYED = re.compile(r".+-[0-9a-f]{16}")
+
+
+def has_key(name: str) -> bool:
+    return _KEYED.fullmatch(name) is not None
+
+
+def without_key(path: str) -> str:
+    return path.rpartition("-")[0]
+
+
+def short_name(path: str) -> str:
+    """An artifact's path within its scale, such as `train/uniform/seed1-<key>`."""
+    return "/".join(Path(path).parts[2:]) if Path(path).is_relative_to(DATA) else path
+
+
+def artifacts_under(path: Path) -> list[Path]:
+    return [found for found in _walk(path) if not found.name.startswith(PARTIAL_PREFIX)]
+
+
+def leftovers_under(path: Path) -> list[Path]:
+    """What killed jobs had begun to write."""
+    return [found for found in _walk(path) if found.name.startswith(PARTIAL_PREFIX)]
+
+
+def readable_records(folders: list[Path]) -> Iterator[Record]:
+    for folder in folders:
+        with suppress(InputError):
+            yield record_in(folder)
+
+
+def record_copy(folder: Path, summary: str) -> Path:
+    return folder / f"{summary}.{RECORD_FILE}"
+
+
+def published_records(*folders: Path) -> Iterator[Record]:
+    for folder in folders:
+        for summary in SUMMARIES:
+            with suppress(InputError):
+                yield read_record(record_copy(folder, summary))
+
+
+def _walk(path: Path) -> Iterator[Path]:
+    if path.name.startswith(PARTIAL_PREFIX) or (has_key(path.name) and path.is_dir()):
+        yield path
+    elif path.is_dir():
+        for child in sorted(path.iterdir()):
+            yield from _walk(child)

@@ -1,0 +1,1 @@
+"""Snapshots of data/ in DVC, the reference run, and the removal of artifacts."""

@@ -1,0 +1,80 @@
+"""The reference run: `python -m turncredit.versioning.reference TABLES_ARTIFACT PILOT_ARTIFACT`.
+
+results/reference/ holds a run's tables, and an archive with enough to audit them without data/.
+"""
+
+import json
+import shutil
+import sys
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from turncredit.density.storage import MEASURES_FILE
+from turncredit.errors import InputError
+from turncredit.exit_status import exit_with_message
+from turncredit.provenance.atomic import atomic_folder, set_aside
+from turncredit.provenance.inventory import REFERENCE, record_copy
+from turncredit.provenance.lineage import versions_in
+from turncredit.provenance.record import RECORD_FILE, damage_to, record_in, sha256_of
+from turncredit.report.results import task_scores_in
+from turncredit.training.diagnostics import DIAGNOSTICS_FILE
+from turncredit.versioned_json import read_json, to_json
+from turncredit.versioning.dvc_cache import snapshot_id
+from turncredit.versioning.snapshot import push_snapshot, take_snapshot
+
+INDEX_FILE = "reference.json"
+SCORES_FILE = "task_scores.json"  # stands in for an evaluation's episodes
+SMALL_FILES = (DIAGNOSTICS_FILE, MEASURES_FILE)
+
+_ARCHIVE_FILE = "artifacts.zip"
+_FORMAT = "reference/1"
+
+
+def write_reference(summaries: Sequence[Path]) -> None:
+    with atomic_folder(REFERENCE) as out:
+        members: dict[str, bytes] = {}
+        for summary in summaries:
+            record = record_in(summary)
+            for name in record["files"]:
+                shutil.copyfile(summary / name, out / name)
+            shutil.copyfile(summary / RECORD_FILE, record_copy(out, record["stage"]))
+            members.update(_kept_of(summary))
+        with zipfile.ZipFile(out / _ARCHIVE_FILE, "w") as archive:
+            for name, content in sorted(members.items()):
+                # A bare ZipInfo has a fixed date, so one run always gives the same archive.
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        index = {"snapshot": snapshot_id(), "archive_sha256": sha256_of(out / _ARCHIVE_FILE)}
+        (out / INDEX_FILE).write_bytes(to_json(index, _FORMAT))
+        if REFERENCE.exists():
+            shutil.rmtree(set_aside(REFERENCE))
+
+
+def unpack_reference(folder: Path, scratch: Path) -> str:
+    """Lay out the kept files under `scratch`, at their paths in the project. Name the snapshot."""
+    index = read_json(folder / INDEX_FILE, _FORMAT)
+    if damage := damage_to(folder / _ARCHIVE_FILE, str(index.get("archive_sha256"))):
+        raise InputError(f"{damage}, according to {INDEX_FILE}")
+    with zipfile.ZipFile(folder / _ARCHIVE_FILE) as archive:
+        archive.extractall(scratch)
+    return str(index.get("snapshot"))
+
+
+def _kept_of(summary: Path) -> Iterator[tuple[str, bytes]]:
+    record = record_in(summary)
+    for path in versions_in(record):
+        for name in (RECORD_FILE, *SMALL_FILES):
+            if Path(path, name).is_file():
+                yield f"{path}/{name}", Path(path, name).read_bytes()
+    for name, path in record["inputs"].items():
+        if name.startswith("evaluate/"):
+            yield f"{path}/{SCORES_FILE}", json.dumps(task_scores_in(Path(path))).encode()
+
+
+if __name__ == "__main__":
+    with exit_with_message():
+        finished = [folder for folder in map(Path, sys.argv[1:]) if folder.is_dir()]
+        take_snapshot(*finished)
+        write_reference(finished)
+        print(f"{REFERENCE}/ now holds that run. Commit it too.", flush=True)
+        push_snapshot()

@@ -1,0 +1,54 @@
+"""Which artifacts to remove: the stale ones of a scale, or some with all that rests on them."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from turncredit.errors import InputError
+from turncredit.provenance.atomic import set_aside
+from turncredit.provenance.inventory import (
+    DATA,
+    REFERENCE,
+    RESULTS,
+    artifacts_under,
+    leftovers_under,
+    published_records,
+    readable_records,
+)
+from turncredit.provenance.lineage import versions_in
+from turncredit.workflow.plan import plan_study
+
+
+def stale_artifacts(scale: str) -> list[Path]:
+    """Those that neither the present code and settings nor any table in results/ needs."""
+    plan = plan_study({"scale": scale})
+    needed = {artifact.path for job in plan.jobs.values() for artifact in job.artifacts}
+    for record in published_records(RESULTS, RESULTS / scale, REFERENCE):
+        needed.update(map(Path, versions_in(record)))
+    stale = [folder for folder in artifacts_under(plan.data) if folder not in needed]
+    return stale + leftovers_under(plan.data)
+
+
+def with_descendants(paths: Sequence[Path]) -> list[Path]:
+    named: set[Path] = set()
+    for path in paths:
+        inside = path.resolve().is_relative_to(DATA.resolve())
+        found = inside and artifacts_under(DATA / path.resolve().relative_to(DATA.resolve()))
+        if not found:
+            raise InputError(f"{path}: neither an artifact in {DATA}/ nor a folder of them")
+        named.update(found)
+    records = readable_records(artifacts_under(DATA))
+    made_from = [r["path"] for r in records if not named.isdisjoint(map(Path, r["lineage"]))]
+    return sorted(named.union(map(Path, made_from)))
+
+
+def bytes_in(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
+
+
+def remove(paths: Sequence[Path]) -> None:
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(set_aside(path))
+        else:
+            path.unlink()
