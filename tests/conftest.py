@@ -6,7 +6,8 @@ os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", TRL_EXPERIME
 
 import pytest
 import torch
-from checkout import ROOT, Checkout
+from checkout import ROOT, TABLE, Checkout
+from filelock import FileLock
 from hypothesis import settings
 
 from turncredit.benchmarks.tau2.domain import Domain
@@ -55,10 +56,21 @@ def config(tmp_path):
 
 @pytest.fixture(scope="session")
 def smoke_run(tmp_path_factory):
-    """A finished run. Its tests are in the xdist group "smoke", so that it is made once."""
-    checkout = Checkout.fresh(tmp_path_factory.mktemp("smoke") / "a user's study")
-    checkout.first_run = checkout.snakemake("results/table2.csv")
+    """A finished run, made once for all of xdist's workers. Tests must not change it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    checkout, log = Checkout(folder / "a user's study"), folder / "first_run.log"
+    with FileLock(folder / "smoke.lock"):
+        if not checkout.path.exists():
+            log.write_text(Checkout.fresh(checkout.path).snakemake(TABLE), encoding="utf-8")
+    checkout.first_run = log.read_text(encoding="utf-8")
     return checkout
+
+
+@pytest.fixture
+def rerun(smoke_run, tmp_path):
+    """A copy of the finished run, free to be edited."""
+    return smoke_run.copy_to(tmp_path / "copy")
 
 
 @pytest.fixture

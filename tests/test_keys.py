@@ -4,17 +4,13 @@ import ast
 from pathlib import Path
 
 import pytest
-from checkout import ROOT, Checkout, edit
+from checkout import ARMS, ROOT, Checkout, edit
 
 from turncredit.provenance.source import code_digests
 
-ARMS = ("binary", "uniform", "ternary", "per_turn", "shuffled", "all_turns")
 LIST_PLAN = """
-from pathlib import Path
-from turncredit.settings.study import load_study
-from turncredit.workflow.plan import Plan
-plan = Plan(load_study(Path("config"), {}))
-waiting = list(plan.tables.artifacts)
+from turncredit.workflow.plan import plan_study
+waiting = list(plan_study({}).summaries["tables"].artifacts)
 for artifact in waiting:
     waiting += [needed for needed in artifact.inputs.values() if needed not in waiting]
     print(artifact.path.as_posix())
@@ -88,6 +84,19 @@ def test_an_edit_changes_exactly_these_keys(unedited, tmp_path, file, old, new, 
     edit(tmp_path / file, old, new)
     changed = planned(checkout) - unedited
     assert {"/".join(Path(path).parts[2:-1]) for path in changed} == expected
+
+
+def test_another_benchmark_version_changes_every_key(unedited, tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    checkout.edit("config/config.yaml", '"26.3"', '"26.4"')
+    assert planned(checkout).isdisjoint(unedited)
+
+
+def test_another_model_changes_every_key_but_those_of_the_references(unedited, tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    checkout.edit("config/scales/laptop.yaml", "steps: 1000", "steps: 999")
+    kept = {Path(path).name.split("-")[0] for path in planned(checkout) & unedited}
+    assert kept == {"tau2", "retail", "references"}
 
 
 def test_adding_a_seed_keeps_the_others(unedited, tmp_path):

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from turncredit.density.summary import Density, Estimate
-from turncredit.report.csv_file import write_csv
+from turncredit.report.csv_file import csv_text
 from turncredit.report.pilot import pilot_rows
 from turncredit.report.results import METRICS, Results
 from turncredit.report.table2 import Table2
@@ -129,7 +129,6 @@ def test_the_pilots_checks_can_pass_and_fail(arm, negated, gains, loses):
     assert (met["mean_gain_support"], met["negated_gain_support"]) == (gains, loses)
 
 
-def test_text_cells_are_never_formulas(tmp_path):
-    write_csv([{"a": "=1+1", "b": -0.5, "c": 'x,"y"\n', "d": -0.0}], tmp_path / "t.csv")
-    with (tmp_path / "t.csv").open(newline="") as stream:
-        assert list(csv.reader(stream))[1] == ["'=1+1", "-0.5", 'x,"y"\n', "0"]
+def test_text_cells_are_never_formulas():
+    text = csv_text([{"a": "=1+1", "b": -0.5, "c": 'x,"y"\n', "d": -0.0}])
+    assert list(csv.reader(text.splitlines(keepends=True)))[1] == ["'=1+1", "-0.5", 'x,"y"\n', "0"]

@@ -7,16 +7,21 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from checkout import change_one_byte
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from samples import call, chat, episode_with, random_model
 
 from turncredit.episodes.storage import read_episodes, write_episodes
 from turncredit.errors import InputError
 from turncredit.provenance.artifact import Artifact
+from turncredit.provenance.record import read_record
 from turncredit.provenance.store import Store
 
 
@@ -26,7 +31,7 @@ def artifact(tmp_path):
 
 
 def create(artifact, text="payload"):
-    Store({"threads": 1}).create(artifact, lambda out: (out / "file").write_text(text))
+    Store({"device": "cpu"}).create(artifact, lambda out: (out / "file").write_text(text))
     return artifact
 
 
@@ -48,7 +53,7 @@ def test_a_failure_leaves_nothing(artifact, tmp_path):
         raise OSError("disk full")
 
     with pytest.raises(OSError, match="disk full"):
-        Store({}).create(artifact("a"), fail)
+        Store({"device": "cpu"}).create(artifact("a"), fail)
     assert not list(tmp_path.iterdir())
 
 
@@ -79,12 +84,32 @@ def test_a_changed_input_is_refused_by_name(artifact, name):
         create(artifact("next", of=source))
 
 
+@settings(max_examples=30)
+@given(st.floats(0, 1, exclude_max=True))
+def test_no_changed_bit_of_a_record_passes_for_another_record(tmp_path_factory, place):
+    folder = create(Artifact(tmp_path_factory.mktemp("a") / "a", "stage", {"x": 1.5}, {})).path
+    original = read_record(folder / "record.json")
+    size = (folder / "record.json").stat().st_size
+    change_one_byte(folder / "record.json", int(place * size))
+    with suppress(InputError):
+        assert read_record(folder / "record.json") == original
+
+
+def test_an_artifact_renamed_to_another_key_is_refused(artifact):
+    renamed = artifact("new")
+    create(artifact("old")).path.rename(renamed.path)
+    with pytest.raises(InputError, match="holds the artifact that was made as"):
+        create(artifact("next", of=renamed))
+
+
 def test_results_from_two_versions_of_one_key_are_not_mixed(artifact):
     rollouts = create(artifact("rollouts"), "on one machine")
     first = create(artifact("first", of=rollouts))
     shutil.rmtree(rollouts.path)
     second = create(artifact("second", of=create(rollouts, "on another")))
-    with pytest.raises(InputError, match="different versions"):
+    with pytest.raises(
+        InputError, match=f"two versions(.|\n)*discard {re.escape(str(first.path))}$"
+    ):
         create(artifact("table", first=first, second=second))
 
 

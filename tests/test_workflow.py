@@ -1,13 +1,12 @@
 """The real workflow, on the smoke scale."""
 
 import json
-import shutil
 from collections import defaultdict
 
 import datasets
 import numpy as np
 import pytest
-from checkout import Checkout, artifacts_made, edit
+from checkout import ARMS, TABLE, Checkout, artifacts_made, edit
 from official import OfficialEvaluator
 from scipy import stats
 
@@ -16,17 +15,7 @@ from turncredit.credit.storage import read_credit
 from turncredit.episodes.storage import read_episodes
 from turncredit.settings.study import load_study
 
-pytestmark = pytest.mark.xdist_group("smoke")
-
-TABLE = "results/table2.csv"
-ARMS = ("binary", "uniform", "ternary", "per_turn", "shuffled", "all_turns")
 CLAIM_4 = ("k_median", "k1_share", "chain_length", "vd_retail")
-
-
-@pytest.fixture
-def rerun(smoke_run, tmp_path):
-    """A copy of the finished run, free to be edited."""
-    return smoke_run.copy_to(tmp_path / "copy")
 
 
 def rows_of(checkout):
@@ -84,10 +73,7 @@ def test_the_tables_follow_from_the_episodes(smoke_run, metric):
 
 def test_compare_reproduces_a_row_from_the_task_scores(smoke_run):
     options = ["--metric", "support", "--arm", "uniform", "--against", "binary", "--json"]
-    main = "from turncredit.cli.main import main; main()"
-    found = json.loads(
-        smoke_run.python("-c", main, "compare", "results/task_scores_retail.csv", *options)
-    )
+    found = json.loads(smoke_run.turncredit("compare", "results/task_scores_retail.csv", *options))
     row = rows_of(smoke_run)["dense_vs_binary"]
     for name in ("estimate", "ci_low", "ci_high", "bootstrap_low", "bootstrap_high"):
         assert found[name] == pytest.approx(float(row[name]), abs=1e-12)
@@ -142,46 +128,13 @@ def test_verdicts_are_official_on_200_sampled_episodes(smoke_run, retail, tau2_f
     assert any(0 < episode.support < 1 for episode in sampled)
 
 
-def test_a_second_run_has_nothing_to_do(smoke_run, rerun):
-    assert "Nothing to be done" in smoke_run.snakemake(TABLE)
-    shutil.rmtree(rerun.path / ".snakemake")
-    for path in (rerun.path / "data").rglob("*"):
-        path.touch()
+def test_a_second_run_has_nothing_to_do(rerun):
     assert "Nothing to be done" in rerun.snakemake(TABLE)
 
 
 def test_jobs_keep_logs(smoke_run):
     (log,) = (smoke_run.path / "logs/smoke/warm_start").iterdir()
     assert "step 400 of 400" in log.read_text()
-
-
-def test_a_diverging_arm_runs_alone_is_reported_and_is_reverted_for_free(rerun):
-    arms, table = rerun.path / "config/arms.yaml", rerun.path / TABLE
-    original = table.read_bytes()
-    edit(arms, "reward: ternary", "lr_scale: 1.0e+30, reward: ternary")
-    shutil.rmtree(rerun.path / ".snakemake")
-    rerun.snakemake(TABLE, "--dry-run")
-    assert table.read_bytes() == original
-
-    made = artifacts_made(rerun.snakemake(TABLE))
-    assert made == {"train ternary": 3, "evaluate ternary": 3, "tables tables": 1}
-    row = rows_of(rerun)["ternary_vs_binary"]
-    assert (row["seeds"], row["verdict"]) == ("0", "inconclusive")
-    assert "diverged on seeds 1 2 3" in row["note"]
-    for name in ("table1.csv", "task_scores_retail.csv"):
-        assert {row["score"] for row in rerun.table(name) if row["arm"] == "ternary"} == {""}
-
-    edit(arms, "lr_scale: 1.0e+30, ", "")
-    assert not artifacts_made(rerun.snakemake(TABLE))
-    assert table.read_bytes() == original
-
-
-def test_a_failed_run_leaves_no_old_table_standing(rerun):
-    edit(rerun.path / "src/turncredit/credit/controls/shuffle.py", "rng.permutation(", "sum(")
-    output = rerun.snakemake(TABLE, status=1)
-    assert "finite advantages for task" in output
-    assert not artifacts_made(output)
-    assert not list((rerun.path / "results").rglob("*.csv"))
 
 
 def test_a_second_experiment_fills_its_rows_and_reuses_what_it_shares(rerun):
@@ -207,16 +160,8 @@ def test_the_pilot_runs_on_its_own_seeds(rerun):
     )
     assert forward.any()
     assert (forward == -backward).all()
-
-
-def test_an_old_key_is_refused(rerun):
-    (manifest,) = rerun.artifacts("manifests/train/uniform-*")
-    target = str(manifest.relative_to(rerun.path))
-    manifest.unlink()
-    edit(rerun.path / "src/turncredit/training/loss.py", "1 + clip", "2 + clip")
-    assert "do not give this key" in rerun.snakemake(target, status=1)
-    job = ["-m", "turncredit.workflow.job", target, "1", '{"scale": "smoke"}']
-    assert "do not give this key" in rerun.python(*job, status=2)
+    for row in ("negated_gain_support", "mean_kl"):
+        assert "1 of 1 row equal" in rerun.turncredit("audit", "results/pilot.csv", "--row", row)
 
 
 def test_a_wrong_setting_stops_the_run_before_any_job(tmp_path):

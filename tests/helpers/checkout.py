@@ -1,4 +1,4 @@
-"""A copy of the project, in which the real Snakemake runs."""
+"""A copy of the project, in which the real Snakemake, DVC and `turncredit` run."""
 
 import csv
 import os
@@ -9,7 +9,16 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
+TABLE = "results/table2.csv"
+ARMS = ("binary", "uniform", "ternary", "per_turn", "shuffled", "all_turns")
+
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+
+_FOLDERS = ("config", "src", "workflow", "profiles")
+_FILES = ("Snakefile", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")
 
 
 def edit(path, old, new):
@@ -18,36 +27,83 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new, 1), encoding="utf-8")
 
 
+def change_one_byte(path, position=None):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 if position is None else position] ^= 1
+    path.write_bytes(content)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {file.relative_to(folder): file.read_bytes() for file in files}
+
+
 class Checkout:
     def __init__(self, path):
         self.path = path
 
     @classmethod
     def fresh(cls, path):
-        for folder in ("config", "src", "workflow", "profiles"):
+        for folder in _FOLDERS:
             shutil.copytree(ROOT / folder, path / folder)
-        shutil.copy(ROOT / "Snakefile", path)
-        return cls(path)
+        (path / ".dvc").mkdir()
+        for file in _FILES:
+            shutil.copy(ROOT / file, path / file)
+        checkout = cls(path)
+        if shutil.which("git"):
+            checkout.git("init")
+            checkout.commit()
+        return checkout
 
     def copy_to(self, path):
         return Checkout(shutil.copytree(self.path, path))
 
-    def python(self, *arguments, status=0):
+    def clone_to(self, path):
+        self.git("clone", ".", str(path))
+        return Checkout(path)
+
+    def edit(self, name, old, new):
+        edit(self.path / name, old, new)
+
+    @property
+    def environment(self):
+        isolated = {"GIT_CONFIG_GLOBAL": os.devnull, "DVC_SITE_CACHE_DIR": f"{self.path}.dvc-site"}
+        return os.environ | isolated | {"PYTHONPATH": str(self.path / "src")}
+
+    def run(self, *command, status=0):
         run = subprocess.run(
-            [sys.executable, *arguments],
+            command,
             cwd=self.path,
-            env=os.environ | {"PYTHONPATH": str(self.path / "src")},
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            text=True,
+            encoding="utf-8",
+            errors="replace",
         )
         assert run.returncode == status, run.stdout
         return run.stdout
 
-    def snakemake(self, *arguments, cores=2, settings=(), status=0):
-        config = ["--config", "scale=smoke", *settings]
-        command = ["-m", "snakemake", *arguments, "--cores", str(cores), *config]
-        return self.python(*command, status=status)
+    def git(self, *arguments):
+        return self.run("git", "-c", "user.name=test", "-c", "user.email=", *arguments)
+
+    def commit(self):
+        self.git("add", "--all")
+        self.git("commit", "--message", "A state of the study")
+
+    def python(self, *arguments, status=0):
+        return self.run(sys.executable, *arguments, status=status)
+
+    def dvc(self, *arguments):
+        return self.python("-m", "dvc", *arguments)
+
+    def turncredit(self, *arguments, status=0):
+        output = self.run(Path(sys.executable).with_name("turncredit"), *arguments, status=status)
+        assert "Traceback" not in output
+        return output
+
+    def snakemake(self, *arguments, status=0, **options):
+        return self.run(*snakemake_command(*arguments, **options), status=status)
 
     def table(self, name):
         with (self.path / "results" / name).open(encoding="utf-8", newline="") as stream:
@@ -56,7 +112,26 @@ class Checkout:
     def artifacts(self, pattern):
         return sorted((self.path / "data" / "smoke").glob(pattern))
 
+    def artifact(self, pattern):
+        """The one match, relative to the project."""
+        (found,) = self.artifacts(pattern)
+        return found.relative_to(self.path)
+
+
+def snakemake_command(*arguments, cores=2, settings=(), scale="smoke"):
+    config = ["--config", f"scale={scale}", *settings]
+    return [sys.executable, "-m", "snakemake", *arguments, "--cores", str(cores), *config]
+
 
 def artifacts_made(output):
     """How many artifacts each "rule label" made, by the jobs' own progress lines."""
     return Counter(re.findall(r"^[\d:]+ (\w+ [\w-]+): \d+ of \d+,", output, re.MULTILINE))
+
+
+def rules_run(output):
+    """The rules whose jobs Snakemake ran, even if they found nothing to make."""
+    return set(re.findall(r"^Finished jobid: \d+ \(Rule: (\w+)\)", output, re.MULTILINE))
+
+
+def arm_and_summaries(arm, rules="credit train evaluate"):
+    return {f"{rule} {arm}": 3 for rule in rules.split()} | {"tables tables": 1}

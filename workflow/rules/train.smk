@@ -6,7 +6,7 @@ rule train:
         study.manifest("train"),
     log:
         study.log("train"),
-    threads: study.threads("train")
     priority: 1  # before the evaluations, which then fill the cores to the end
+    threads: study.threads("train")
     shell:
         RUN_JOB

@@ -64,7 +64,7 @@ def rebuild_steps(table: Path, record: Record, current: bool) -> list[str]:
     ]
     if git["diff"]:
         patch = shlex.join(["turncredit", "audit", str(table), "--patch"])
-        steps.append(f"{patch} | git -C ../rebuild apply")
+        steps.append(f"{patch} | git -C ../rebuild apply --whitespace=nowarn")
     return [*steps, "cd ../rebuild && make venv", f".venv/bin/{run}"]
 
 

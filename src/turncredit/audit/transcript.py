@@ -1,6 +1,7 @@
 """The episodes behind a table, listed, or one of them turn by turn with each arm's advantage."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from turncredit.credit.assign import Credit
@@ -29,8 +30,9 @@ def find_episodes(table: Path, record: Record, source: str) -> str:
     if len(found) > 1:
         raise InputError(f"{table}: {source} could be any of {listed(found)}")
     if not found:
-        names = {Path(short_name(path)).parent: without_key(short_name(path)) for path in holders}
-        raise InputError(f"{table}: rests on no {source!r}; try {listed([*names.values()], 20)}")
+        firsts = [next(alike) for _, alike in groupby(holders, lambda path: Path(path).parent)]
+        names = [without_key(short_name(path)) for path in firsts]
+        raise InputError(f"{table}: rests on no {source!r}; try {listed(names, 20)}")
     return found[0]
 
 

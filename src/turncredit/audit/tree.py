@@ -24,6 +24,7 @@ _ROLES = {
     "warm_start": "model",
     "density": "k and C",
     "references": "episodes",
+    "rollouts": "episodes",
 }
 _SHARED_STAGES = ("setup", "warm_start")  # behind every seed, so shown once
 

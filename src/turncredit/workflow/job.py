@@ -46,6 +46,8 @@ def run_job(manifest: Path, threads: int, overrides: Mapping[str, Any]) -> None:
     own, *others = (missing[start::processes] for start in range(processes))
     spawn = multiprocessing.get_context("spawn").Process
     workers = [spawn(target=_make, args=(job, share, run)) for share in others]
+    if workers:
+        print(f"{job.rule} {job.label}: sharing the seeds among {processes} processes", flush=True)
     for worker in workers:
         worker.start()
     _make(job, own, run)

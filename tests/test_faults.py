@@ -1,0 +1,113 @@
+"""Runs that are killed, interrupted, doubled or short of disk."""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import suppress
+
+import pytest
+from checkout import TABLE, Checkout, artifacts_made, contents, snakemake_command
+from filelock import FileLock
+
+
+def stop_at(checkout, line_holds, how):
+    """Signal Snakemake and all its jobs when a job prints this. Returns the output."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(
+        snakemake_command(TABLE),
+        cwd=checkout.path,
+        env=checkout.environment,
+        start_new_session=True,
+        **options,
+    ) as run:
+        output = ""
+        while line := run.stdout.readline():
+            output += line
+            if all(text in line for text in line_holds):
+                with suppress(ProcessLookupError):
+                    os.killpg(run.pid, how)
+                break
+        output += run.stdout.read()
+    assert run.returncode != 0, output
+    return output
+
+
+def tables_of(checkout):
+    return {path.name: path.read_bytes() for path in (checkout.path / "results").glob("*.csv")}
+
+
+def finished_in(checkout):
+    data = contents(checkout.path / "data")
+    return {path: content for path, content in data.items() if ".partial-" not in str(path)}
+
+
+@pytest.mark.slow
+def test_after_kills_in_every_stage_the_tables_equal_an_undisturbed_runs(smoke_run, tmp_path):
+    checkout, finished = Checkout.fresh(tmp_path / "study"), {}
+    for moment in (
+        ("warm_start miniature", "step"),
+        ("rollouts base: 1 of 3",),
+        (" train ", ": 1 of 3"),
+        (" evaluate uniform: 1 of 3",),
+    ):
+        stop_at(checkout, moment, signal.SIGKILL)
+        assert not tables_of(checkout)
+        assert finished.items() <= finished_in(checkout).items()
+        finished = finished_in(checkout)
+    made = artifacts_made(checkout.snakemake(TABLE))
+    assert not {"warm_start miniature", "rollouts base"} & made.keys()
+    assert finished.items() <= finished_in(checkout).items()
+    assert tables_of(checkout) == tables_of(smoke_run)
+    assert "audit passed" in checkout.turncredit("audit", TABLE)
+
+
+@pytest.mark.slow
+def test_an_interrupted_run_resumes(smoke_run, rerun):
+    rerun.turncredit("discard", "data/smoke/evaluate/uniform", "--yes")
+    assert "Traceback" not in stop_at(rerun, ["evaluate uniform: 1 of 3"], signal.SIGINT)
+    assert artifacts_made(rerun.snakemake(TABLE))["evaluate uniform"] < 3
+    assert tables_of(rerun) == tables_of(smoke_run)
+
+
+@pytest.mark.slow
+def test_a_run_that_fills_the_disk_says_so_and_resumes(smoke_run, rerun, tmp_path):
+    """On a real file system of its own, which is mounted for this process alone."""
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("this system does not let a user mount a small file system")
+    rerun.turncredit("discard", "data/smoke/train/uniform", "--yes")
+    (disk := tmp_path / "disk").mkdir()
+    script = """
+        disk=$1; home=$PWD; shift
+        mount -t tmpfs -o size=64m none "$disk"
+        cp -a . "$disk"; cd "$disk"
+        head -c $(( ($(df -k --output=avail . | tail -1) - 300) * 1024 )) /dev/zero > filler
+        "$@" && exit 1
+        echo RESUMING; rm filler
+        "$@"
+        cp -a results "$home"
+    """
+    output = rerun.run(*unshare, "sh", "-ec", script, "sh", disk, *snakemake_command(TABLE))
+    failed, _, resumed = output.partition("RESUMING")
+    assert "the disk is full. Free some space" in failed
+    assert (artifacts_made(failed)["train uniform"], artifacts_made(resumed)["train uniform"]) == (
+        1,
+        2,
+    )
+    assert tables_of(rerun) == tables_of(smoke_run)
+
+
+def test_a_second_writer_is_refused_until_the_first_has_ended(rerun):
+    (rerun.path / TABLE).unlink()
+    with FileLock(rerun.path / ".snakemake/turncredit/lock"):
+        assert "another run" in rerun.snakemake(TABLE, status=2)
+        assert "another run" in rerun.turncredit("discard", "data", "--yes", status=2)
+    assert not artifacts_made(rerun.snakemake(TABLE))
+    assert (rerun.path / TABLE).exists()
+
+
+def test_an_artifact_without_its_record_stops_the_run_with_the_remedy(rerun):
+    folder = rerun.artifact("train/binary/seed1-*")
+    (rerun.path / folder / "record.json").unlink()
+    assert f"delete {folder} and run the workflow again" in rerun.snakemake(TABLE, status=2)

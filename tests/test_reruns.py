@@ -1,0 +1,188 @@
+"""What runs after an edit, by the jobs that really ran, on copies of one finished run."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from checkout import ARMS, TABLE, arm_and_summaries, artifacts_made, contents, needs_git, rules_run
+from forgery import rewrite_episodes
+
+ONE_ARM = ["arms=[uniform]"]
+SHUFFLE = "src/turncredit/credit/controls/shuffle.py"
+LOSS = "src/turncredit/training/loss.py"
+
+
+def scores_of(checkout, arms):
+    return [row for row in checkout.table("task_scores_retail.csv") if row["arm"] in arms]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("config/arms.yaml", "of: per_turn", "of: all_turns", "scheme: per_turn -> all_turns"),
+        (SHUFFLE, '"shuffle"', '"other"', "credit/controls/shuffle.py was edited"),
+    ],
+    ids=["settings", "code"],
+)
+def test_editing_an_arm_runs_it_alone_and_reverting_trains_nothing(rerun, file, old, new, cause):
+    original = contents(rerun.path / "results")
+    rerun.edit(file, old, new)
+    forecast = rerun.snakemake(TABLE, "--dry-run")
+    assert f"  credit     shuffled (3 seeds): {cause}\n" in forecast
+    assert "  train      shuffled (3 seeds): follows credit\n" in forecast
+    assert "56 of 66 artifacts are reused" in forecast
+    assert contents(rerun.path / "results") == original
+
+    assert artifacts_made(rerun.snakemake(TABLE)) == arm_and_summaries("shuffled")
+    assert (rerun.path / "results/training.csv").read_bytes() != original[Path("training.csv")]
+    rerun.edit(file, new, old)
+    assert rules_run(rerun.snakemake(TABLE)) == {"publish_tables"}
+    assert contents(rerun.path / "results") == original
+
+
+def test_a_new_arm_runs_alone(smoke_run, rerun):
+    rerun.edit("config/arms.yaml", "binary:", "mine: {reward: success, scheme: per_turn}\nbinary:")
+    output = rerun.snakemake(TABLE)
+    assert "  train      mine (3 seeds): not made yet" in output
+    assert artifacts_made(output) == arm_and_summaries("mine")
+    assert scores_of(rerun, ["mine"])
+    assert scores_of(rerun, ARMS) == scores_of(smoke_run, ARMS)
+
+
+def test_new_seeds_keep_the_old_ones_and_share_the_idle_core(smoke_run, rerun):
+    rerun.edit("config/scales/smoke.yaml", "[1, 2, 3]", "[1, 2, 3, 4, 5, 6, 7]")
+    steps = (
+        "rollouts base",
+        "evaluate base",
+        "credit uniform",
+        "train uniform",
+        "evaluate uniform",
+    )
+    expected = dict.fromkeys(steps, 4) | {"density rollouts": 1, "tables tables": 1}
+    output = rerun.snakemake(TABLE, settings=ONE_ARM)
+    assert artifacts_made(output) == expected
+    assert "train uniform: sharing the seeds among 2 processes" in output
+    old = [row for row in scores_of(rerun, ["uniform"]) if int(row["seed"]) <= 3]
+    assert old == scores_of(smoke_run, ["uniform"])
+
+
+def test_editing_the_loss_retrains_every_arm_and_keeps_the_rollouts(rerun):
+    rerun.edit(LOSS, "1 + clip", "2 + clip")
+    output = rerun.snakemake(TABLE)
+    assert f"  train      {', '.join(ARMS)} (3 seeds): training/loss.py was edited" in output
+    steps = {f"{rule} {arm}": 3 for rule in ("train", "evaluate") for arm in ARMS}
+    assert artifacts_made(output) == steps | {"tables tables": 1}
+
+
+def test_comments_layout_style_and_file_times_run_nothing(rerun):
+    rerun.edit(LOSS, '"""The GRPO', '# A note.\n"""A new docstring for the GRPO')
+    rerun.edit(SHUFFLE, "(turn_advantages)", "(\n        turn_advantages,\n    )")
+    rerun.edit("config/arms.yaml", "binary: {", "# A note.\nbinary:   {")
+    rerun.edit("src/turncredit/report/terminal.py", '"blue"', '"green"')
+    shutil.rmtree(rerun.path / ".snakemake")
+    for path in (rerun.path / "data").rglob("*"):
+        path.touch()
+    assert "Nothing to be done" in rerun.snakemake(TABLE)
+
+
+@needs_git
+def test_switching_branch_and_back_runs_nothing(rerun):
+    rerun.git("switch", "--create", "other")
+    rerun.edit(LOSS, "1 + clip", "2 + clip")
+    rerun.commit()
+    assert "loss.py was edited" in rerun.snakemake(TABLE, "--dry-run")
+    rerun.git("switch", "-")
+    assert "Nothing to be done" in rerun.snakemake(TABLE)
+
+
+def test_without_snakemakes_folder_an_edited_arm_still_replaces_the_table(rerun):
+    shutil.rmtree(rerun.path / ".snakemake")
+    rerun.edit("config/arms.yaml", "reward: ternary", "lr_scale: 1.0e+30, reward: ternary")
+    assert artifacts_made(rerun.snakemake(TABLE)) == arm_and_summaries("ternary", "train evaluate")
+    (row,) = (row for row in rerun.table("table2.csv") if row["id"] == "ternary_vs_binary")
+    assert (row["seeds"], row["verdict"]) == ("0", "inconclusive")
+    assert "diverged on seeds 1 2 3" in row["note"]
+    for name in ("table1.csv", "task_scores_retail.csv"):
+        assert {row["score"] for row in rerun.table(name) if row["arm"] == "ternary"} == {""}
+    assert "audit passed" in rerun.turncredit("audit", TABLE, "--row", "ternary_vs_binary")
+
+
+def test_a_failed_run_leaves_no_old_table_standing(rerun):
+    shutil.rmtree(rerun.path / ".snakemake")
+    rerun.edit(SHUFFLE, "rng.permutation(", "sum(")
+    output = rerun.snakemake(TABLE, status=1)
+    assert "finite advantages for task" in output
+    assert not artifacts_made(output)
+    assert not list((rerun.path / "results").rglob("*.csv"))
+
+
+def test_a_table_edited_by_hand_is_replaced_whatever_its_date(rerun):
+    original, tomorrow = contents(rerun.path / "results"), time.time() + 86_400
+    for _ in range(2):
+        rerun.edit(TABLE, "inconclusive", "supported")
+        for path in (rerun.path / "results").rglob("*"):
+            os.utime(path, (tomorrow, tomorrow))
+        assert rules_run(rerun.snakemake(TABLE)) == {"publish_tables"}
+        assert contents(rerun.path / "results") == original
+
+
+def test_a_deleted_artifact_is_made_again_with_nothing_else(rerun):
+    original = contents(rerun.path / "results")
+    shutil.rmtree(rerun.path / rerun.artifact("credit/shuffled/seed2-*"))
+    output = rerun.snakemake(TABLE)
+    assert "shuffled (1 seed): was made before, and is missing now" in output
+    assert rules_run(output) == {"credit", "publish_tables"}
+    assert contents(rerun.path / "results") == original
+
+
+def test_arms_trained_on_different_rollouts_under_one_key_are_refused(rerun):
+    arms = ["arms=[binary, uniform]"]
+    rollouts = rerun.artifact("rollouts/base/seed2-*")
+    stale = [str(rerun.artifact(f"credit/{arm}/seed2-*")) for arm in ("binary", "uniform")]
+    rerun.turncredit("discard", stale[1], "data/smoke/density", "--yes")
+    rewrite_episodes(rerun.path / rollouts, lambda episodes: episodes[::-1])
+    rerun.snakemake(TABLE, settings=ONE_ARM)
+
+    output = rerun.snakemake(TABLE, settings=arms, status=2)
+    assert f"error: {rollouts}: this key has two versions" in output
+    assert output.splitlines()[-1] == f"turncredit discard {stale[0]}"
+    rerun.turncredit("discard", stale[0], "--yes")
+    assert "  train      binary (1 seed): " in rerun.snakemake(TABLE, "--dry-run", settings=arms)
+
+
+@pytest.mark.parametrize("force", [["-R", "train"], ["-F"], ["-f"]], ids=" ".join)
+def test_forcing_is_refused_with_the_way_to_do_it(rerun, force):
+    before = contents(rerun.path / "results")
+    output = rerun.snakemake(TABLE, *force, status=2)
+    assert f"`turncredit discard data/smoke{'/train' if 'train' in force else ''}`" in output
+    assert contents(rerun.path / "results") == before
+
+
+def test_an_old_key_is_refused(rerun):
+    (manifest,) = rerun.path.glob(".snakemake/turncredit/smoke/train/uniform-*")
+    target, adapter = str(manifest.relative_to(rerun.path)), rerun.artifact("train/uniform/seed1-*")
+    rerun.edit(LOSS, "1 + clip", "2 + clip")
+    assert "do not give this key" in rerun.snakemake(target, status=2)
+    assert "No rule to produce" in rerun.snakemake(str(adapter), status=1)
+    job = ["-m", "turncredit.workflow.job", target, "1", '{"scale": "smoke"}']
+    assert "do not give this key" in rerun.python(*job, status=2)
+
+
+def test_code_edited_between_planning_and_loading_is_refused(rerun):
+    shutil.rmtree(rerun.path / rerun.artifact("credit/shuffled/seed1-*"))
+    (manifest,) = rerun.path.glob(".snakemake/turncredit/smoke/credit/shuffled-*")
+    # The stage edits the control as it is imported, which is after the job has planned.
+    script = f"""
+import sys, pathlib, runpy
+def edit(event, arguments):
+    if event == "open" and "stages" in str(arguments[0]) and ".pyc" in str(arguments[0]):
+        if "credit" in pathlib.Path(arguments[0]).name:
+            pathlib.Path({SHUFFLE!r}).write_text("def control(values, episode): return values")
+sys.addaudithook(edit)
+runpy.run_module("turncredit.workflow.job", run_name="__main__")
+"""
+    job = [str(manifest.relative_to(rerun.path)), "1", '{"scale": "smoke"}']
+    assert "shuffle.py: edited while" in rerun.python("-c", script, *job, status=2)
+    assert not rerun.artifacts("credit/shuffled/seed1-*")

@@ -1,0 +1,198 @@
+"""Snapshots with the real DVC, pruning, and the reference run."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+from checkout import (
+    ROOT,
+    TABLE,
+    Checkout,
+    arm_and_summaries,
+    artifacts_made,
+    change_one_byte,
+    contents,
+    needs_git,
+    rules_run,
+)
+from forgery import rewrite_episodes
+
+pytestmark = needs_git
+
+# Makes new artifacts without training: only the tables read it.
+FEW_DRAWS = ["statistics={bootstrap_draws: 50}"]
+REFERENCE_TABLE = "results/reference/table2.csv"
+
+
+@pytest.fixture(scope="module")
+def published(smoke_run, tmp_path_factory):
+    """A run that was pushed to a local folder, made the reference, and committed."""
+    folder = tmp_path_factory.mktemp("published")
+    checkout = smoke_run.copy_to(folder / "study")
+    checkout.dvc("remote", "add", "--default", "shelf", str(folder / "remote"))
+    assert "files pushed" in checkout.snakemake("reference")
+    checkout.commit()
+    return checkout
+
+
+@pytest.fixture
+def clone(published, tmp_path):
+    return published.clone_to(tmp_path / "clone")
+
+
+def test_after_a_clone_and_dvc_pull_nothing_is_trained_and_an_edit_is_noticed(published, clone):
+    clone.dvc("pull")
+    assert rules_run(clone.snakemake(TABLE)) == {"setup", "publish_tables"}
+    assert (clone.path / TABLE).read_bytes() == (published.path / TABLE).read_bytes()
+    assert "audit passed" in clone.turncredit("audit", TABLE)
+    assert "All tables are identical" in clone.turncredit("diff")
+
+    clone.edit("config/arms.yaml", "shuffle_of: per_turn", "shuffle_of: binary")
+    assert artifacts_made(clone.snakemake(TABLE)) == arm_and_summaries("shuffled")
+    differences = clone.turncredit("diff", status=1)
+    assert "arm_settings.shuffled.scheme: per_turn -> uniform" in differences
+    assert "training.csv" in differences
+
+
+def test_a_snapshot_needs_no_remote_and_a_hardlinked_cache_survives_later_runs(rerun):
+    rerun.dvc("config", "cache.type", "hardlink")
+    assert "no default remote" in rerun.snakemake("snapshot")
+    tables = rerun.artifact("tables/*")
+    assert (rerun.path / tables / "table2.csv").stat().st_nlink == 2
+    cache = contents(rerun.path / ".dvc/cache")
+    assert artifacts_made(rerun.snakemake(TABLE, settings=FEW_DRAWS)) == {"tables tables": 1}
+    rerun.snakemake(TABLE, settings=["seeds_per_job=2"])
+    rerun.edit(TABLE, "inconclusive", "supported")
+    assert contents(rerun.path / ".dvc/cache") == cache
+    assert len(rerun.artifacts("tables/*")) == 2
+
+
+def test_a_damaged_run_is_not_snapshotted(rerun):
+    adapter = rerun.artifact("train/binary/seed1-*/adapter_model.safetensors")
+    change_one_byte(rerun.path / adapter)
+    assert f"{adapter}: changed" in rerun.snakemake("snapshot", status=1)
+    assert not (rerun.path / "data.dvc").exists()
+
+
+def test_pulling_restores_and_repairs_and_keeps_what_was_never_snapshotted(published, tmp_path):
+    checkout = published.copy_to(tmp_path / "copy")
+    checkout.snakemake(TABLE, settings=FEW_DRAWS)
+    (checkout.path / "data/notes.txt").write_text("mine")
+    whole = contents(checkout.path / "data")
+    shutil.rmtree(checkout.path / ".dvc/cache")
+    shutil.rmtree(checkout.path / "data/smoke/train/binary")
+    change_one_byte(checkout.path / checkout.artifact("rollouts/*/seed1-*/episodes.parquet"))
+
+    assert "Added 3 artifacts and repaired 1" in checkout.turncredit("pull")
+    after = contents(checkout.path / "data")
+    assert {path: after[path] for path in whole} == whole
+    assert all(".partial-" in str(path) for path in after.keys() - whole.keys())
+
+
+def test_pulling_leaves_out_what_rests_on_other_bytes_than_ours(published, clone):
+    rollouts = published.artifact("rollouts/base/seed1-*")
+    shutil.copytree(published.path / rollouts, clone.path / rollouts)
+    rewrite_episodes(clone.path / rollouts, lambda episodes: episodes[::-1])
+    ours = contents(clone.path / rollouts)
+    assert "Left out 21" in clone.turncredit("pull")  # with six arms' three steps, V_d and tables
+    assert contents(clone.path / rollouts) == ours
+    assert "train      binary, uniform" in clone.snakemake(TABLE, "--dry-run")
+
+
+def test_a_pull_that_cannot_be_served_says_why_and_loses_nothing(published, tmp_path):
+    checkout = published.copy_to(tmp_path / "copy")
+    checkout.dvc("remote", "remove", "shelf")
+    adapter = checkout.artifact("train/binary/seed1-*")
+    weights = (checkout.path / adapter / "adapter_model.safetensors").read_bytes()
+    shutil.rmtree(checkout.path / adapter)
+    for path, content in contents(checkout.path / ".dvc/cache").items():
+        if content == weights:
+            (checkout.path / ".dvc/cache" / path).unlink()
+    before = contents(checkout.path / "data")
+    assert f"Could not restore:\n  {adapter}" in checkout.turncredit("pull", status=1)
+    shutil.rmtree(checkout.path / ".dvc/cache")
+    assert "dvc remote add" in checkout.turncredit("pull", status=2)
+    assert contents(checkout.path / "data") == before
+
+
+def test_prune_shows_first_and_removes_only_the_named_scales_stale_artifacts(rerun):
+    original = rerun.artifacts("tables/*")
+    for draws in (50, 60):
+        rerun.snakemake(TABLE, settings=[f"statistics={{bootstrap_draws: {draws}}}"])
+    current = json.loads((rerun.path / "results/tables.record.json").read_text())["path"]
+    (stale,) = set(rerun.artifacts("tables/*")) - {*original, rerun.path / current}
+    leftover = rerun.path / "data/smoke/train/binary/.partial-0"
+    leftover.mkdir()
+    shutil.copytree(stale, rerun.path / "data/laptop/tables" / stale.name)
+    (rerun.path / "data/smoke/notes.txt").write_text("mine")
+    before = contents(rerun.path / "data")
+
+    shown = rerun.turncredit("prune", "smoke")
+    assert stale.name in shown
+    assert contents(rerun.path / "data") == before
+    rerun.turncredit("prune", "smoke", "--yes")
+    gone = {
+        rerun.path / "data" / p.parent for p in before.keys() - contents(rerun.path / "data").keys()
+    }
+    assert (gone, leftover.exists()) == ({stale}, False)
+    assert "no stale artifacts" in rerun.turncredit("prune", "smoke")
+    assert "unknown scale" in rerun.turncredit("prune", "..", "--yes", status=2)
+
+
+def test_discard_takes_what_was_made_from_an_artifact_and_nothing_outside_data(rerun):
+    before = set(rerun.artifacts("*/*/*-*"))
+    rerun.turncredit("discard", "data/smoke/train/binary", "--yes")
+    gone = {
+        path.parent.relative_to(rerun.path) for path in before - set(rerun.artifacts("*/*/*-*"))
+    }
+    assert set(map(str, gone)) == {"data/smoke/train/binary", "data/smoke/evaluate/binary"}
+    assert not rerun.artifacts("tables/*")
+    for path in (".", "resources", "data/../src", "data/none"):
+        assert "neither an artifact" in rerun.turncredit("discard", path, "--yes", status=2)
+
+
+def test_running_one_scale_leaves_the_results_of_the_others_alone(published, tmp_path):
+    checkout = published.copy_to(tmp_path / "copy")
+    others = ("results/smoke", "results/reference", "data/smoke")
+    before = [contents(checkout.path / folder) for folder in others]
+    checkout.snakemake("--until", "references", scale="laptop")
+    assert not (checkout.path / TABLE).exists()
+    assert [contents(checkout.path / folder) for folder in others] == before
+
+
+def test_the_reference_is_audited_in_a_clone_with_no_data(clone):
+    report = json.loads(clone.turncredit("audit", REFERENCE_TABLE, "--json"))
+    assert (report["checks"]["recomputed_from"], report["in_snapshot"]) == ("scores", True)
+    replay = ["audit", REFERENCE_TABLE, "--row", "dense_vs_binary", "--replay"]
+    assert "`turncredit pull` restores them" in clone.turncredit(*replay, status=1)
+    for name in ("table2.csv", "task_scores_retail.csv", "artifacts.zip"):
+        change_one_byte(clone.path / "results/reference" / name)
+        output = clone.turncredit("audit", REFERENCE_TABLE, status=1)
+        assert f"FAILED results/reference/{name}: changed" in output
+        clone.git("restore", "results/reference")
+
+
+def test_no_rule_takes_the_reference_for_a_result(clone):
+    assert "0 of 66 artifacts are reused" in clone.snakemake(TABLE, "--dry-run")
+    assert "No rule to produce" in clone.snakemake(REFERENCE_TABLE, status=1)
+    shutil.copy(
+        clone.path / "config/scales/smoke.yaml", clone.path / "config/scales/reference.yaml"
+    )
+    assert "rename this scale" in clone.snakemake(TABLE, scale="reference", status=2)
+
+
+@pytest.mark.parametrize("name", ["table2.csv", "pilot.csv"])
+def test_the_projects_own_reference_passes_its_audit(tmp_path, name):
+    checkout = Checkout.fresh(tmp_path / "study")
+    shutil.copytree(ROOT / "results/reference", checkout.path / "results/reference")
+    assert "audit passed" in checkout.turncredit("audit", f"results/reference/{name}")
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="the project is not a git checkout")
+def test_the_committed_reference_is_the_run_that_the_committed_pointer_names():
+    pointer, index = (
+        yaml.safe_load(Checkout(ROOT).git("-c", "safe.directory=*", "show", f"HEAD:{name}"))
+        for name in ("data.dvc", "results/reference/reference.json")
+    )
+    assert pointer["outs"][0]["md5"] == index["snapshot"]
