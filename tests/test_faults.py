@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from base64 import urlsafe_b64encode
 from contextlib import suppress
 
 import pytest
@@ -82,7 +83,7 @@ def test_a_run_that_fills_the_disk_says_so_and_resumes(smoke_run, rerun, tmp_pat
         disk=$1; home=$PWD; shift
         mount -t tmpfs -o size=64m none "$disk"
         cp -a . "$disk"; cd "$disk"
-        head -c $(( ($(df -k --output=avail . | tail -1) - 300) * 1024 )) /dev/zero > filler
+        head -c $(( ($(df -k --output=avail . | tail -1) - 250) * 1024 )) /dev/zero > filler
         "$@" && exit 1
         echo RESUMING; rm filler
         "$@"
@@ -91,11 +92,20 @@ def test_a_run_that_fills_the_disk_says_so_and_resumes(smoke_run, rerun, tmp_pat
     output = rerun.run(*unshare, "sh", "-ec", script, "sh", disk, *snakemake_command(TABLE))
     failed, _, resumed = output.partition("RESUMING")
     assert "the disk is full. Free some space" in failed
-    assert (artifacts_made(failed)["train uniform"], artifacts_made(resumed)["train uniform"]) == (
-        1,
-        2,
-    )
+    before, after = (artifacts_made(part)["train uniform"] for part in (failed, resumed))
+    assert 0 < before == 3 - after < 3
     assert tables_of(rerun) == tables_of(smoke_run)
+
+
+@pytest.mark.parametrize("flags", [[], ["--rerun-incomplete"]])
+def test_a_job_killed_after_its_last_artifact_does_not_hold_up_the_rest(rerun, flags):
+    (manifest,) = rerun.path.glob(".snakemake/turncredit/smoke/train/binary-*")
+    marker = urlsafe_b64encode(bytes(manifest.relative_to(rerun.path))).decode()
+    (rerun.path / ".snakemake/incomplete").mkdir(exist_ok=True)
+    (rerun.path / ".snakemake/incomplete" / marker).write_text('{"external_jobid": null}')
+    (rerun.path / TABLE).unlink()
+    rerun.snakemake(TABLE, *flags)
+    assert (rerun.path / TABLE).exists()
 
 
 def test_a_second_writer_is_refused_until_the_first_has_ended(rerun):

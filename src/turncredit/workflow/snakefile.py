@@ -2,6 +2,7 @@
 
 Keys alone decide what is stale. Snakemake's view of that is set up afresh on every load: a job's
 manifest exists exactly if its artifacts do, and a marker is new exactly if a result is outdated.
+Manifests are backdated, since with `ancient` Snakemake can succeed and leave targets unmade.
 """
 
 import json
@@ -13,7 +14,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from snakemake.io import ancient
 from snakemake.logging import logger
 
 from turncredit.errors import InputError
@@ -64,7 +64,7 @@ class Rules:
                 job = self._job(rule, wildcards)
             before = self.plan.jobs_before(job)
             # A finished job need not run again because one before it is being repeated.
-            return _ancient(b for b in before if job in self._pending or b not in self._pending)
+            return _manifests(b for b in before if job in self._pending or b not in self._pending)
 
         return manifests
 
@@ -102,7 +102,7 @@ class Rules:
                     self._update_marker(summary)
                 if summary in self._outdated:
                     logger.info(forecast(self.plan, self.plan.summaries[summary]) + "\n")
-            return [*_ancient(jobs), str(_marker(summary))]
+            return [*_manifests(jobs), str(_marker(summary))]
 
         return inputs
 
@@ -137,8 +137,10 @@ class Rules:
         for job in self.plan.jobs.values():
             if job in self._pending:
                 job.manifest.unlink(missing_ok=True)
-            elif not job.manifest.exists():
+                continue
+            if not job.manifest.exists():
                 job.write_manifest()
+            os.utime(job.manifest, (0, 0))
 
     def _update_marker(self, summary: str) -> None:
         """A result's name holds no key, so Snakemake would take any existing one for current."""
@@ -178,5 +180,5 @@ def _marker(summary: str) -> Path:
     return STATE / f"{summary}.outdated"
 
 
-def _ancient(jobs: Iterable[Job]) -> list[str]:
-    return [ancient(str(job.manifest)) for job in jobs]
+def _manifests(jobs: Iterable[Job]) -> list[str]:
+    return [str(job.manifest) for job in jobs]

@@ -2,7 +2,7 @@
 rerun-triggers: [mtime]
 # A killed run resumes with the same command: artifacts are atomic, and the workflow holds a lock
 # of its own that dies with it.
-rerun-incomplete: true
+ignore-incomplete: true
 nolock: true
 # Jobs are few and alike, so a solver would gain nothing.
 scheduler: greedy
