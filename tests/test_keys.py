@@ -111,7 +111,8 @@ def test_digests_follow_every_kind_of_import(tmp_path):
         "__init__": "",
         "a": "import numpy, pkg.b\nfrom . import c\ndef f():\n    from .sub.d import name",
         "b": "from pkg.sub import exported",
-        "c": "import pkg.a",
+        "c": "import pkg.a, beside",
+        "../beside": "",
         "sub/__init__": "from ..e import exported",
         "sub/d": "name = 1",
         "e": "exported = 1",
@@ -120,7 +121,7 @@ def test_digests_follow_every_kind_of_import(tmp_path):
     for name, source in sources.items():
         (tmp_path / "pkg" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "pkg" / f"{name}.py").write_text(source)
-    expected = ["pkg.a", "pkg.b", "pkg.c", "pkg.e", "pkg.sub", "pkg.sub.d"]
+    expected = ["beside", "pkg", "pkg.a", "pkg.b", "pkg.c", "pkg.e", "pkg.sub", "pkg.sub.d"]
     assert list(code_digests(["pkg.a"], tmp_path)) == expected
 
 
@@ -146,7 +147,7 @@ def test_a_digest_sees_meaning_and_not_layout(tmp_path):
     assert len(set(map(digest, different))) == len(different)
 
 
-def test_package_files_hold_no_code_that_a_key_could_miss():
+def test_package_files_hold_no_code_that_would_enter_every_key():
     for path in (ROOT / "src").rglob("__init__.py"):
         docstring, *rest = ast.parse(path.read_bytes()).body
         assert (type(docstring), rest) == (ast.Expr, []), path

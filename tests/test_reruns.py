@@ -152,11 +152,13 @@ def test_arms_trained_on_different_rollouts_under_one_key_are_refused(rerun):
     assert "  train      binary (1 seed): " in rerun.snakemake(TABLE, "--dry-run", settings=arms)
 
 
-@pytest.mark.parametrize("force", [["-R", "train"], ["-F"], ["-f"]], ids=" ".join)
-def test_forcing_is_refused_with_the_way_to_do_it(rerun, force):
+@pytest.mark.parametrize(
+    ("force", "folder"), [("-R train", "/train"), ("-F", ""), ("-f", "/tables")]
+)
+def test_forcing_is_refused_with_the_way_to_do_it(rerun, force, folder):
     before = contents(rerun.path / "results")
-    output = rerun.snakemake(TABLE, *force, status=2)
-    assert f"`turncredit discard data/smoke{'/train' if 'train' in force else ''}`" in output
+    output = rerun.snakemake(TABLE, *force.split(), status=2)
+    assert f"`turncredit discard data/smoke{folder}`" in output
     assert contents(rerun.path / "results") == before
 
 

@@ -95,7 +95,10 @@ def test_pulling_leaves_out_what_rests_on_other_bytes_than_ours(published, clone
     shutil.copytree(published.path / rollouts, clone.path / rollouts)
     rewrite_episodes(clone.path / rollouts, lambda episodes: episodes[::-1])
     ours = contents(clone.path / rollouts)
-    assert "Left out 21" in clone.turncredit("pull")  # with six arms' three steps, V_d and tables
+    output = clone.turncredit("pull")
+    assert "Left out 21" in output  # with six arms' three steps, V_d and the tables
+    assert output.endswith(f"turncredit discard {rollouts}\n")
+    assert "bring back 0 of them" in clone.turncredit("discard", str(rollouts))
     assert contents(clone.path / rollouts) == ours
     assert "train      binary, uniform" in clone.snakemake(TABLE, "--dry-run")
 
@@ -114,6 +117,24 @@ def test_a_pull_that_cannot_be_served_says_why_and_loses_nothing(published, tmp_
     shutil.rmtree(checkout.path / ".dvc/cache")
     assert "dvc remote add" in checkout.turncredit("pull", status=2)
     assert contents(checkout.path / "data") == before
+
+
+def test_a_file_missing_from_the_remote_costs_its_artifact_alone(published, clone, tmp_path):
+    remote = shutil.copytree(published.path.parent / "remote", tmp_path / "remote")
+    clone.dvc("remote", "modify", "shelf", "url", str(remote))
+    adapter = published.artifact("train/binary/seed1-*")
+    weights = (published.path / adapter / "adapter_model.safetensors").read_bytes()
+    (lost,) = (path for path, content in contents(remote).items() if content == weights)
+    (remote / lost).unlink()
+    output = clone.turncredit("pull", status=1)
+    assert "Added 64 artifacts" in output
+    assert f"Could not restore:\n  {adapter}" in output
+
+
+def test_prune_spares_the_work_of_an_unfinished_run(rerun):
+    rerun.snakemake("--until", "credit", settings=["no_progress=last", "arms=[per_turn]"])
+    assert len(rerun.artifacts("credit/per_turn/*")) == 6
+    assert "no stale artifacts" in rerun.turncredit("prune", "smoke")
 
 
 def test_prune_shows_first_and_removes_only_the_named_scales_stale_artifacts(rerun):
@@ -156,6 +177,8 @@ def test_running_one_scale_leaves_the_results_of_the_others_alone(published, tmp
     checkout = published.copy_to(tmp_path / "copy")
     others = ("results/smoke", "results/reference", "data/smoke")
     before = [contents(checkout.path / folder) for folder in others]
+    checkout.snakemake("setup", scale="laptop")
+    assert (checkout.path / TABLE).exists()
     checkout.snakemake("--until", "references", scale="laptop")
     assert not (checkout.path / TABLE).exists()
     assert [contents(checkout.path / folder) for folder in others] == before

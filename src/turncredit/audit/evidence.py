@@ -44,6 +44,8 @@ class Evidence:
 
 def record_file_of(table: Path) -> Path:
     """In results/ a table has a copy of its record beside it, and in data/ the record itself."""
+    if table.is_dir():
+        raise InputError(f"{table}: a folder. Name a table, such as {table / 'table2.csv'}")
     copy = record_copy(table.parent, "pilot" if table.name == "pilot.csv" else "tables")
     for file in (copy, table.with_name(RECORD_FILE)):
         if file.is_file():

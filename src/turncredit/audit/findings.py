@@ -8,12 +8,12 @@ from statistics import fmean
 from typing import Any
 
 from turncredit.audit.evidence import Evidence, Failure, restore_advice
-from turncredit.audit.origin import is_current, origins, rebuild_steps
+from turncredit.audit.origin import current_overrides, origins, rebuild_steps
 from turncredit.audit.recompute import Cells, Recomputed, differing_cells, parse_rows, recompute
 from turncredit.audit.regrade import regrade
 from turncredit.audit.rows import Basis, basis_of, find_row, row_id
-from turncredit.episodes.storage import EPISODES_FILE
 from turncredit.errors import InputError
+from turncredit.provenance.inventory import holds_episodes
 from turncredit.provenance.lineage import versions_in
 from turncredit.provenance.record import Record
 from turncredit.settings.claims import BASE
@@ -59,13 +59,13 @@ def audit_table(evidence: Evidence, wanted: str | None, replay: bool) -> Finding
         replayed = {"episodes": regraded.episodes, "distinct": regraded.distinct}
 
     records = {path: evidence.records[path] for path in chain if path in evidence.records}
-    current = is_current(record)
+    current = current_overrides(record)
     return {
         "table": table.as_posix(),
         "scale": record["settings"]["scale"],
         "passed": not failures,
         "failures": [asdict(failure) for failure in failures],
-        "current": current,
+        "current": current is not None,
         "in_snapshot": _names_this_run(evidence) if evidence.is_reference else None,
         "checks": {
             "artifacts": len(versions_in(record)),
@@ -105,7 +105,7 @@ def _disagreements(
 
 def _disagreement_advice(evidence: Evidence) -> str:
     if evidence.table_intact:
-        return "The present code gives other numbers than the code that made this table."
+        return "The present code gives other numbers. Audit it in the checkout that Rebuild makes."
     return restore_advice(evidence.table)
 
 
@@ -121,9 +121,9 @@ def _episode_sources(evidence: Evidence, paths: Sequence[str]) -> list[str]:
     sources: list[str] = []
     for path in paths:
         record = evidence.records.get(path)
-        if record is None or EPISODES_FILE in record["files"]:
+        if holds_episodes(path):
             sources.append(path)
-        else:
+        elif record:
             sources += _episode_sources(evidence, list(record["inputs"].values()))
     return list(dict.fromkeys(sources))
 

@@ -4,12 +4,14 @@ import json
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from turncredit.errors import InputError
 from turncredit.provenance.inventory import RESULTS
 from turncredit.provenance.record import Record
+from turncredit.workflow.last_run import last_overrides
 from turncredit.workflow.plan import plan_study
 
 
@@ -34,19 +36,20 @@ def origins(records: Iterable[Record]) -> list[dict[str, Any]]:
     ]
 
 
-def is_current(record: Record) -> bool:
-    """Whether the present code and settings, under the run's overrides, still give its key."""
-    try:
-        plan = plan_study(_overrides(record))
-    except InputError:
-        return False
-    return plan.summaries[record["stage"]].artifacts[0].key == record["key"]
+def current_overrides(record: Record) -> dict[str, Any] | None:
+    """Overrides under which the present code and settings give the record's key, if any do."""
+    scale = record["settings"]["scale"]
+    for overrides in (_overrides(record), last_overrides(scale), {"scale": scale}):
+        with suppress(InputError):
+            if plan_study(overrides).summaries[record["stage"]].artifacts[0].key == record["key"]:
+                return overrides
+    return None
 
 
-def rebuild_steps(table: Path, record: Record, current: bool) -> list[str]:
+def rebuild_steps(table: Path, record: Record, current: dict[str, Any] | None) -> list[str]:
     settings = [
         f"{key}={value if isinstance(value, str) else json.dumps(value)}"
-        for key, value in _overrides(record).items()
+        for key, value in (current or _overrides(record)).items()
     ]
     target = (RESULTS / table.name).as_posix()
     run = shlex.join(["snakemake", "--cores", "all", target, "--config", *settings])

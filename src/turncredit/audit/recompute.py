@@ -68,8 +68,8 @@ def parse_rows(text: str) -> list[Cells]:
 def differing_cells(printed: Cells, recomputed: Cells) -> Iterator[str]:
     """Columns that a later release has added are passed over."""
     for column, cell in printed.items():
-        if column in recomputed and not same_cell(cell, recomputed[column]):
-            yield f"{column} is {cell!r}, but recomputes as {recomputed[column]!r}"
+        if not same_cell(str(cell), recomputed.get(column, "")):
+            yield f"{column} is {cell!r}, but recomputes as {recomputed.get(column, '')!r}"
 
 
 def same_cell(first: str, second: str) -> bool:

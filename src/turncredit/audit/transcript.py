@@ -9,19 +9,18 @@ from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.record import Episode, Turn
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.errors import InputError
-from turncredit.provenance.inventory import short_name, without_key
+from turncredit.provenance.inventory import holds_episodes, short_name, without_key
 from turncredit.provenance.record import Record
 from turncredit.provenance.store import verified_record
 from turncredit.report.terminal import plain_console, plain_table
 from turncredit.wording import counted, listed, printable
 
-_EPISODE_RULES = ("rollouts/", "evaluate/", "references/")
 _RESULT_CHARACTERS = 300
 
 
 def find_episodes(table: Path, record: Record, source: str) -> str:
     """The artifact behind the table that `source` names, with or without its scale and key."""
-    holders = [path for path in record["lineage"] if short_name(path).startswith(_EPISODE_RULES)]
+    holders = [path for path in record["lineage"] if holds_episodes(path)]
     found = [
         path
         for path in holders
@@ -115,7 +114,10 @@ def _turn_lines(turn: Turn, full: bool) -> list[tuple[str, str]]:
 
 def _require(table_record: Record, path: str) -> Record:
     if not Path(path).is_dir():
-        raise InputError(f"{path}: missing. `turncredit audit` says how to get it back.")
+        raise InputError(
+            f"{path}: missing. `turncredit pull` restores it from a snapshot, and "
+            "the workflow makes it again."
+        )
     record = verified_record(Path(path))
     if record["content"] != table_record["lineage"][path]:
         raise InputError(f"{path}: another version than the one that the table was made from")

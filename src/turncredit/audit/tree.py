@@ -188,7 +188,10 @@ def _checks(findings: Findings) -> Iterator[str]:
     if findings["current"]:
         yield "the present code and settings give this table's key"
     else:
-        yield "OUTDATED: the present code and settings give another key; `snakemake -n` says why"
+        yield (
+            "OUTDATED: the present code and settings give another key. A dry run with "
+            "this table's --config says why"
+        )
 
 
 def _diffs(findings: Findings) -> Iterator[str]:

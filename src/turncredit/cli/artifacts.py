@@ -1,5 +1,6 @@
 """`turncredit pull`, `prune` and `discard`: adding to data/, and removing from it."""
 
+import shlex
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,11 +11,9 @@ import typer
 from rich.filesize import decimal
 
 from turncredit.cli.project import in_project
-from turncredit.errors import InputError
 from turncredit.exit_status import CHECK_FAILED
 from turncredit.provenance.lock import sole_writer
-from turncredit.versioning.dvc_cache import cached_snapshot
-from turncredit.versioning.pull import pull_snapshot
+from turncredit.versioning.pull import pull_snapshot, recoverable
 from turncredit.versioning.removal import bytes_in, remove, stale_artifacts, with_descendants
 from turncredit.wording import counted, listed, printable
 
@@ -31,12 +30,14 @@ def pull() -> None:
     )
     if pulled.conflicting:
         print(
-            f"Left out {len(pulled.conflicting)}, such as {pulled.conflicting[0]}, which rest on "
-            "other bytes than yours under the same keys. To take the snapshot's instead, "
-            "`turncredit discard` yours and pull again."
+            f"Left out {len(pulled.conflicting)}, which rest on other bytes than yours under the "
+            "same keys. To take the snapshot's instead, run this and pull again:\n"
+            + shlex.join(["turncredit", "discard", *sorted(pulled.contested)])
         )
     if pulled.unavailable:
         print(printable("Could not restore:\n  " + listed(pulled.unavailable, separator="\n  ")))
+        print(printable(pulled.fetch_failure or "The cache lacks them."))
+        print("The workflow makes again whichever of them it needs.")
         raise typer.Exit(CHECK_FAILED)
 
 
@@ -66,13 +67,9 @@ def _offer_removal(paths: Sequence[Path], yes: bool) -> None:
         by_folder[path.parent].append(path.name)
     for folder, names in by_folder.items():
         print(printable("\n  ".join([f"{folder}/", *names])))
-    try:
-        saved = cached_snapshot() or {}
-    except InputError:
-        saved = {}
     print(
         f"{counted(len(paths), 'artifact')}, {decimal(sum(map(bytes_in, paths)))}. "
-        f"`turncredit pull` could bring back {sum(path in saved for path in paths)} of them."
+        f"`turncredit pull` could bring back {recoverable(paths)} of them."
     )
     if yes or (sys.stdin.isatty() and typer.confirm("Remove them?")):
         remove(paths)

@@ -16,8 +16,14 @@ def changes_since(
     # A module that came or went follows from an edit to another, or from a changed setting.
     for module, digest in code.items():
         if earlier["code"].get(module, digest) != digest:
-            changes.append(f"{module.partition('.')[2].replace('.', '/')}.py was edited")
+            changes.append(f"{_file_of(module, code)} was edited")
     return changes
+
+
+def _file_of(module: str, code: Mapping[str, str]) -> str:
+    is_package = any(other.startswith(f"{module}.") for other in code)
+    file = module.replace(".", "/") + ("/__init__.py" if is_package else ".py")
+    return file.removeprefix("turncredit/")
 
 
 def changed_values(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:

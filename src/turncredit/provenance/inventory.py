@@ -30,6 +30,10 @@ def short_name(path: str) -> str:
     return "/".join(Path(path).parts[2:]) if Path(path).is_relative_to(DATA) else path
 
 
+def holds_episodes(path: str) -> bool:
+    return short_name(path).startswith(("rollouts/", "evaluate/", "references/"))
+
+
 def artifacts_under(path: Path) -> list[Path]:
     return [found for found in _walk(path) if not found.name.startswith(PARTIAL_PREFIX)]
 

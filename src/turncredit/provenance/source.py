@@ -13,10 +13,7 @@ SOURCE_ROOT = Path(__file__).parents[2]
 
 
 def code_digests(modules: Iterable[str], root: Path = SOURCE_ROOT) -> dict[str, str]:
-    """The digest of each module, and of every module under `root`'s package that it imports.
-
-    A package's `__init__` counts only where a name is imported from it.
-    """
+    """The digest of each module, and of every module and package under `root` that it imports."""
     digests: dict[str, str] = {}
     waiting = list(modules)
     while waiting:
@@ -43,11 +40,8 @@ def _inspect(module: str, root: Path) -> tuple[str, list[str]]:
     except SyntaxError as error:
         raise InputError(f"{path}: line {error.lineno}: {error.msg}") from error
     package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-    own = [
-        name
-        for name in _imported_names(tree, package, root)
-        if name.partition(".")[0] == module.partition(".")[0] and _locate(name, root)
-    ]
+    parent = module.rpartition(".")[0]  # its __init__ runs first
+    own = [n for n in (parent, *_imported_names(tree, package, root)) if n and _locate(n, root)]
     return hashlib.sha256(ascii(_meaning(tree)).encode()).hexdigest()[:16], own
 
 

@@ -35,7 +35,7 @@ def snapshot_id() -> str:
     raise InputError(f"{POINTER}: names no snapshot of {DATA}/")
 
 
-def cached_snapshot() -> dict[Path, dict[str, Path]] | None:
+def cached_snapshot(ask_remote: bool = False) -> dict[Path, dict[str, Path]] | None:
     """Each artifact's files, by name, in the cache. None if the cache lacks the listing.
 
     This reads the layout that DVC documents under "Internal files", because each of its own ways
@@ -47,11 +47,11 @@ def cached_snapshot() -> dict[Path, dict[str, Path]] | None:
         return objects / md5[:2] / md5[2:]
 
     listing = cached(snapshot_id())
-    if not listing.is_file():
+    if not (listing.is_file() or ask_remote):
         return None
     artifacts: dict[Path, dict[str, Path]] = defaultdict(dict)
     try:
-        for entry in json.loads(listing.read_bytes()):
+        for entry in json.loads(listing.read_bytes()) if listing.is_file() else _remote_listing():
             file = DATA / entry["relpath"]
             if ".." in file.parts or not file.is_relative_to(DATA):
                 raise ValueError(f"{file} is outside {DATA}/")
@@ -62,6 +62,12 @@ def cached_snapshot() -> dict[Path, dict[str, Path]] | None:
             f"{listing}: not a listing ({error}). Delete it, and pull again."
         ) from None
     return artifacts
+
+
+def _remote_listing() -> list[dict[str, str]]:
+    """A fetch that misses even one file leaves the listing out of the cache."""
+    listed = run_dvc("list", "--recursive", "--dvc-only", "--show-hash", "--json", ".", str(DATA))
+    return [{"relpath": entry["path"], "md5": entry["md5"]} for entry in json.loads(listed)]
 
 
 def _dvc(*arguments: str) -> subprocess.CompletedProcess[str]:

@@ -1,7 +1,8 @@
 """Add the snapshot's artifacts to data/, and lose nothing that is there."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,14 +21,20 @@ class Pulled:
     repaired: list[Path] = field(default_factory=list)
     present: list[Path] = field(default_factory=list)
     conflicting: list[Path] = field(default_factory=list)  # rest on other bytes than ours
+    contested: set[str] = field(default_factory=set)  # our first artifacts with other bytes
+    fetch_failure: str | None = None
     unavailable: list[str] = field(default_factory=list)  # with the cause
 
 
 def pull_snapshot() -> Pulled:
-    if remote := default_remote():
-        run_dvc("fetch", str(POINTER))
-    snapshot = cached_snapshot()
-    if snapshot is None:
+    pulled, remote = Pulled(), default_remote()
+    try:
+        if remote:
+            run_dvc("fetch", str(POINTER))
+    except InputError as error:
+        pulled.fetch_failure = str(error)  # whatever did arrive is still worth having
+    snapshot = cached_snapshot(ask_remote=remote is not None)
+    if not snapshot:
         raise InputError(
             f"{POINTER}: its snapshot is not in DVC's cache, and "
             + (f"the remote {remote} lacks it. " if remote else "no default remote is set. ")
@@ -38,13 +45,24 @@ def pull_snapshot() -> Pulled:
     for record in readable_records(artifacts_under(DATA)):
         ours |= versions_in(record)
 
-    pulled = Pulled()
     for folder, files in snapshot.items():
         try:
             _take(folder, files, ours, pulled).append(folder)
         except InputError as error:
             pulled.unavailable.append(f"{folder} ({error})")
     return pulled
+
+
+def recoverable(folders: Sequence[Path]) -> int:
+    """How many of these the snapshot has, with the same content."""
+    count = 0
+    with suppress(InputError):
+        snapshot = cached_snapshot() or {}
+        for record in readable_records(list(folders)):
+            saved = snapshot.get(Path(record["path"]), {}).get(RECORD_FILE)
+            with suppress(InputError):
+                count += saved is not None and read_record(saved)["content"] == record["content"]
+    return count
 
 
 def _take(
@@ -54,7 +72,9 @@ def _take(
     if RECORD_FILE not in files:
         raise InputError("it was snapshotted without its record")
     record = read_record(files[RECORD_FILE])
-    if disagreements(record, ours):
+    if contested := disagreements(record, ours):
+        if contested == [record["path"]]:
+            pulled.contested.add(record["path"])
         return pulled.conflicting
     if not folder.exists():
         _copy(record, files, folder)

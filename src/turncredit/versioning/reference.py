@@ -76,5 +76,8 @@ if __name__ == "__main__":
         finished = [folder for folder in map(Path, sys.argv[1:]) if folder.is_dir()]
         take_snapshot(*finished)
         write_reference(finished)
+        records = (record_in(Path(p)) for f in finished for p in versions_in(record_in(f)))
+        if dirty := sum(bool(record["git"]["diff"]) for record in records):
+            print(f"warning: {dirty} artifacts were made with uncommitted changes, which it keeps.")
         print(f"{REFERENCE}/ now holds that run. Commit it too.", flush=True)
         push_snapshot()

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from turncredit.errors import InputError
@@ -16,13 +17,20 @@ from turncredit.provenance.inventory import (
     readable_records,
 )
 from turncredit.provenance.lineage import versions_in
+from turncredit.settings.layers import unknown
+from turncredit.workflow.last_run import last_overrides
 from turncredit.workflow.plan import plan_study
 
 
 def stale_artifacts(scale: str) -> list[Path]:
-    """Those that neither the present code and settings nor any table in results/ needs."""
-    plan = plan_study({"scale": scale})
-    needed = {artifact.path for job in plan.jobs.values() for artifact in job.artifacts}
+    """Those needed by neither the present settings, nor the latest run, nor a table in results/."""
+    scales = sorted(path.stem for path in Path("config", "scales").glob("*.yaml"))
+    if scale not in scales:
+        raise InputError(f"config/scales: {unknown('scale', scale, scales)}")
+    plans = [plan := plan_study({"scale": scale})]
+    with suppress(InputError):  # its overrides may no longer be valid
+        plans.append(plan_study(last_overrides(scale)))
+    needed = {a.path for each in plans for job in each.jobs.values() for a in job.artifacts}
     for record in published_records(RESULTS, RESULTS / scale, REFERENCE):
         needed.update(map(Path, versions_in(record)))
     stale = [folder for folder in artifacts_under(plan.data) if folder not in needed]

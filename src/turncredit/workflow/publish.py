@@ -14,7 +14,7 @@ from turncredit.provenance.store import verify_with_ancestors
 
 @dataclass(frozen=True)
 class Copies:
-    """One summary's files and record, in each of some folders."""
+    """One summary's files and record, in its scale's folder and then in others."""
 
     summary: str
     artifact: Path
@@ -29,18 +29,22 @@ class Copies:
     def are_current(self) -> bool:
         return all(map(self._is_current, self.paths))
 
-    def withdraw_outdated(self) -> None:
+    def withdraw_outdated(self, other_scales_too: bool) -> None:
         """So that no old number is left standing if the run fails. The originals stay in data/."""
-        # The earlier record names the copies of experiments that have since been removed.
-        earlier = [
-            path
-            for folder in self.folders
-            for record in published_records(folder)
-            for path in folder.iterdir()
-            if record["stage"] == self.summary and path.name in record["files"]
-        ]
-        for copy in (*earlier, *self.paths):
-            if not self._is_current(copy):
+        scale = self.folders[0].name
+        for folder in filter(Path.is_dir, self.folders):
+            records = [r for r in published_records(folder) if r["stage"] == self.summary]
+            if any(r["settings"]["scale"] != scale for r in records) and not other_scales_too:
+                continue
+            # The earlier record names the copies of experiments that have since been removed.
+            names = {*self.names, *(name for record in records for name in record["files"])}
+            copies = [path for path in folder.iterdir() if path.name in names]
+            outdated = [copy for copy in copies if not self._is_current(copy)]
+            if outdated:
+                print(f"Removing the outdated {self.summary} from {folder}/.", file=sys.stderr)
+            if not self._is_current(record := record_copy(folder, self.summary)):
+                outdated.append(record)
+            for copy in outdated:
                 copy.unlink(missing_ok=True)
 
     def _is_current(self, copy: Path) -> bool:

@@ -25,6 +25,7 @@ from turncredit.provenance.record import record_in
 from turncredit.provenance.store import advising_repair
 from turncredit.report.terminal import print_pilot, print_table2
 from turncredit.workflow.forecast import forecast
+from turncredit.workflow.last_run import note_run
 from turncredit.workflow.plan import Job, plan_study
 from turncredit.workflow.publish import Copies
 
@@ -109,8 +110,10 @@ class Rules:
     def start(self) -> None:
         with exit_with_message():
             self._held.enter_context(sole_writer())
+            if self._requested:
+                note_run(self.plan.study.run.scale, json.loads(self.overrides))
         for summary in self._outdated:
-            self._copies[summary].withdraw_outdated()
+            self._copies[summary].withdraw_outdated(other_scales_too=summary in self._requested)
 
     def print_new_results(self) -> None:
         new = self._outdated & self._requested
@@ -158,12 +161,15 @@ class Rules:
         asked = self._workflow.dag_settings
         executing = self._workflow.is_main_process and self._workflow.executor_plugin is not None
         if executing and (asked.forceall or asked.forcerun or asked.forcetargets):
-            folders = [self.plan.data / str(name) for name in sorted(asked.forcerun)]
-            named = " ".join(str(folder) for folder in folders if folder.is_dir())
+            rules = sorted(
+                {job.rule for job in self.plan.jobs.values()}.intersection(asked.forcerun)
+            )
+            folders = [""] if asked.forceall else rules or ["tables"]
+            named = " ".join(str(self.plan.data / folder) for folder in folders)
             raise InputError(
                 "-R, -F and -f cannot remake an artifact, since a finished one is never "
                 "overwritten. An edit needs none of them. To make the same key again, run "
-                f"`turncredit discard {named or self.plan.data}`, and then the workflow."
+                f"`turncredit discard {named}`, and then the workflow."
             )
 
 
