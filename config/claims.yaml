@@ -7,6 +7,7 @@ paper_settings:
   retail: retail Qwen3-14B
   retail_smaller: retail Qwen3-8B
   retail_floor: retail Qwen3-4B and Llama-3.1-8B
+  retail_floor_llama: retail Llama-3.1-8B
   thin_signal: telecom Qwen3-14B
   bfcl: BFCL V3 Qwen3-8B
   cross_family: BFCL V3 ToolACE-2-8B
@@ -17,6 +18,13 @@ paper_settings:
 margins:
   laptop:
     retail: {support: 0.0034, success: 0.0016}
+  paper:
+    retail: &margin {support: 0.03, success: 0.03}
+    retail_floor: *margin
+    retail_floor_llama: *margin
+    thin_signal: *margin
+    bfcl: *margin
+    breadth: *margin
 
 rows:
   dense_vs_binary:
@@ -274,6 +282,14 @@ further_rows:
     against: all_turns
     metric: support
     predicts: positive
+  # The second of the paper's two models below the capability floor.
+  floor_null_llama:
+    claim: 5
+    experiment: retail_floor_llama
+    arm: per_turn
+    against: uniform
+    metric: support
+    predicts: no_difference
   # Claim 4 on the policy's own episodes.
   k_median_rollouts:
     claim: 4

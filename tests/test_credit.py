@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import episode_with
+from samples import call, episode_with
 
 from turncredit.credit.assign import CreditRule, assign_credit
 from turncredit.credit.group import normalise
@@ -140,3 +140,29 @@ def test_the_summary_says_how_much_credit_the_rule_placed(credit):
         {"groups_with_variance": 0.5, "no_progress_episodes": 0.25, "no_progress_credit": 0.5}
     )
     assert summarise_credit(credit("per_turn", batch, "drop"))["no_progress_credit"] == 0
+
+
+@pytest.mark.parametrize(
+    ("scheme", "weights"),
+    [
+        ("spike", [0, 0, 0, 1, 0]),  # the last of two equal gains
+        ("visible", [0, 1 / 2, 0, 1 / 2, 0]),
+        ("all_calls", [1 / 4, 1 / 4, 1 / 4, 1 / 4, 0]),
+    ],
+)
+def test_the_breadth_arms_on_a_worked_example(scheme, weights):
+    calls = [
+        call("read"),
+        call("w", write=True),
+        call("w", write=True, error=True),
+        call("w", write=True),
+    ]
+    winner, loser = (
+        episode_with([0, 0.1, 0.1, 0.1 + 0.2 - 0.1, 0.2]),
+        episode_with([0, 0], replicate=1),
+    )
+    turns = [replace(turn, calls=(made,)) for turn, made in zip(winner.turns, calls, strict=False)]
+    episodes = [replace(winner, turns=(*turns, winner.turns[-1])), loser]
+    won, lost = assign_credit(episodes, CreditRule("support", scheme, "last"))
+    assert won.turn_advantages == pytest.approx(won.advantage * np.array(weights))
+    assert lost.turn_advantages.tolist() == [0, lost.advantage]

@@ -1,10 +1,12 @@
 """Generated requests, their compact rendering, and the demonstrations."""
 
+import itertools
 from collections import Counter
 from random import Random
 
 import pytest
 import torch
+from chat_models import Recital
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,32 +14,23 @@ from turncredit.benchmarks.tau2.environment import Goal, Tau2Environment
 from turncredit.benchmarks.tau2.requests import generate_requests
 from turncredit.episodes.record import Stop
 from turncredit.errors import InputError
-from turncredit.policies.interface import Sample
 from turncredit.policies.miniature.demonstrator import demonstrate
 from turncredit.policies.miniature.dialogue import MiniatureDialogue
 from turncredit.policies.miniature.model import new_miniature
+from turncredit.policies.miniature.spelling import OneTokenAWord
 from turncredit.policies.miniature.vocabulary import END, HANDLES, SIGNATURES, TOKEN_IDS, WORDS
 from turncredit.policies.rollout import play, roll_out
 from turncredit.training.imitation import imitate
 
 
-class Recital:
-    """An engine that says the given lines, and then `done`."""
-
-    def __init__(self, lines):
-        self._lines = iter(lines)
-
-    def sample(self, prompts):
-        token_ids = tuple(TOKEN_IDS[word] for word in next(self._lines, "done <end>").split())
-        return {0: Sample(token_ids, (0.0,) * len(token_ids))}
-
-
 @pytest.fixture(scope="module")
 def recite(retail, experiment):
     def recite(request, lines):
-        parts = Tau2Environment(Goal(retail, request)), MiniatureDialogue(request)
+        parts = Tau2Environment(Goal(retail, request)), MiniatureDialogue(request, OneTokenAWord())
         episode = play(*parts, experiment.sampling, task_id=request.id, seed=0, replicate=0)
-        return roll_out(Recital(lines), [episode], 1)[0]
+        said = {"base": itertools.chain(lines, itertools.repeat("done <end>"))}
+        engine = Recital(said, lambda line: tuple(TOKEN_IDS[word] for word in line.split()))
+        return next(roll_out(engine, [(0, episode)], 1))[0]
 
     return recite
 
@@ -81,7 +74,7 @@ def test_a_flawless_demonstration_solves_each_request_from_the_rendering_alone(
     retail, held_out, recite
 ):
     for request in held_out:
-        demonstration = demonstrate(retail, request, 0.0, Random(0))
+        demonstration = demonstrate(retail, request, 0.0, Random(0), OneTokenAWord())
         episode = recite(request, lines_of(demonstration))
         assert episode.success
         assert [call.name for call in episode.calls] == [a.name for a in request.gold_actions]
@@ -92,7 +85,7 @@ def test_a_flawless_demonstration_solves_each_request_from_the_rendering_alone(
 
 def test_no_kind_of_read_can_be_skipped(retail, held_out, recite):
     for request in held_out[:40]:
-        lines = lines_of(demonstrate(retail, request, 0.0, Random(0)))
+        lines = lines_of(demonstrate(retail, request, 0.0, Random(0), OneTokenAWord()))
         reads = {line.split()[0] for line in lines if line.startswith(("find_", "get_"))}
         assert len(reads) >= 3
         needs_no_item = all("item" not in SIGNATURES[wish.tool] for wish in request.wishes)
@@ -105,9 +98,9 @@ def test_no_kind_of_read_can_be_skipped(retail, held_out, recite):
 def test_errors_fall_evenly_over_the_steps(retail, held_out):
     reached, slipped, rng = Counter(), Counter(), Random(0)
     for request in held_out:
-        flawless = lines_of(demonstrate(retail, request, 0.0, rng))[:-1]
+        flawless = lines_of(demonstrate(retail, request, 0.0, rng, OneTokenAWord()))[:-1]
         for _ in range(30):
-            lines = lines_of(demonstrate(retail, request, 0.1, rng))
+            lines = lines_of(demonstrate(retail, request, 0.1, rng, OneTokenAWord()))
             for meant, said in zip(flawless, lines, strict=False):
                 step = meant.split()[0] if meant.startswith("get_") else meant.startswith("find_")
                 reached[step] += 1
@@ -147,7 +140,7 @@ def test_any_well_formed_calls_make_an_episode(retail, held_out, recite):
 
     @given(st.sampled_from(held_out), st.lists(calls.map(" ".join), max_size=6))
     def check(request, babble):
-        opening = lines_of(demonstrate(retail, request, 0.0, Random(0)))[:3]
+        opening = lines_of(demonstrate(retail, request, 0.0, Random(0), OneTokenAWord()))[:3]
         episode = recite(request, opening + babble)
         assert len(episode.calls) == len(opening + babble)
         assert 0 <= episode.support <= 1
@@ -159,7 +152,9 @@ def test_the_warm_start_learns_and_does_not_depend_on_the_cores(retail, experime
     settings = experiment.miniature.model_copy(
         update={"layers": 1, "steps": 40, "batch_episodes": 8}
     )
-    demonstrations = [demonstrate(retail, request, 0.1, Random(0)) for request in held_out]
+    demonstrations = [
+        demonstrate(retail, request, 0.1, Random(0), OneTokenAWord()) for request in held_out
+    ]
     untrained, one_core, two_cores = (new_miniature(settings) for _ in range(3))
     imitate(one_core, demonstrations, settings, threads=1)
     imitate(two_cores, demonstrations, settings, threads=2)

@@ -30,8 +30,10 @@ def results(*arms):
         for metric in METRICS
         for arm in ("base", *arms)
     }
+    counts = {"episodes": 8, "unfinished_episodes": 2, "overlong_episodes": 1}
     training = {
-        (arm, seed): {"kl": 8e-4, "no_progress_episodes": 0.5, "no_progress_credit": int(seed) / 10}
+        (arm, seed): counts
+        | {"kl": 8e-4, "no_progress_episodes": 0.5, "no_progress_credit": int(seed) / 10}
         for arm in arms
         for seed in SEEDS
     }
@@ -44,7 +46,7 @@ def table(*rows, margin=0.03):
     return Table2(
         scale="tiny",
         results={"retail": results("better", "alike", "worse", "unstable")},
-        reference_density=density,
+        reference_density={"retail": density},
         rollout_density={"retail": density},
         paper_settings={},
         margins={"retail": {"support": margin}} if margin else {},

@@ -188,3 +188,33 @@ runpy.run_module("turncredit.workflow.job", run_name="__main__")
     job = [str(manifest.relative_to(rerun.path)), "1", '{"scale": "smoke"}']
     assert "shuffle.py: edited while" in rerun.python("-c", script, *job, status=2)
     assert not rerun.artifacts("credit/shuffled/seed1-*")
+
+
+def test_sampling_resumes_from_its_finished_batches_with_the_same_bytes(rerun):
+    settings = ["seeds=[1]", "arms=[uniform]", "sampling={batch_episodes: 20}"]
+    rerun.snakemake("--until", "rollouts", settings=settings)
+    (folder,) = (
+        p
+        for p in rerun.artifacts("rollouts/base/seed1-*")
+        if '"batch_episodes": 20' in (p / "record.json").read_text()
+    )
+    undisturbed = (folder / "episodes.parquet").read_bytes()
+    shutil.rmtree(folder)
+
+    # The job is made to fail as its second batch ends, by a fault that is in no key.
+    fault = rerun.path / "src/sitecustomize.py"
+    fault.write_text(
+        "import uuid\n"
+        "made, names = [], uuid.uuid4\n"
+        "def uuid4():\n"
+        "    import inspect\n"
+        "    made.extend(frame for frame in inspect.stack()[1:2] if frame.function == '_save')\n"
+        "    assert len(made) < 2\n"
+        "    return names()\n"
+        "uuid.uuid4 = uuid4\n"
+    )
+    rerun.snakemake("--until", "rollouts", settings=settings, status=1)
+    fault.unlink()
+    assert "resuming with 20 of 48" in rerun.snakemake("--until", "rollouts", settings=settings)
+    assert (folder / "episodes.parquet").read_bytes() == undisturbed
+    assert not rerun.artifacts("rollouts/base/.partial-*")

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from official import OfficialEvaluator
 
-from turncredit.benchmarks.interface import Action
+from turncredit.benchmarks.interface import Action, Step
 from turncredit.benchmarks.replay import replay
 from turncredit.benchmarks.support import GoldChanges, flatten
 from turncredit.benchmarks.tau2.domain import Task
@@ -33,7 +33,9 @@ def tasks(retail):
 
 
 def run(retail, task, actions):
-    return replay(Tau2Environment(Goal(retail, task)), task.id, [[action] for action in actions])
+    return replay(
+        Tau2Environment(Goal(retail, task)), task.id, [Step([action]) for action in actions]
+    )
 
 
 def test_verdict_is_official_on_all_114_reference_trajectories(retail, tasks, official):
@@ -65,7 +67,9 @@ def test_the_order_of_item_lists_matters_as_it_does_officially(retail, tasks, of
 
 
 def test_doing_nothing_passes_eleven_tasks_and_shows_no_progress(retail, tasks):
-    idle = [replay(Tau2Environment(Goal(retail, task)), task.id, [[]]) for task in tasks.values()]
+    idle = [
+        replay(Tau2Environment(Goal(retail, task)), task.id, [Step()]) for task in tasks.values()
+    ]
     assert sum(episode.success for episode in idle) == 11
     assert all(episode.support == episode.success for episode in idle)
     assert all(measure(episode).k is None for episode in idle)
@@ -176,7 +180,7 @@ def test_scores_equal_a_separate_implementations_on_public_logs(retail, shared):
         turns = [
             actions(m["tool_calls"]) for m in simulation["messages"] if m["role"] == "assistant"
         ]
-        episode = replay(Tau2Environment(Goal(retail, task)), task.id, turns)
+        episode = replay(Tau2Environment(Goal(retail, task)), task.id, map(Step, turns))
         found = vars(measure(episode))
         found |= {n: getattr(episode, n) for n in ("state_match", "support", "training_support")}
         for name in ("state_match", "support", "training_support", "k", "calls", "tools"):

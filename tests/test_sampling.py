@@ -10,7 +10,7 @@ from turncredit.episodes.record import Stop
 from turncredit.errors import InputError
 from turncredit.policies.interface import Prompt
 from turncredit.policies.noise import gumbel_noise
-from turncredit.policies.torch_engine import TorchEngine
+from turncredit.policies.torch_engine import TorchSampler
 from turncredit.seeding import seed_from
 
 
@@ -71,7 +71,7 @@ def test_tokens_follow_the_whole_distribution_whatever_the_models_defaults():
     model, draws = random_model(), 6000
     model.generation_config.update(do_sample=True, top_k=2, top_p=0.5, temperature=0.1)
     prompts = {slot: Prompt([7, 8], 1, seed_from(slot)) for slot in range(draws)}
-    samples = TorchEngine(model, 1.5, STOP_IDS, draws).sample(prompts)
+    samples = TorchSampler(model, 1.5, STOP_IDS, draws).sample(prompts)
     counts = np.bincount([s.token_ids[0] for s in samples.values()], minlength=VOCABULARY)
     expected = (model(torch.tensor([[7, 8]])).logits[0, -1].double() / 1.5).softmax(-1) * draws
     assert stats.chisquare(counts, expected.numpy()).pvalue > 0.001
@@ -87,7 +87,7 @@ def test_noise_is_gumbel_and_fresh_at_each_position():
 
 def test_limits_end_an_episode_and_say_so():
     episodes = chat(random_model(), tasks=10, max_turns=3, max_episode_tokens=22)
-    assert {episode.stop for episode in episodes} == set(Stop)
+    assert {episode.stop for episode in episodes} == set(Stop) - {Stop.BENCHMARK_LIMIT}
     for episode in episodes:
         assert sum(len(t.context_ids) + len(t.sampled_ids) for t in episode.turns) <= 22
         assert episode.success == (episode.stop is Stop.FINISHED)
@@ -95,7 +95,7 @@ def test_limits_end_an_episode_and_say_so():
 
 def test_a_sliding_window_is_refused():
     with pytest.raises(InputError, match="full attention"):
-        TorchEngine(random_model("mistral", sliding_window=4), 1.0, STOP_IDS, 1)
+        TorchSampler(random_model("mistral", sliding_window=4), 1.0, STOP_IDS, 1)
 
 
 def test_a_broken_policy_is_an_error_and_not_a_score():

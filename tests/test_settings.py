@@ -51,7 +51,7 @@ LAPTOP = "scales/laptop.yaml"
         ("arms.yaml", "scheme: per_turn", "scheme: perturn", "per_turn.scheme: unknown scheme"),
         ("arms.yaml", "reward: success", "reward: win", "binary.reward: unknown reward 'win'"),
         ("arms.yaml", "reward: success", "lr: 2, reward: success", "binary.lr: unknown key"),
-        ("arms.yaml", "of: per_turn", "of: spike", "shuffled.shuffle_of: unknown arm 'spike'"),
+        ("arms.yaml", "of: per_turn", "of: absent", "shuffled.shuffle_of: unknown arm 'absent'"),
         ("arms.yaml", "of: per_turn", "of: shuffled", "shuffled.shuffle_of: names a shuffle"),
         ("arms.yaml", "binary:", "base:", "base: this name is reserved"),
         ("arms.yaml", "binary:", "../binary:", "../binary: a name is lower-case"),
@@ -135,3 +135,20 @@ def test_the_claims_quote_the_published_table(laptop, shared):
         if hasattr(row, "arm"):
             assert published[row_id]["quantity"].startswith(f"{row.arm} - {row.against}")
             assert published[row_id]["metric"] == row.metric
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"model": "qwen3_1b"}, "model: unknown model 'qwen3_1b'; did you mean"),
+        ({"only": "bfc"}, "only: unknown experiment 'bfc'; did you mean 'bfcl'"),
+        ({"tasks": {"training": [9]}}, "tasks.training: 9 is also under tasks.held_out"),
+        ({"models": {"qwen3_8b": {"revision": None}}}, "models.qwen3_8b: .* needs a `revision`"),
+        ({"model": None}, "model: name a model"),
+        ({"tasks": {"benchmark": "generated"}}, "warm_start: a pretrained model needs one"),
+        ({"vllm": {"server": "localhost:8000"}}, "vllm.server: expected a URL"),
+    ],
+)
+def test_a_wrong_setting_of_the_pretrained_path(config, overrides, message):
+    with pytest.raises(InputError, match=message):
+        load_study(config, {"scale": "paper"} | overrides)

@@ -18,6 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import call, chat, episode_with, random_model
 
+from turncredit.episodes.record import UserCall
 from turncredit.episodes.storage import read_episodes, write_episodes
 from turncredit.errors import InputError
 from turncredit.provenance.artifact import Artifact
@@ -117,6 +118,7 @@ def test_episodes_survive_storage_whole(tmp_path):
     episodes = [*chat(random_model()), episode_with([]), episode_with([0.1, 1 / 3])]
     turn = replace(episodes[-1].turns[0], calls=(call("f", {"é": [1]}, "=1\n", write=True),))
     episodes.append(replace(episodes[-1], turns=(replace(turn, parse_error="why"),)))
+    episodes.append(replace(episodes[-1], gradable=False, user_calls=(UserCall(1, call("g")),)))
     write_episodes(episodes, tmp_path / "episodes.parquet")
     assert read_episodes(tmp_path / "episodes.parquet") == episodes
 

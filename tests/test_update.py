@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 import torch
 from gradients import TEMPERATURE, relative_error, run_update
-from samples import chat, plain_logprobs, random_model, turns_in_context
+from samples import VOCABULARY, chat, plain_logprobs, random_model, turns_in_context
 from scipy import stats
 
 from turncredit.errors import InputError
 from turncredit.policies.loading import load_policy
+from turncredit.training import logits
 from turncredit.training.adapters import save_adapter, with_fresh_adapter
 from turncredit.training.batch import build_batch
 from turncredit.training.update import update
@@ -74,15 +75,63 @@ def test_gradients_do_not_depend_on_the_micro_batch_size(episodes, settings, agg
     assert errors == pytest.approx([0, 0], abs=1e-4)
 
 
+@pytest.mark.parametrize("architecture", ["llama", "qwen3", "gpt2"])
+def test_chunks_and_checkpoints_save_memory_and_change_no_gradient(
+    architecture, settings, monkeypatch
+):
+    episodes = chat(random_model(architecture))
+    advantages, held = random_advantages(episodes), []
+
+    def run(**changes):
+        held.append(0)
+
+        def keep(tensor):
+            held[-1] += tensor.numel()
+            return tensor
+
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+            return run_update(random_model(architecture), episodes, advantages, settings(**changes))
+
+    _, expected, plain = run()
+    monkeypatch.setattr(logits, "LOGITS_PER_CHUNK", 7 * VOCABULARY)
+    _, found, report = run(gradient_checkpointing=True)
+    assert max(map(relative_error, found, expected)) < 1e-4
+    assert report.kl == pytest.approx(plain.kl, rel=1e-3)
+    assert held[1] < held[0] / 5
+
+
+def test_logits_are_made_only_for_sampled_tokens(episodes, settings):
+    base, rows = random_model(), []
+    base.lm_head.register_forward_hook(lambda _, inputs, __: rows.append(inputs[0].shape[:-1]))
+    run_update(base, episodes, random_advantages(episodes), settings(micro_batch_tokens=10**6))
+    sampled = sum(len(turn.sampled_ids) for episode in episodes for turn in episode.turns)
+    assert set(rows) == {(1, 2), (sampled,)}  # the first is the probe
+
+
+def test_an_architecture_that_scales_its_logits_is_trained_on_them(settings):
+    episodes = chat(random_model("granite", logits_scaling=4.0))
+    base = random_model("granite", logits_scaling=4.0)
+    *_, report = run_update(base, episodes, random_advantages(episodes), settings())
+    assert report.sampler_gap_max < 1e-4
+
+
+def test_bfloat16_trains_a_float32_adapter_in_the_same_direction(episodes, settings):
+    advantages = random_advantages(episodes)
+    _, exact, _ = run_update(random_model(), episodes, advantages, settings())
+    chosen = settings(gradient_checkpointing=True)
+    _, rough, report = run_update(random_model().bfloat16(), episodes, advantages, chosen)
+    assert (rough[0].dtype, report.diverged) == (torch.float32, False)
+    assert relative_error(rough[0], exact[0]) < 0.1
+
+
 def test_tool_and_user_tokens_get_no_loss(episodes, settings):
-    episode = max(episodes, key=length_of)
-    base, gradients = random_model(), []
-    base.lm_head.register_forward_hook(lambda _, __, logits: watch(logits))
+    base, episode, gradients = random_model(), max(episodes, key=lambda e: len(e.turns)), []
 
-    def watch(logits):
-        if logits.requires_grad:
-            logits.register_hook(gradients.append)
+    def watch(module, inputs, states):
+        if states.requires_grad:
+            states.register_hook(gradients.append)
 
+    base.model.norm.register_forward_hook(watch)  # the last step before the logits
     run_update(base, [episode], random_advantages([episode]), settings())
     sampled = [
         by_agent
@@ -164,8 +213,10 @@ def test_a_saved_adapter_loads_as_the_trained_policy(episodes, settings, tmp_pat
         model, *_ = run_update(random_model(), episodes, random_advantages(episodes), settings())
     save_adapter(model, tmp_path)
     trained = torch.cat(logprobs_under(model, episodes))
-    loaded = torch.cat(logprobs_under(load_policy(tmp_path / "base", "cpu", tmp_path), episodes))
-    base = torch.cat(logprobs_under(load_policy(tmp_path / "base", "cpu"), episodes))
+    loaded = torch.cat(
+        logprobs_under(load_policy(tmp_path / "base", "cpu", "float32", tmp_path), episodes)
+    )
+    base = torch.cat(logprobs_under(load_policy(tmp_path / "base", "cpu", "float32"), episodes))
     assert (loaded - trained).abs().max() < 1e-4 < 0.1 < (base - trained).abs().max()
 
 
@@ -182,4 +233,4 @@ def test_cuda_agrees_with_the_cpu(settings):
 def test_asking_for_a_missing_gpu_is_one_message(monkeypatch, tmp_path):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match="no CUDA device"):
-        load_policy(tmp_path, "cuda")
+        load_policy(tmp_path, "cuda", "float32")

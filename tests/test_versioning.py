@@ -177,7 +177,7 @@ def test_running_one_scale_leaves_the_results_of_the_others_alone(published, tmp
     checkout = published.copy_to(tmp_path / "copy")
     others = ("results/smoke", "results/reference", "data/smoke")
     before = [contents(checkout.path / folder) for folder in others]
-    checkout.snakemake("setup", scale="laptop")
+    checkout.snakemake("benchmarks", scale="laptop")
     assert (checkout.path / TABLE).exists()
     checkout.snakemake("--until", "references", scale="laptop")
     assert not (checkout.path / TABLE).exists()

@@ -9,7 +9,7 @@ from turncredit.benchmarks.interface import Grade
 from turncredit.episodes.record import Call, Episode, Stop, Turn
 from turncredit.policies.interface import Context, Message
 from turncredit.policies.rollout import play, roll_out
-from turncredit.policies.torch_engine import TorchEngine
+from turncredit.policies.torch_engine import TorchEngine, TorchSampler
 from turncredit.settings.sampling import SamplingSettings
 
 VOCABULARY = 24
@@ -45,35 +45,49 @@ def random_model(architecture="llama", seed=0, **settings):
 class Chatter:
     """A dialogue and an environment in which each reply depends on what the agent said."""
 
-    progress, state_hash = 0.0, ""
+    exhausted, execute = False, None  # it has no tools
 
     def __init__(self, task):
-        self._task = task
-
-    def opening(self):
-        return Context(tuple(range(6, 9 + self._task % 5)), "")
+        self._task, self._turns = task, 0
 
     def parse(self, token_ids):
-        return Message(" ".join(map(str, token_ids)), final=token_ids[-1] == 0)
+        return Message(" ".join(map(str, token_ids)))
 
-    def reply(self, message, calls):
+    def hear(self, speech, hands_over):
+        self._turns += 1
+
+    def end_turn(self):
+        return ""
+
+    def next_context(self, message, calls, transcript):
+        yield from ()
+        if message is None:
+            return Context(tuple(range(6, 9 + self._task % 5)), "")
+        if message.text.split()[-1] == "0":
+            return Stop.FINISHED
         total = sum(map(int, message.text.split()))
         return Context((6 + total % 18,) * (1 + total % 7), "")
 
     def grade(self, finished):
-        return Grade(finished, finished, float(finished), float(finished))
+        return Grade(finished, finished, float(finished), float(finished), (0.0,) * self._turns)
 
 
-def chat(model, *, tasks=3, replicates=4, temperature=0.7, seed=1, slots=64, **limits):
+def chat(model, *, tasks=3, replicates=4, temperature=0.7, seed=1, slots=64, engine=None, **limits):
     """Ragged multi-turn episodes, sampled by the real engine and rollout loop."""
     limits = {"max_turns": 5, "max_turn_tokens": 6, "max_episode_tokens": 200} | limits
     settings = SamplingSettings(temperature=temperature, batch_episodes=slots, **limits)
     plays = (
-        play(Chatter(t), Chatter(t), settings, task_id=f"task{t}", seed=seed, replicate=r)
+        ((t, r), play(Chatter(t), Chatter(t), settings, task_id=f"task{t}", seed=seed, replicate=r))
         for t in range(tasks)
         for r in range(replicates)
     )
-    return roll_out(TorchEngine(model, temperature, STOP_IDS, slots), plays, slots)
+    engine = engine or TorchEngine({"base": TorchSampler(model, temperature, STOP_IDS, slots)})
+    return in_order(roll_out(engine, plays, slots))
+
+
+def in_order(batches):
+    ended = {name: episode for batch in batches for name, episode in batch.items()}
+    return [ended[name] for name in sorted(ended)]
 
 
 def turns_in_context(episode):

@@ -7,6 +7,11 @@ rule train:
     log:
         study.log("train"),
     priority: 1  # before the evaluations, which then fill the cores to the end
-    threads: study.threads("train")
+    threads: study.asks.threads("train")
+    resources:
+        gpu=study.asks.gpus("train"),
+        cpus_per_task=study.asks.cluster_cores("train"),
+        mem_mb=study.asks.memory_mb("train"),
+        runtime=study.asks.minutes,
     shell:
         RUN_JOB

@@ -46,7 +46,8 @@ def recompute(evidence: Evidence) -> Recomputed | None:
     def measures_of(path: str) -> list[Measures]:
         sources = evidence.records[path]["inputs"]
         if evidence.folders.keys() >= set(sources.values()):
-            return measure_episodes({name: Path(source) for name, source in sources.items()})
+            folders = {name: Path(source) for name, source in sources.items()}
+            return measure_episodes(folders, **evidence.records[path]["settings"])
         stand_ins.append(available[path])
         return read_measures(available[path] / MEASURES_FILE)
 

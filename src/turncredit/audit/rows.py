@@ -45,13 +45,13 @@ class Basis:
 
 def row_id(table: Path, cells: Cells) -> str:
     if _kind(table) == "density" and cells["policy"] == REFERENCE_POLICY:
-        cells = cells | {"experiment": "references"}
+        cells = cells | {"experiment": f"references/{cells['benchmark']}"}
     return "/".join(cells[column] for column in _ID_COLUMNS[_kind(table)])
 
 
 def find_row(table: Path, ids: Sequence[str], wanted: str) -> int:
     """The whole id, or an ending that only one row has."""
-    found = [name for name in ids if f"/{name}".endswith(f"/{wanted}")]
+    found = [wanted] if wanted in ids else [name for name in ids if name.endswith(f"/{wanted}")]
     if len(found) == 1:
         return ids.index(found[0])
     if found:
@@ -70,7 +70,7 @@ def basis_of(table: Path, cells: Cells, settings: Mapping[str, Any]) -> Basis:
         case "pilot":
             return _pilot_check(cells, settings)
         case "density":
-            return _density(cells)
+            return _density(cells, settings)
         case "training":
             statistic = "what the update reported about itself"
             return Basis(statistic, experiment, "train", [cells["arm"]], [cells["seed"]])
@@ -86,7 +86,7 @@ def _claim(cells: Cells, settings: Mapping[str, Any]) -> Basis:
         return Basis(f"none, since {cells['note']}")
     row = dict([*settings["rows"], *settings["further_rows"]])[cells["id"]]
     if "quantity" in row:
-        return _density(cells)
+        return _density(cells, settings)
     seeds = _seeds(cells, settings)[: row["first_seeds"]]
     return Basis(
         f"{cells['quantity']} in {row['metric']}, paired by seed and task, averaged over "
@@ -99,10 +99,11 @@ def _claim(cells: Cells, settings: Mapping[str, Any]) -> Basis:
     )
 
 
-def _density(cells: Cells) -> Basis:
+def _density(cells: Cells, settings: Mapping[str, Any]) -> Basis:
     statistic = f"{cells['quantity']}, with an interval from resampling tasks"
     if cells["policy"] == REFERENCE_POLICY:
-        return Basis(statistic, density="density/references")
+        benchmark = dict(settings["experiments"])[cells["experiment"]]["benchmark"]
+        return Basis(statistic, density=f"density/references/{benchmark}")
     return Basis(statistic, cells["experiment"], density=f"density/rollouts/{cells['experiment']}")
 
 

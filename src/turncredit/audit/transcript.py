@@ -6,7 +6,7 @@ from pathlib import Path
 
 from turncredit.credit.assign import Credit
 from turncredit.credit.storage import CREDIT_FILE, read_credit
-from turncredit.episodes.record import Episode, Turn
+from turncredit.episodes.record import Call, Episode, Turn
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.errors import InputError
 from turncredit.provenance.inventory import holds_episodes, short_name, without_key
@@ -82,7 +82,8 @@ def print_episode(path: str, episode: Episode, credits: Mapping[str, Credit], fu
         table = plain_table("", "")
         table.show_header, table.columns[1].justify, table.columns[1].no_wrap = False, "left", False
         table.columns[0].no_wrap, table.columns[1].overflow = True, "fold"
-        for label, text in _turn_lines(turn, full):
+        by_user = [made.call for made in episode.user_calls if made.turns_before == number + 1]
+        for label, text in _turn_lines(turn, by_user, full):
             table.add_row(label, printable(text))
         if credits:
             shares = (f"{arm}={c.turn_advantages[number] + 0.0:+.3f}" for arm, c in credits.items())
@@ -101,13 +102,13 @@ def print_episode(path: str, episode: Episode, credits: Mapping[str, Credit], fu
     console.print(table)
 
 
-def _turn_lines(turn: Turn, full: bool) -> list[tuple[str, str]]:
+def _turn_lines(turn: Turn, by_user: Sequence[Call], full: bool) -> list[tuple[str, str]]:
     lines = [("read", turn.context), ("said", turn.text), ("malformed", turn.parse_error or "")]
-    for call in turn.calls:
+    for whose, call in [*(("", c) for c in turn.calls), *(("user's ", c) for c in by_user)]:
         result = call.result
         if len(result) > _RESULT_CHARACTERS and not full:
             result = f"{result[:_RESULT_CHARACTERS]}… (--full shows {len(result):,} characters)"
-        lines += [("write" if call.write else "call", f"{call.name} {call.arguments}")]
+        lines += [(whose + ("write" if call.write else "call"), f"{call.name} {call.arguments}")]
         lines += [("error" if call.error else "result", result)]
     return [line for line in lines if line[1]]
 

@@ -22,11 +22,13 @@ _ROLES = {
     "train": "adapter",
     "credit": "advantages",
     "warm_start": "model",
+    "setup": "benchmark",
+    "common_batch": "batch",
     "density": "k and C",
     "references": "episodes",
     "rollouts": "episodes",
 }
-_SHARED_STAGES = ("setup", "warm_start")  # behind every seed, so shown once
+_SHARED_STAGES = ("setup", "model", "warm_start")  # behind every seed, so shown once
 
 
 def print_findings(findings: Findings) -> None:
@@ -108,7 +110,12 @@ def _headline(row: dict[str, Any]) -> str:
 
 def _add_artifact(parent: Tree, path: str, artifacts: Mapping[str, Any]) -> None:
     node = parent.add(_text(_artifact_line(path, artifacts[path])))
-    inputs = artifacts[path].get("inputs", {}).values()
+    named = artifacts[path].get("inputs", {})
+    if "batch" in named:  # which rests on every arm, so only this one's adapter is followed
+        node.add(_text(_artifact_line(named["batch"], artifacts[named["batch"]])))
+        own = artifacts[named["batch"]].get("inputs", {}).get(f"adapter/{Path(path).parent.name}")
+        named = {"adapter": own} if own else {}
+    inputs = named.values()
     further = {p for i in inputs for p in artifacts[i].get("inputs", {}).values()}
     for needed in inputs:
         if needed not in further and artifacts[needed].get("stage") not in _SHARED_STAGES:
@@ -118,7 +125,7 @@ def _add_artifact(parent: Tree, path: str, artifacts: Mapping[str, Any]) -> None
 def _artifact_line(path: str, artifact: Mapping[str, Any]) -> str:
     name = short_name(path)
     rule = Path(name).parts[0]
-    role = "benchmark" if rule == "resources" else _ROLES.get(rule, rule)
+    role = _ROLES.get(artifact.get("stage", rule) if rule == "resources" else rule, rule)
     return f"{role} {name} #{artifact['content'][:12]}{'' if artifact['verified'] else ' *'}"
 
 
@@ -127,6 +134,8 @@ def _add_sources(tree: Tree, artifacts: Mapping[str, Any]) -> None:
     for path, artifact in artifacts.items():
         if artifact.get("stage") in _SHARED_STAGES:
             node = branch.add(_text(_artifact_line(path, artifact)))
+            if artifact["stage"] == "model":
+                node.add(_text(_flow(artifact["settings"])))
             if artifact["stage"] == "setup":
                 node.add(
                     _text("{package} {version}, SHA-256 {sha256}".format_map(artifact["settings"]))
@@ -163,6 +172,8 @@ def _add_origins(tree: Tree, origins: list[dict[str, Any]]) -> None:
             "{first_started} to {last_started}, {seconds:.0f} s of work".format_map(origin),
         ):
             node.add(_text(line))
+        if "vllm" in origin:
+            node.add(_text(f"vLLM {_flow(origin['vllm'])}"))
 
 
 def _checks(findings: Findings) -> Iterator[str]:

@@ -22,12 +22,14 @@ class Measures:
     turns_with_calls: int
 
 
-def measure(episode: Episode) -> Measures:
+def measure(episode: Episode, k_counts_writes: bool = False) -> Measures:
+    """On BFCL, k is the number of turns that change state."""
     calls = episode.calls
+    writing = sum(any(call.write for call in turn.calls) for turn in episode.turns)
     return Measures(
         task_id=episode.task_id,
         success=episode.success,
-        k=participation_ratio(episode.progress_deltas),
+        k=(writing or None) if k_counts_writes else participation_ratio(episode.progress_deltas),
         calls=len(calls),
         tools=len({call.name for call in calls}),
         ancestors=len(write_ancestors(calls)),

@@ -13,11 +13,15 @@ class Stop(StrEnum):
     FINISHED = "finished"
     TURN_LIMIT = "turn_limit"
     TOKEN_LIMIT = "token_limit"
+    BENCHMARK_LIMIT = "benchmark_limit"  # τ²-bench's on tool errors, or BFCL's on steps in a turn
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """An executed tool call. `arguments` is a JSON object; `write` is the tool's declared type."""
+    """An executed tool call. `arguments` is a JSON object.
+
+    `write` is the tool's declared type, or on BFCL, which declares none, whether it changed state.
+    """
 
     name: str
     arguments: str
@@ -39,10 +43,17 @@ class Turn:
     state_hash: str
     context: str = ""  # what the agent was shown since its last turn
     text: str = ""
+    speech: str = ""  # the part of `text` that is addressed to the user
     parse_error: str | None = None
     context_ids: tuple[int, ...] = ()
     sampled_ids: tuple[int, ...] = ()
     logprobs: tuple[float, ...] = ()  # of `sampled_ids`, at the sampling temperature
+
+
+@dataclass(frozen=True, slots=True)
+class UserCall:
+    turns_before: int  # how many agent turns came before it
+    call: Call
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +67,8 @@ class Episode:
     success: bool
     support: float
     training_support: float
+    gradable: bool = True  # if not, the task counts toward success and not toward support
+    user_calls: tuple[UserCall, ...] = ()
 
     @property
     def calls(self) -> tuple[Call, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from turncredit.episodes.record import Call, Episode, Stop, Turn
+from turncredit.episodes.record import Call, Episode, Stop, Turn, UserCall
 from turncredit.parquet import read_rows, write_rows
 
 EPISODES_FILE = "episodes.parquet"
@@ -27,6 +27,7 @@ _TURN = pa.struct(
         "state_hash": pa.string(),
         "context": pa.string(),
         "text": pa.string(),
+        "speech": pa.string(),
         "parse_error": pa.string(),
         "context_ids": pa.list_(pa.int32()),
         "sampled_ids": pa.list_(pa.int32()),
@@ -44,6 +45,8 @@ _SCHEMA = pa.schema(
         "success": pa.bool_(),
         "support": pa.float64(),
         "training_support": pa.float64(),
+        "gradable": pa.bool_(),
+        "user_calls": pa.list_(pa.struct({"turns_before": pa.int32(), "call": _CALL})),
     },
     metadata={"turncredit.format": "episodes/1"},
 )
@@ -62,17 +65,21 @@ def read_outcomes(path: Path) -> list[dict[str, Any]]:
     return read_rows(path, _SCHEMA, columns=[name for name in _SCHEMA.names if name != "turns"])
 
 
-def _fields(record: Episode | Turn | Call) -> dict[str, Any]:
+def _fields(record: Episode | Turn | Call | UserCall) -> dict[str, Any]:
     # dataclasses.asdict would deep-copy every token id.
     return {name: getattr(record, name) for name in record.__slots__}
 
 
 def _episode_row(episode: Episode) -> dict[str, Any]:
     turns = [_fields(turn) | {"calls": list(map(_fields, turn.calls))} for turn in episode.turns]
-    return _fields(episode) | {"turns": turns}
+    user_calls = [_fields(made) | {"call": _fields(made.call)} for made in episode.user_calls]
+    return _fields(episode) | {"turns": turns, "user_calls": user_calls}
 
 
 def _episode(row: dict[str, Any]) -> Episode:
+    row["user_calls"] = tuple(
+        UserCall(made["turns_before"], Call(**made["call"])) for made in row["user_calls"]
+    )
     return Episode(turns=tuple(map(_turn, row.pop("turns"))), stop=Stop(row.pop("stop")), **row)
 
 

@@ -1,11 +1,27 @@
 """What the rollout loop needs from a policy: an engine for tokens, and their meaning."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 from turncredit.benchmarks.interface import Action
-from turncredit.episodes.record import Call
+from turncredit.benchmarks.transcript import Transcript
+from turncredit.episodes.record import Call, Stop
+
+T = TypeVar("T")
+
+USER = "simulated user"  # no arm can have this name
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """An arm's policy, the base policy, or the simulated user."""
+
+    model: Path
+    adapter: Path | None
+    temperature: float
+    stop_ids: Collection[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +31,7 @@ class Prompt:
     token_ids: Sequence[int]  # the whole episode so far
     max_tokens: int
     noise_seed: int
+    speaker: str = "base"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +40,20 @@ class Sample:
     logprobs: tuple[float, ...]
 
 
+# Work that asks an engine for turns as it goes, and then has a result.
+Talk = Generator[Prompt, Sample, T]
+
+
 class Engine(Protocol):
-    def sample(self, prompts: dict[int, Prompt]) -> dict[int, Sample]:
-        """One turn for each prompt. The keys are slots; an episode keeps its slot until it ends."""
+    """An episode keeps its slot until it ends, and has one request at a time."""
+
+    # Whether episodes start and end as whole batches. Only then do results repeat bit for bit.
+    in_lockstep: bool
+
+    def submit(self, slot: int, prompt: Prompt) -> None: ...
+
+    def collect(self) -> dict[int, Sample]:
+        """Wait for at least one of the submitted turns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,20 +66,25 @@ class Context:
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """What the agent's sampled tokens say."""
+    """What some sampled tokens say."""
 
     text: str
     actions: tuple[Action, ...] = ()
     parse_error: str | None = None
-    final: bool = False
+    speech: str = ""  # the part of the text that is addressed to the other party
+    cut_off: bool = False  # by the limit on a turn's tokens, so it lacks its stop token
+
+    @property
+    def hands_over(self) -> bool:
+        return not self.actions and self.parse_error is None
 
 
 class Dialogue(Protocol):
-    """One episode's translation between tokens and the benchmark."""
-
-    def opening(self) -> Context: ...
+    """One episode's translation between the agent's tokens and everyone else."""
 
     def parse(self, token_ids: Sequence[int]) -> Message: ...
 
-    def reply(self, message: Message, calls: Sequence[Call]) -> Context:
-        """What the agent sees after `message`, whose actions were executed as `calls`."""
+    def next_context(
+        self, message: Message | None, calls: Sequence[Call], transcript: Transcript
+    ) -> Talk[Context | Stop]:
+        """What the agent reads after `message` and its `calls`, or at first; or why it is over."""

@@ -1,17 +1,16 @@
-"""The rollout loop: many episodes side by side, one batched request a turn."""
+"""The rollout loop, for every benchmark, model and engine."""
 
-from collections.abc import Generator, Iterable
-from dataclasses import asdict
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from turncredit.benchmarks.interface import Environment
-from turncredit.episodes.record import Episode, Stop, Turn
-from turncredit.policies.interface import Dialogue, Engine, Prompt, Sample
+from turncredit.benchmarks.transcript import Transcript
+from turncredit.episodes.record import Episode, Stop
+from turncredit.policies.interface import Dialogue, Engine, Prompt, Sample, Talk
 from turncredit.seeding import seed_from
 from turncredit.settings.sampling import SamplingSettings
 
-# An episode in progress: it asks for turns, and returns its record.
-Play = Generator[Prompt, Sample, Episode]
+Name = TypeVar("Name")
 
 
 def play(
@@ -22,64 +21,71 @@ def play(
     task_id: str,
     seed: int,
     replicate: int,
-) -> Play:
-    turns: list[Turn] = []
+    speaker: str = "base",
+) -> Talk[Episode]:
+    transcript = Transcript(environment)
     token_ids: tuple[int, ...] = ()
-    context = dialogue.opening()
-    stop = Stop.TURN_LIMIT
-    while len(turns) < limits.max_turns:
+    upcoming = yield from dialogue.next_context(None, (), transcript)
+    while not isinstance(upcoming, Stop):
+        context, turn = upcoming, transcript.agent_turns
         token_ids += context.token_ids
         room = limits.max_episode_tokens - len(token_ids)
-        if room < 1:
-            stop = Stop.TOKEN_LIMIT
+        if turn == limits.max_turns or room < 1:
+            upcoming = Stop.TURN_LIMIT if turn == limits.max_turns else Stop.TOKEN_LIMIT
             break
         # The noise does not depend on the policy, so every arm meets the same random numbers.
-        noise_seed = seed_from("turn", seed, task_id, replicate, len(turns))
-        sample = yield Prompt(token_ids, min(room, limits.max_turn_tokens), noise_seed)
+        noise_seed = seed_from("turn", seed, task_id, replicate, turn)
+        sample = yield Prompt(token_ids, min(room, limits.max_turn_tokens), noise_seed, speaker)
         token_ids += sample.token_ids
         message = dialogue.parse(sample.token_ids)
-        calls = tuple(environment.execute(action) for action in message.actions)
-        turns.append(
-            Turn(
-                calls=calls,
-                progress=environment.progress,
-                state_hash=environment.state_hash,
-                context=context.text,
-                text=message.text,
-                parse_error=message.parse_error,
-                context_ids=context.token_ids,
-                sampled_ids=sample.token_ids,
-                logprobs=sample.logprobs,
-            )
+        calls = transcript.act(message.actions, message.speech, message.hands_over)
+        # The user reacts before the turn is scored, so that what they do counts toward it.
+        upcoming = yield from dialogue.next_context(message, calls, transcript)
+        transcript.end_turn(
+            calls=calls,
+            context=context.text,
+            text=message.text,
+            speech=message.speech,
+            parse_error=message.parse_error,
+            context_ids=context.token_ids,
+            sampled_ids=sample.token_ids,
+            logprobs=sample.logprobs,
         )
-        if message.final:
-            stop = Stop.FINISHED
-            break
-        context = dialogue.reply(message, calls)
-    grade = environment.grade(finished=stop is Stop.FINISHED)
-    return Episode(task_id, seed, replicate, tuple(turns), stop, **asdict(grade))
+        if environment.exhausted:
+            upcoming = Stop.BENCHMARK_LIMIT
+    return transcript.episode(task_id, seed, replicate, upcoming)
 
 
-def roll_out(engine: Engine, plays: Iterable[Play], batch_episodes: int) -> list[Episode]:
-    """Run every episode to its end, and return them in the order given."""
-    episodes: list[Episode] = []
+def roll_out(
+    engine: Engine, plays: Iterable[tuple[Name, Talk[Episode]]], slots: int
+) -> Iterator[dict[Name, Episode]]:
+    """Run up to `slots` episodes side by side, and yield them as they end.
+
+    An engine in lockstep yields whole batches. On any other, an ended episode's slot is refilled.
+    """
     waiting = iter(plays)
-    while batch := list(islice(waiting, batch_episodes)):
-        episodes += _run_batch(engine, batch)
-    return episodes
+    running: dict[int, tuple[Name, Talk[Episode]]] = {}
+    ended: dict[Name, Episode] = {}
 
+    def advance(slot: int, sample: Sample | None) -> None:
+        name, talk = running[slot]
+        try:
+            engine.submit(slot, next(talk) if sample is None else talk.send(sample))
+        except StopIteration as end:
+            ended[name] = end.value
+            del running[slot]
 
-def _run_batch(engine: Engine, plays: list[Play]) -> list[Episode]:
-    ended: dict[int, Episode] = {}
-    samples: dict[int, Sample] = {}
     while True:
-        prompts = {}
-        for slot, episode in enumerate(plays):
-            if slot not in ended:
-                try:
-                    prompts[slot] = episode.send(samples[slot]) if samples else next(episode)
-                except StopIteration as end:
-                    ended[slot] = end.value
-        if not prompts:
-            return [ended[slot] for slot in range(len(plays))]
-        samples = engine.sample(prompts)
+        if not (running and engine.in_lockstep):
+            if ended:
+                yield ended
+                ended = {}
+            free = [slot for slot in range(slots) if slot not in running]
+            for slot, upcoming in zip(free, waiting, strict=False):
+                running[slot] = upcoming
+                advance(slot, None)
+            if not running and not ended:
+                return
+        if running:
+            for slot, sample in sorted(engine.collect().items()):
+                advance(slot, sample)

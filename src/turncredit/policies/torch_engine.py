@@ -14,6 +14,24 @@ from turncredit.policies.slot_cache import SlotCache
 
 
 class TorchEngine:
+    """Each speaker's waiting turns are sampled as one batch."""
+
+    in_lockstep = True
+
+    def __init__(self, samplers: Mapping[str, "TorchSampler"]) -> None:
+        self._samplers = samplers
+        self._waiting: dict[str, dict[int, Prompt]] = defaultdict(dict)
+
+    def submit(self, slot: int, prompt: Prompt) -> None:
+        self._waiting[prompt.speaker][slot] = prompt
+
+    def collect(self) -> dict[int, Sample]:
+        waiting, self._waiting = self._waiting, defaultdict(dict)
+        batches = (self._samplers[speaker].sample(prompts) for speaker, prompts in waiting.items())
+        return {slot: sample for batch in batches for slot, sample in batch.items()}
+
+
+class TorchSampler:
     """Samples from the whole distribution: a model's default top-p and top-k are never applied."""
 
     def __init__(

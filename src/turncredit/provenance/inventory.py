@@ -31,7 +31,7 @@ def short_name(path: str) -> str:
 
 
 def holds_episodes(path: str) -> bool:
-    return short_name(path).startswith(("rollouts/", "evaluate/", "references/"))
+    return short_name(path).startswith(("rollouts/", "evaluate/", "references/", "screen/"))
 
 
 def artifacts_under(path: Path) -> list[Path]:

@@ -21,15 +21,19 @@ _PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
 
 
 def describe_machine(device: str) -> dict[str, Any]:
-    query = ("--query-gpu=name", "--format=csv,noheader")
     return {
         "python": platform.python_version(),
         "packages": {name: metadata.version(name) for name in _PACKAGES},
         "platform": platform.platform(),
         "processor": _processor(),
         "cores": os.cpu_count(),
-        "gpus": (_output("nvidia-smi", *query) or "").splitlines() if device == "cuda" else [],
+        "gpus": query_gpus("name") if device == "cuda" else [],
     }
+
+
+def query_gpus(field: str) -> list[str]:
+    listing = _output("nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader")
+    return (listing or "").splitlines()
 
 
 def describe_checkout() -> dict[str, Any]:

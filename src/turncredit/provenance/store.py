@@ -1,5 +1,6 @@
 """Make an artifact once, from verified inputs, with a record of what made it."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from turncredit.errors import InputError
-from turncredit.provenance.artifact import Artifact, digest_of
-from turncredit.provenance.atomic import atomic_folder
+from turncredit.provenance.artifact import Artifact, digest_of, key_of
+from turncredit.provenance.atomic import PARTIAL_PREFIX, atomic_folder
 from turncredit.provenance.lineage import common_lineage, versions_in
 from turncredit.provenance.machine import describe_checkout, describe_machine
 from turncredit.provenance.record import Record, damage_in, record_in, sha256_of, write_record
@@ -25,7 +26,13 @@ class Store:
         self._machine = describe_machine(run["device"])
         self._verified: dict[Path, Record] = {}
 
-    def create(self, artifact: Artifact, make: Callable[[Path], None]) -> None:
+    def create(
+        self,
+        artifact: Artifact,
+        make: Callable[[Path], None],
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`make` fills the folder, and may fill `notes` about the software that it used."""
         inputs = {name: self._verify(needed.path) for name, needed in artifact.inputs.items()}
         lineage = common_lineage(inputs.values())
         started, clock = datetime.now(UTC), time.monotonic()
@@ -50,9 +57,17 @@ class Store:
                 seconds=round(time.monotonic() - clock, 2),
                 run=self._run,
                 git=self._git,
-                machine=self._machine,
+                machine=self._machine | dict(notes or {}),
             )
             write_record(record, folder)
+
+    @contextmanager
+    def scratch(self, artifact: Artifact) -> Iterator[Path]:
+        """A place for work in progress, which stays if the job fails."""
+        contents = [self._verify(needed.path)["content"] for needed in artifact.inputs.values()]
+        folder = artifact.path.with_name(PARTIAL_PREFIX + key_of([artifact.key, sorted(contents)]))
+        yield folder
+        shutil.rmtree(folder, ignore_errors=True)
 
     def _verify(self, folder: Path) -> Record:
         if folder not in self._verified:

@@ -27,6 +27,9 @@ class Results:
     training: Mapping[tuple[str, str], Mapping[str, Any]]  # by arm and seed
     aggregation: str
     no_progress: Mapping[str, str]  # each arm's rule
+    benchmark: str = "retail"
+    generated: bool = True  # our requests, and not the benchmark's own tasks
+    evidence: str = "stand-in"
 
     @property
     def origin(self) -> dict[str, str]:
@@ -36,6 +39,11 @@ class Results:
     def no_progress_rules_used(self, arms: Sequence[str]) -> list[str]:
         used = {arm for (arm, _), run in self.training.items() if run["no_progress_episodes"]}
         return list(dict.fromkeys(self.no_progress[arm] for arm in arms if arm in used))
+
+    def share_of_rollouts(self, count: str) -> float:
+        """Such as `overlong_episodes`. All arms of a seed report the same batch."""
+        runs = self.training.values()
+        return float(sum(run[count] for run in runs) / sum(run["episodes"] for run in runs))
 
     def no_progress_credit(self, arm: str, seeds: Sequence[str]) -> float:
         """The mean share of the arm's credit that the no-progress rule placed."""
@@ -49,7 +57,11 @@ def task_scores_in(evaluation: Path) -> TaskScores:
     for outcome in read_outcomes(evaluation / EPISODES_FILE):
         by_task[outcome["task_id"]].append(outcome)
     return {
-        metric: {task: fmean(float(o[metric]) for o in own) for task, own in by_task.items()}
+        metric: {
+            task: fmean(float(outcome[metric]) for outcome in outcomes)
+            for task, outcomes in by_task.items()
+            if metric == "success" or outcomes[0]["gradable"]
+        }
         for metric in METRICS
     }
 
@@ -82,5 +94,8 @@ def gather(
             training=training,
             aggregation=experiment["settings"]["update"]["aggregation"],
             no_progress=experiment["no_progress"],
+            benchmark=experiment["benchmark"],
+            generated=experiment["generated"],
+            evidence=experiment["settings"]["evidence"],
         )
     return gathered

@@ -26,6 +26,7 @@ COLUMNS = (
     *("p_value", "seeds_agreeing", "seeds", "verdict", "evidence", "predicts", "p_holm"),
     *("wilcoxon_p", "bootstrap_low", "bootstrap_high", "margin", "ci90_low", "ci90_high"),
     *("experiment", "aggregation", "no_progress", "no_progress_credit"),
+    *("unfinished_share", "overlong_share"),
     *("paper_low", "paper_high", "paper_in_interval", "paper_setting", "scale", "policy", "note"),
 )
 REFERENCE_POLICY = "reference trajectories"
@@ -35,7 +36,7 @@ REFERENCE_POLICY = "reference trajectories"
 class Table2:
     scale: str
     results: Mapping[str, Results]
-    reference_density: Density
+    reference_density: Mapping[str, Density]  # by benchmark
     rollout_density: Mapping[str, Density]
     paper_settings: Mapping[str, str]
     margins: Mapping[str, Mapping[str, float]]  # experiment → metric
@@ -70,7 +71,7 @@ class Table2:
 
         results = self.results.get(row.experiment)
         if results is None:
-            return cells | _not_run(f"this scale has no experiment {row.experiment}")
+            return cells | _not_run(f"this run has no experiment {row.experiment}")
         if isinstance(row, ContrastRow):
             return cells | self._contrast(row, results)
         return cells | self._quantity(row, results)
@@ -85,10 +86,12 @@ class Table2:
         seeds = results.seeds[: row.first_seeds]
         pairs = pair(*({s: results.scores[row.metric, arm][s] for s in seeds} for arm in arms))
         cells: Cells = {
-            "setting": _generated_setting(results),
+            "setting": _setting(results),
             "policy": results.policy,
-            "evidence": "stand-in",
+            "evidence": results.evidence,
             "seeds": len(pairs.seeds),
+            "unfinished_share": results.share_of_rollouts("unfinished_episodes"),
+            "overlong_share": results.share_of_rollouts("overlong_episodes"),
             "aggregation": results.aggregation,
             "no_progress": " and ".join(results.no_progress_rules_used(arms)),
             "no_progress_credit": max(results.no_progress_credit(arm, seeds) for arm in arms),
@@ -124,25 +127,37 @@ class Table2:
         return cells | withheld
 
     def _quantity(self, row: QuantityRow, results: Results) -> Cells:
-        generated = row.source == "rollouts"
-        density = self.rollout_density[row.experiment] if generated else self.reference_density
+        sampled = row.source == "rollouts" or (not row.source and results.evidence == "replication")
+        generated = sampled and results.generated
+        density = (
+            self.rollout_density[row.experiment]
+            if sampled
+            else self.reference_density[results.benchmark]
+        )
         note = (
             f"k from {density.with_progress} episodes with progress; C from "
             f"{density.successful or 'all'} of {density.episodes}"
             + ("" if density.successful else ", since none succeeded")
         )
         cells: Cells
-        if generated:
+        if sampled:
             cells = {
-                "setting": _generated_setting(results),
+                "setting": _setting(results),
                 "policy": results.policy,
-                "evidence": "by construction",
                 "seeds": len(results.seeds),
-                "note": f"{note}. The request generator sets this, so it earns no verdict",
             }
+            if generated:
+                note += ". The request generator sets this, so it earns no verdict"
+                cells |= {"evidence": "by construction", "note": note}
+            else:
+                cells |= {
+                    "evidence": results.evidence,
+                    "verdict": Verdict.INCONCLUSIVE,
+                    "note": note,
+                }
         else:
             cells = {
-                "setting": f"retail, the benchmark's own tasks, {REFERENCE_POLICY}",
+                "setting": f"{results.benchmark}, the benchmark's own tasks, {REFERENCE_POLICY}",
                 "policy": REFERENCE_POLICY,
                 "evidence": "benchmark data",
                 "verdict": Verdict.INCONCLUSIVE,
@@ -158,8 +173,9 @@ class Table2:
         return cells
 
 
-def _generated_setting(results: Results) -> str:
-    return f"retail, generated requests, {results.policy}, scale {results.scale}"
+def _setting(results: Results) -> str:
+    tasks = "generated requests" if results.generated else "the benchmark's own tasks"
+    return f"{results.benchmark}, {tasks}, {results.policy}, scale {results.scale}"
 
 
 def _not_run(reason: str) -> Cells:

@@ -20,16 +20,19 @@ def run_tables(
     experiments: Mapping[str, Results],
     measures: Mapping[str, Sequence[Measures]],
 ) -> dict[str, str]:
-    """`measures` has `density/references`, and `density/rollouts/<name>` for each experiment."""
+    """`measures` has `density/references/<benchmark>` and `density/rollouts/<experiment>`."""
     draws, seed = settings["statistics"]["bootstrap_draws"], settings["statistics"]["seed"]
 
     def density(name: str) -> Density:
         return summarise_density(measures[f"density/{name}"], draws, generator_for("density", seed))
 
+    first_users: dict[str, Results] = {}  # of each benchmark
+    for results in experiments.values():
+        first_users.setdefault(results.benchmark, results)
     table2 = Table2(
         scale=settings["scale"],
         results=experiments,
-        reference_density=density("references"),
+        reference_density={name: density(f"references/{name}") for name in first_users},
         rollout_density={name: density(f"rollouts/{name}") for name in experiments},
         paper_settings=settings["paper_settings"],
         margins=settings["margins"],
@@ -40,11 +43,14 @@ def run_tables(
     families = [table2.family(parse_rows(dict(settings[key]))) for key in ("rows", "further_rows")]
 
     first = next(iter(experiments.values()))
-    references = first.origin | {"policy": REFERENCE_POLICY}
-    densities = list(listings.density_rows(table2.reference_density, references))
+    densities = []
+    for benchmark, results in first_users.items():
+        origin = results.origin | {"policy": REFERENCE_POLICY, "benchmark": benchmark}
+        densities += list(listings.density_rows(table2.reference_density[benchmark], origin))
     runs, task_scores = [], {}
     for name, results in experiments.items():
-        densities += listings.density_rows(table2.rollout_density[name], results.origin)
+        origin = results.origin | {"benchmark": results.benchmark}
+        densities += listings.density_rows(table2.rollout_density[name], origin)
         runs += list(listings.training_runs(results))
         task_scores[f"task_scores_{name}.csv"] = csv_text(list(listings.task_scores(results)))
     return {

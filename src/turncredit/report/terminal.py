@@ -10,8 +10,10 @@ from rich.console import Console
 from rich.table import Table
 
 _WIDTH = 100
+_SHARE_WORTH_A_WARNING = 0.05
 _STYLES = {"supported": "blue", "contradicted": "dark_orange", "no": "dark_orange"}
 _EVIDENCE = {
+    "replication": "The paper's models, on the benchmark's own tasks.",
     "stand-in": "It shows the protocol at work, and is no evidence about large models.",
     "by construction": "The request generator sets these, so they earn no verdict.",
     "benchmark data": "Each write is a turn, which raises k. Omitted reads lower C.",
@@ -41,6 +43,13 @@ def print_table2(path: Path) -> None:
     for row in measured:
         if row["metric"] and row["note"]:
             console.print(f"{row['id']}: {row['note']}.")
+    for experiment, row in {row["experiment"]: row for row in measured if row["metric"]}.items():
+        unfinished, overlong = float(row["unfinished_share"]), float(row["overlong_share"])
+        if max(unfinished, overlong) >= _SHARE_WORTH_A_WARNING:
+            console.print(
+                f"{experiment}: a limit ended {unfinished:.0%} of the training episodes, and "
+                f"{overlong:.0%} passed update.max_tokens."
+            )
     if not_run := [row["id"] for row in rows if row["verdict"] == "not run"]:
         console.print(textwrap.fill(f"Not run: {', '.join(not_run)}.", min(console.width, _WIDTH)))
 

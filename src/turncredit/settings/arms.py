@@ -1,6 +1,6 @@
 """config/arms.yaml."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -15,10 +15,12 @@ class _SchemeArm(Section):
     scheme: str
     lr_scale: Positive = 1.0
     no_progress: NoProgressRule | None = None
+    optional: bool = False
 
 
 class _ShuffleArm(Section):
     shuffle_of: str
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Arm:
     lr_scale: float = 1.0
     no_progress: NoProgressRule | None = None  # None: the experiment's rule
     controls: tuple[str, ...] = ()
+    optional: bool = False  # left out of `arms: all`
 
 
 def read_arms(file: Layer) -> dict[str, Arm]:
@@ -41,11 +44,14 @@ def read_arms(file: Layer) -> dict[str, Arm]:
         if name in plain:
             arms[name] = Arm(**dict(plain[name]))
             continue
-        original = validate(_ShuffleArm, [entry]).shuffle_of
+        shuffle = validate(_ShuffleArm, [entry])
+        original = shuffle.shuffle_of
         if original not in plain:
             cause = unknown("arm", original, list(plain))
             raise blame([entry], ("shuffle_of",), "names a shuffle" if original in names else cause)
-        arms[name] = Arm(**dict(plain[original]), controls=("shuffle",))
+        arms[name] = replace(
+            Arm(**dict(plain[original])), controls=("shuffle",), optional=shuffle.optional
+        )
     return arms
 
 

@@ -35,7 +35,8 @@ class QuantityRow(Section):
     claim: Count
     experiment: Name
     quantity: Literal["k_median", "k1_share", "calls", "vd"]
-    source: Literal["benchmark", "rollouts"] = "benchmark"
+    # None: a replication's rollouts, or for a stand-in the benchmark's reference trajectories.
+    source: Literal["benchmark", "rollouts"] | None = None
     paper: PaperRange
 
 

@@ -116,7 +116,7 @@ def _merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 def _sets(values: Any, path: KeyPath) -> bool:
     for key in path:
         if not isinstance(values, Mapping):
-            break  # a list or a scalar replaces all that lies under it
+            return values is not None  # a list or a scalar replaces all that lies under it
         if key not in values:
             return False
         values = values[key]

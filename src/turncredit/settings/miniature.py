@@ -1,21 +1,24 @@
-"""The miniature's architecture and warm start."""
+"""A warm start on demonstrations, and the miniature's architecture."""
 
 from pydantic import ValidationInfo, field_validator
 
 from turncredit.settings.section import Count, Index, Positive, Section, Share
 
 
-class MiniatureSettings(Section):
+class WarmStartSettings(Section):
     seed: Index
-    layers: Count
-    width: Count
-    heads: Count
     requests: Count
     demonstrations_per_request: Count
     error_rate: Share
     steps: Count
     batch_episodes: Count
     learning_rate: Positive
+
+
+class MiniatureSettings(WarmStartSettings):
+    layers: Count
+    width: Count
+    heads: Count
 
     @field_validator("heads")
     @classmethod

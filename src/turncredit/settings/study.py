@@ -1,49 +1,20 @@
 """Read and check all of config/, so that a wrong setting stops the run before any job."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field
 
-from turncredit.credit.no_progress import NoProgressRule
 from turncredit.errors import InputError
 from turncredit.settings.arms import Arm, read_arms
 from turncredit.settings.claims import Claims
 from turncredit.settings.claims_file import read_claims
+from turncredit.settings.experiment import Experiment, check_experiment
 from turncredit.settings.layers import Layer, blame, read_layer, unknown, validate
-from turncredit.settings.miniature import MiniatureSettings
-from turncredit.settings.requests import CustomerSplit, RequestSettings
-from turncredit.settings.sampling import BatchShape, SamplingSettings
+from turncredit.settings.model import ModelSettings
 from turncredit.settings.section import Count, Index, Name, Section
-from turncredit.settings.update import UpdateSettings
-
-Seeds = Annotated[list[Index], Field(min_length=1)]
-
-
-class Experiment(Section):
-    """One shared-rollout comparison."""
-
-    seeds: Seeds
-    pilot_seeds: Seeds
-    arms: Annotated[list[str], Field(min_length=1)] | None  # None: `all`
-    no_progress: NoProgressRule
-    miniature: MiniatureSettings
-    requests: RequestSettings
-    customers: CustomerSplit
-    sampling: SamplingSettings
-    rollouts: BatchShape
-    evaluation: BatchShape
-    update: UpdateSettings
-
-    @field_validator("arms", mode="before")
-    @classmethod
-    def _all_arms(cls, arms: Any) -> Any:
-        return None if arms == "all" else arms
-
-    def no_progress_rule(self, arm: Arm) -> NoProgressRule:
-        return arm.no_progress or self.no_progress
 
 
 class Wheel(Section):
@@ -63,8 +34,15 @@ class RunSettings(Section):
     format: Annotated[Count, Field(le=1)]
     scale: Name
     device: Literal["cpu", "cuda"]
+    gpus: list[Annotated[str, BeforeValidator(str)]] | None  # None: all that are visible
     seeds_per_job: Count
+    job_memory_mb: Count
+    job_cores: Count
+    job_minutes: Count
     tau2: Wheel
+    bfcl: Wheel
+    models: dict[Name, ModelSettings]
+    only: Annotated[list[str] | None, BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
     statistics: StatisticsSettings
     experiments: dict[Name, Any]
 
@@ -102,8 +80,14 @@ def load_study(folder: Path, overrides: Mapping[str, Any]) -> Study:
     if not run.experiments:
         raise blame(layers, ("experiments",), "names no experiment")
     arms = read_arms(read_layer(folder / "arms.yaml"))
-    experiments = {key: _experiment(key, layers, scale, arms) for key in run.experiments}
+    experiments = {
+        key: _experiment(key, layers, scale, arms, run.models) for key in run.experiments
+    }
     claims = read_claims(read_layer(folder / "claims.yaml"), run.scale, scales, experiments, arms)
+    for key in run.only or ():
+        if key not in experiments:
+            raise blame(layers, ("only",), unknown("experiment", key, list(experiments)))
+    experiments = {key: experiments[key] for key in experiments if not run.only or key in run.only}
     return Study(run, experiments, arms, claims)
 
 
@@ -114,7 +98,11 @@ def _only(section: type[Section], layer: Layer) -> Layer:
 
 
 def _experiment(
-    name: str, sources: Sequence[Layer], scale: Layer, arms: Mapping[str, Arm]
+    name: str,
+    sources: Sequence[Layer],
+    scale: Layer,
+    arms: Collection[str],
+    models: Collection[str],
 ) -> Experiment:
     # An experiment's own keys win over the general ones of both files. The command line is last.
     layers = []
@@ -122,30 +110,5 @@ def _experiment(
         layers += [_only(Experiment, source) for source in group]
         layers += [source.under("experiments", name) for source in group]
     experiment = validate(Experiment, layers, home=scale)
-
-    for key in ("seeds", "pilot_seeds", "arms"):
-        values = getattr(experiment, key) or []
-        if len(set(values)) < len(values):
-            raise blame(layers, (key,), f"lists {max(values, key=values.count)} twice")
-    if shared := sorted(set(experiment.seeds) & set(experiment.pilot_seeds)):
-        raise _clash(layers, ("seeds",), ("pilot_seeds",), f"both hold {shared}")
-    for arm in experiment.arms or []:
-        if arm not in arms:
-            raise blame(layers, ("arms",), unknown("arm", arm, list(arms)))
-    if experiment.rollouts.episodes_per_task < 2:
-        cause = "a group of one has no advantage, so at least 2 are needed"
-        raise blame(layers, ("rollouts", "episodes_per_task"), cause)
-    held_out = experiment.customers.held_out
-    for key in ("training", "warm_start"):
-        seen = getattr(experiment.customers, key)
-        if max(seen[0], held_out[0]) < min(seen[1], held_out[1]):
-            cause = f"{list(seen)} and {list(held_out)} overlap"
-            raise _clash(layers, ("customers", key), ("customers", "held_out"), cause)
+    check_experiment(experiment, layers, arms, models)
     return experiment
-
-
-def _clash(
-    layers: Sequence[Layer], first: tuple[str, ...], second: tuple[str, ...], cause: str
-) -> Exception:
-    other = str(blame(layers, second, cause))
-    return blame(layers, first, f"clashes with {other}")

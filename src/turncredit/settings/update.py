@@ -17,3 +17,4 @@ class UpdateSettings(Section):
     max_tokens: Count
     overlong: Literal["exclude", "cut"]
     micro_batch_tokens: Count
+    gradient_checkpointing: bool

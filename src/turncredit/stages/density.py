@@ -10,12 +10,12 @@ from turncredit.stages.recipe import Recipe
 
 
 def make(recipe: Recipe, out: Path) -> None:
-    write_measures(measure_episodes(recipe.inputs), out / MEASURES_FILE)
+    write_measures(measure_episodes(recipe.inputs, **recipe.settings), out / MEASURES_FILE)
 
 
-def measure_episodes(folders: Mapping[str, Path]) -> list[Measures]:
+def measure_episodes(folders: Mapping[str, Path], k_counts_writes: bool) -> list[Measures]:
     return [
-        measure(episode)
+        measure(episode, k_counts_writes)
         for _, folder in sorted(folders.items())
         for episode in read_episodes(folder / EPISODES_FILE)
     ]

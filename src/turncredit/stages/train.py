@@ -6,8 +6,10 @@ from pathlib import Path
 
 from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.credit.summary import summarise_credit
+from turncredit.episodes.record import Stop
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.errors import InputError
+from turncredit.policies.hub import model_folder
 from turncredit.policies.loading import load_policy
 from turncredit.settings.update import UpdateSettings
 from turncredit.stages.recipe import Recipe
@@ -23,9 +25,12 @@ def make(recipe: Recipe, out: Path) -> None:
     settings = UpdateSettings(**recipe.settings["update"])
     rollouts = recipe.inputs["rollouts"] / EPISODES_FILE
     credits = read_credit(recipe.inputs["credit"] / CREDIT_FILE)
-    base = load_policy(recipe.inputs["policy"], recipe.device)
+    base = load_policy(
+        model_folder(recipe.inputs["policy"]), recipe.device, recipe.settings["precision"]
+    )
     advantages = [credit.turn_advantages for credit in credits]
-    batch = build_batch(read_episodes(rollouts), advantages, settings, base.device)
+    episodes = read_episodes(rollouts)
+    batch = build_batch(episodes, advantages, settings, base.device)
     if not batch.micro_batches:
         raise InputError(f"{rollouts}: no sampled token lies within `update.max_tokens`")
     if batch.overlong_episodes:
@@ -37,5 +42,10 @@ def make(recipe: Recipe, out: Path) -> None:
         log.warning("the update diverged, so this seed has no adapter")
     else:
         save_adapter(model, out)
-    counts = {"episodes": len(credits), "overlong_episodes": batch.overlong_episodes}
+    counts = {
+        "episodes": len(episodes),
+        "overlong_episodes": batch.overlong_episodes,
+        "unfinished_episodes": sum(episode.stop is not Stop.FINISHED for episode in episodes),
+        "malformed_turns": sum(bool(t.parse_error) for episode in episodes for t in episode.turns),
+    }
     write_diagnostics(counts | summarise_credit(credits) | asdict(report), out)

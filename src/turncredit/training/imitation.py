@@ -13,7 +13,7 @@ from transformers import PreTrainedModel, get_wsd_schedule
 
 from turncredit.policies.miniature.demonstrator import Demonstration
 from turncredit.seeding import generator_for
-from turncredit.settings.miniature import MiniatureSettings
+from turncredit.settings.miniature import WarmStartSettings
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _IGNORED = -100
 def imitate(
     model: PreTrainedModel,
     demonstrations: Sequence[Demonstration],
-    settings: MiniatureSettings,
+    settings: WarmStartSettings,
     threads: int,
 ) -> None:
     """Train `model` in place."""
@@ -72,7 +72,7 @@ def imitate(
 
 
 def _batches(
-    lengths: NDArray[np.int64], settings: MiniatureSettings
+    lengths: NDArray[np.int64], settings: WarmStartSettings
 ) -> Iterator[list[NDArray[np.int64]]]:
     """Endless random batches, each as a shard of short episodes and a shard of long ones."""
     rng = generator_for("imitation", settings.seed)

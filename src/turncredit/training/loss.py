@@ -3,21 +3,6 @@
 import torch
 from torch import Tensor
 
-from turncredit.training.batch import MicroBatch
-
-
-def sampled_logits(model: torch.nn.Module, batch: MicroBatch, temperature: float) -> Tensor:
-    """The logits that each sampled token was drawn from, at the sampling temperature."""
-    # Padding is on the right, where causal attention never looks, so no mask is needed.
-    logits: Tensor = model(input_ids=batch.input_ids, use_cache=False).logits
-    return logits[batch.rows, batch.positions - 1].float() / temperature
-
-
-def sampled_logprobs(model: torch.nn.Module, batch: MicroBatch, temperature: float) -> Tensor:
-    logits = sampled_logits(model, batch, temperature)
-    targets = batch.input_ids[batch.rows, batch.positions]
-    return -torch.nn.functional.cross_entropy(logits, targets, reduction="none")
-
 
 def clipped_surrogate(
     logprobs: Tensor, old_logprobs: Tensor, advantages: Tensor, clip: float

@@ -9,12 +9,8 @@ from torch import Tensor
 
 from turncredit.settings.update import UpdateSettings
 from turncredit.training.batch import MicroBatch
-from turncredit.training.loss import (
-    clipped_surrogate,
-    kl_estimate,
-    sampled_logits,
-    sampled_logprobs,
-)
+from turncredit.training.logits import SampledLogits, checkpoint_layers
+from turncredit.training.loss import clipped_surrogate, kl_estimate
 
 
 @dataclass
@@ -36,6 +32,11 @@ def update(
     """Train `model`'s adapter in place. It must be fresh, that is, equal to the base policy."""
     report = UpdateReport()
     model.eval()  # dropout would make this another policy than the one that sampled
+    logits = SampledLogits(model, temperature)
+    if not any(batch.advantages.any() for batch in batches):
+        return _no_op(logits, batches, settings.epochs)
+    if settings.gradient_checkpointing:
+        checkpoint_layers(model)
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, settings.learning_rate, weight_decay=0.0)
     # Until the first step the model is both the old policy and the reference, so the first
@@ -46,7 +47,7 @@ def update(
         optimiser.zero_grad()
         clipped = []
         for index, batch in enumerate(batches):
-            logprobs = sampled_logprobs(model, batch, temperature)
+            logprobs = logits.logprobs(batch)
             if epoch == 0:
                 base.append(logprobs.detach())
             surrogate, was_clipped = clipped_surrogate(
@@ -56,8 +57,7 @@ def update(
             (batch.weights * (surrogate + penalty)).sum().backward()
             clipped.append(was_clipped)
         if epoch == 0:
-            gap = (torch.cat(base) - torch.cat([b.sampler_logprobs for b in batches])).abs()
-            report.sampler_gap_mean, report.sampler_gap_max = gap.mean().item(), gap.max().item()
+            _report_gap(report, base, batches)
 
         norm = torch.nn.utils.clip_grad_norm_(parameters, settings.gradient_clip)
         if not norm.isfinite():
@@ -67,16 +67,29 @@ def update(
         report.clipped_shares.append(torch.cat(clipped).double().mean().item())
         optimiser.step()
 
-    kl = torch.cat([_kl_from_base(model, batch, temperature) for batch in batches]).mean()
+    kl = torch.cat([_kl_from_base(model, logits, batch) for batch in batches]).mean()
     report.diverged = not kl.isfinite()
     report.kl = None if report.diverged else kl.item()
     return report
 
 
+def _report_gap(report: UpdateReport, base: list[Tensor], batches: Sequence[MicroBatch]) -> None:
+    gap = (torch.cat(base) - torch.cat([batch.sampler_logprobs for batch in batches])).abs()
+    report.sampler_gap_mean, report.sampler_gap_max = gap.mean().item(), gap.max().item()
+
+
 @torch.no_grad()
-def _kl_from_base(model: PeftModel, batch: MicroBatch, temperature: float) -> Tensor:
+def _no_op(logits: SampledLogits, batches: Sequence[MicroBatch], epochs: int) -> UpdateReport:
+    """Without an advantage, every gradient at the base policy is exactly zero."""
+    report = UpdateReport([0.0] * epochs, [0.0] * epochs, kl=0.0)
+    _report_gap(report, [logits.logprobs(batch) for batch in batches], batches)
+    return report
+
+
+@torch.no_grad()
+def _kl_from_base(model: PeftModel, logits: SampledLogits, batch: MicroBatch) -> Tensor:
     # Over the whole vocabulary: on the sampled tokens alone, one of them can make half the mean.
-    updated = sampled_logits(model, batch, temperature).log_softmax(dim=-1)
+    updated = logits.distributions(batch)
     with model.disable_adapter():
-        base = sampled_logits(model, batch, temperature).log_softmax(dim=-1)
-    return (base.exp() * (base - updated)).sum(dim=-1)
+        base = logits.distributions(batch)
+    return torch.cat([(p.exp() * (p - q)).sum(dim=-1) for p, q in zip(base, updated, strict=True)])

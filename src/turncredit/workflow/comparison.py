@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,10 @@ from turncredit.provenance.artifact import Artifact
 from turncredit.provenance.source import code_digests
 from turncredit.settings.arms import Arm
 from turncredit.settings.claims import BASE
-from turncredit.settings.study import Experiment
+from turncredit.settings.experiment import Experiment
+from turncredit.stages.sampling.modules import CHAT_SPELLING, sampling_modules
+
+Step = tuple[str, str]  # a rule, and the arm or other label of its job
 
 
 def keyed(
@@ -29,44 +33,37 @@ def keyed(
 @dataclass(frozen=True)
 class Comparison:
     data: Path
-    benchmark: Artifact
     experiment: Experiment
+    benchmark: Artifact
+    model: Artifact | None  # None: the miniature
+    user: Artifact | None  # None: no model plays the user
 
-    def policy(self) -> Artifact:
-        settings = {
-            "miniature": self.experiment.miniature,
-            "requests": self.experiment.requests,
-            "customers": self.experiment.customers.warm_start,
-        }
-        stem = self.data / "warm_start" / "miniature"
-        return keyed(stem, "warm_start", settings, {"benchmark": self.benchmark})
+    @cached_property
+    def shared(self) -> dict[Step, Artifact]:
+        """What all seeds share: the warm start and the screen, where there are any."""
+        experiment, made = self.experiment, {}
+        if self.model is None or experiment.warm_start:
+            label = experiment.model or "miniature"
+            made["warm_start", label] = self._warm_start(label)
+        if shape := experiment.tasks.screen:
+            settings = self._sampling("screen", experiment.tasks.seed) | {"shape": shape}
+            stem = self.data / "screen" / str(experiment.model)
+            inputs = self._sampler(next(iter(made.values()), self.model))
+            made["screen", stem.name] = _sampled(stem, "sample", settings, inputs)
+        return made
 
-    def artifacts(
-        self, policy: Artifact, arms: Mapping[str, Arm], seed: int
-    ) -> dict[tuple[str, str], Artifact]:
-        """One seed's artifacts, by rule and arm."""
+    def artifacts(self, arms: Mapping[str, Arm], seed: int) -> dict[Step, Artifact]:
+        """One seed's artifacts, each after its inputs."""
         experiment = self.experiment
+        shared = {rule: artifact for (rule, _), artifact in self.shared.items()}
+        sampler = self._sampler(shared.pop("warm_start", self.model))
 
         def stem(rule: str, arm: str) -> Path:
             return self.data / rule / arm / f"seed{seed}"
 
-        sampler = {"benchmark": self.benchmark, "policy": policy}
-        sampling = {"sampling": experiment.sampling, "requests": experiment.requests, "seed": seed}
-        training = sampling | {
-            "shape": experiment.rollouts,
-            "customers": experiment.customers.training,
-            "task_stream": f"training{seed}",
-        }
-        held_out = sampling | {
-            "shape": experiment.evaluation,
-            "customers": experiment.customers.held_out,
-            "task_stream": "held_out",
-        }
-        rollouts = keyed(stem("rollouts", BASE), "sample", training, sampler)
-        made = {
-            ("rollouts", BASE): rollouts,
-            ("evaluate", BASE): keyed(stem("evaluate", BASE), "sample", held_out, sampler),
-        }
+        training = self._sampling("training", seed) | {"shape": experiment.rollouts}
+        rollouts = _sampled(stem("rollouts", BASE), "sample", training, sampler | shared)
+        made, adapters = {("rollouts", BASE): rollouts}, {}
         for name, arm in arms.items():
             rule = CreditRule(
                 arm.reward, arm.scheme, experiment.no_progress_rule(arm), arm.controls
@@ -78,12 +75,81 @@ class Comparison:
             update = {
                 "update": experiment.update.model_copy(update={"learning_rate": rate}),
                 "temperature": experiment.sampling.temperature,
+                "precision": experiment.precision,
                 "seed": seed,
             }
-            batch = {"policy": policy, "rollouts": rollouts, "credit": credit}
-            adapter = keyed(stem("train", name), "train", update, batch)
-            trained = sampler | {"adapter": adapter}
+            batch = {"policy": sampler["policy"], "rollouts": rollouts, "credit": credit}
             made["credit", name] = credit
-            made["train", name] = adapter
-            made["evaluate", name] = keyed(stem("evaluate", name), "sample", held_out, trained)
+            made["train", name] = adapters[name] = keyed(
+                stem("train", name), "train", update, batch
+            )
+
+        held_out = self._sampling("held_out", seed) | {"shape": experiment.evaluation}
+        policies = [BASE, *arms]
+        if experiment.engine == "torch":
+            for name in policies:
+                inputs = sampler | ({"adapter": adapters[name]} if name in adapters else {})
+                made["evaluate", name] = _sampled(
+                    stem("evaluate", name), "sample", held_out, inputs
+                )
+            return made
+        # vLLM does not repeat itself, so the key is that of the whole set of arms.
+        settings = held_out | {
+            "policies": sorted(policies),
+            "lora_rank": experiment.update.lora_rank,
+        }
+        inputs = sampler | {f"adapter/{name}": adapter for name, adapter in adapters.items()}
+        common = _sampled(stem("common_batch", "all"), "common_batch", settings, inputs)
+        made["common_batch", "all"] = common
+        for name in policies:
+            part = keyed(stem("evaluate", name), "from_batch", {"policy": name}, {"batch": common})
+            made["evaluate", name] = part
         return made
+
+    def _warm_start(self, label: str) -> Artifact:
+        experiment, inputs = self.experiment, {"benchmark": self.benchmark}
+        settings = {
+            "model": _chat(self.model),
+            "warm_start": experiment.warm_start if self.model else experiment.miniature,
+            "requests": experiment.requests,
+            "customers": experiment.customers.warm_start,
+        }
+        stem = self.data / "warm_start" / label
+        if self.model is None:
+            return keyed(stem, "warm_start", settings, inputs)
+        return keyed(stem, "warm_start", settings, inputs | {"model": self.model}, [CHAT_SPELLING])
+
+    def _sampler(self, policy: Artifact | None) -> dict[str, Artifact]:
+        inputs = {"benchmark": self.benchmark, "policy": policy, "user": self.user}
+        return {name: artifact for name, artifact in inputs.items() if artifact}
+
+    def _sampling(self, purpose: str, seed: int) -> dict[str, Any]:
+        experiment = self.experiment
+        settings: dict[str, Any] = {
+            "sampling": experiment.sampling,
+            "engine": experiment.engine,
+            "precision": experiment.precision,
+            "model": _chat(self.model),
+            "seed": seed,
+        }
+        if experiment.is_generated:
+            settings["requests"] = experiment.requests
+            settings["customers"] = getattr(experiment.customers, purpose)
+            settings["task_stream"] = f"training{seed}" if purpose == "training" else purpose
+            return settings
+        settings["tasks"] = experiment.tasks.model_dump() | {"screen": None}
+        settings["held_out_tasks"] = experiment.evaluation.tasks
+        settings["purpose"] = purpose
+        if self.user:
+            settings["user"] = experiment.user.model_dump() | {"model": _chat(self.user)}
+        return settings
+
+
+def _sampled(
+    stem: Path, stage: str, settings: Mapping[str, Any], inputs: Mapping[str, Artifact]
+) -> Artifact:
+    return keyed(stem, stage, settings, inputs, sampling_modules(settings))
+
+
+def _chat(model: Artifact | None) -> dict[str, str] | None:
+    return {key: model.settings[key] for key in ("name", "format")} if model else None

@@ -9,7 +9,8 @@ from turncredit.provenance.inventory import RESULTS, published_records, readable
 from turncredit.provenance.lineage import versions_in
 from turncredit.provenance.record import Record
 from turncredit.wording import counted, listed
-from turncredit.workflow.plan import Job, Plan
+from turncredit.workflow.plan import Plan
+from turncredit.workflow.planned_job import Job
 
 _REASONS_SHOWN = 3
 

@@ -25,7 +25,9 @@ from turncredit.provenance.artifact import Artifact
 from turncredit.provenance.source import edited_since
 from turncredit.provenance.store import Store
 from turncredit.stages.recipe import Recipe
-from turncredit.workflow.plan import Job, plan_study
+from turncredit.workflow.gpus import gpu_ids, lease_gpu
+from turncredit.workflow.plan import plan_study
+from turncredit.workflow.planned_job import Job
 
 log = logging.getLogger("turncredit.job")
 
@@ -41,6 +43,10 @@ def run_job(manifest: Path, threads: int, overrides: Mapping[str, Any]) -> None:
     """Make the job's missing artifacts, with a process for each thread if there are several."""
     plan = plan_study(overrides)
     job, missing = plan.job(manifest), plan.job(manifest).missing()
+    if missing and job.needs_gpu:
+        print(
+            f"{job.rule} {job.label}: on GPU {lease_gpu(gpu_ids(plan.study.run.gpus))}", flush=True
+        )
     processes = max(1, min(threads, len(missing)))
     run = {"overrides": overrides, "device": plan.study.run.device, "threads": threads // processes}
     own, *others = (missing[start::processes] for start in range(processes))
@@ -62,13 +68,18 @@ def _make(job: Job, artifacts: Sequence[Artifact], run: Mapping[str, Any]) -> No
     if not artifacts:
         return
     _prepare_process(job)
+    vllm = job.experiment.vllm.model_dump() if job.experiment else {}
     with exit_with_message():
         stage, store = _load_code(artifacts), Store(run)
         for artifact in artifacts:
             started = time.monotonic()
             inputs = {name: needed.path for name, needed in artifact.inputs.items()}
-            recipe = Recipe(artifact.settings, inputs, run["device"], run["threads"])
-            store.create(artifact, partial(stage.make, recipe))
+            with store.scratch(artifact) as scratch:
+                recipe = Recipe(
+                    artifact.settings, inputs, run["device"], run["threads"], vllm, scratch
+                )
+                store.create(artifact, partial(stage.make, recipe), recipe.notes)
+            gc.collect()  # a model in a reference cycle would keep its memory from the next seed
             done, seconds = len(job.artifacts) - len(job.missing()), time.monotonic() - started
             log.info("%d of %d, %s, %.1f s", done, len(job.artifacts), artifact.path.name, seconds)
 

@@ -1,15 +1,8 @@
-"""The plan, in the terms that Snakemake's rules need. Rules hold no logic of their own.
-
-Keys alone decide what is stale. Snakemake's view of that is set up afresh on every load: a job's
-manifest exists exactly if its artifacts do, and a marker is new exactly if a result is outdated.
-Manifests are backdated, since with `ancient` Snakemake can succeed and leave targets unmade.
-"""
+"""The plan, in the terms that Snakemake's rules need. Rules hold no logic of their own."""
 
 import json
-import os
 import sys
-import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -20,16 +13,17 @@ from turncredit.errors import InputError
 from turncredit.exit_status import exit_with_message
 from turncredit.provenance.inventory import RESULTS
 from turncredit.provenance.lineage import common_lineage
-from turncredit.provenance.lock import STATE, sole_writer
+from turncredit.provenance.lock import sole_writer
 from turncredit.provenance.record import record_in
 from turncredit.provenance.store import advising_repair
 from turncredit.report.terminal import print_pilot, print_table2
+from turncredit.workflow.bookkeeping import marker_of, update_manifests, update_marker
 from turncredit.workflow.forecast import forecast
+from turncredit.workflow.job_resources import JobResources, runs_here
 from turncredit.workflow.last_run import note_run
-from turncredit.workflow.plan import Job, plan_study
+from turncredit.workflow.plan import plan_study
+from turncredit.workflow.planned_job import Job
 from turncredit.workflow.publish import Copies
-
-_SEEDS_TO_REPAY_A_PROCESS = 2
 
 
 class Rules:
@@ -43,7 +37,8 @@ class Rules:
             self.plan = plan_study(overrides)
             self._pending = {job for job in self.plan.jobs.values() if job.missing()}
             if workflow.is_main_process:
-                self._update_manifests()
+                update_manifests(self.plan.jobs.values(), self._pending)
+        self.asks = JobResources(workflow, self.plan.study.run, self._job, self._due_beside)
         self._jobs = {name: self.plan.jobs_behind(job) for name, job in self.plan.summaries.items()}
         self._copies = {summary: self._plan_copies(summary) for summary in self._jobs}
         self._outdated = {
@@ -69,20 +64,8 @@ class Rules:
 
         return manifests
 
-    def threads(self, rule: str) -> Callable[[Any], int]:
-        """When fewer jobs are due than there are cores, each job's seeds share the idle ones."""
-
-        def count(wildcards: Any) -> int:
-            cores = self._workflow.resource_settings.cores
-            if self.plan.study.run.device != "cpu" or not cores:
-                return 1
-            job = self._job(rule, wildcards)
-            jobs = next(jobs for jobs in self._jobs.values() if job in jobs)
-            due = sum(other.rule == rule and other in self._pending for other in jobs)
-            useful = len(job.missing()) // _SEEDS_TO_REPAY_A_PROCESS
-            return max(1, min(useful, int(cores) // max(1, due)))
-
-        return count
+    def benchmarks(self) -> list[str]:
+        return _manifests(job for job in self.plan.jobs.values() if job.rule == "setup")
 
     def artifact(self, summary: str) -> str:
         return str(self._copies[summary].artifact)
@@ -100,20 +83,30 @@ class Rules:
                 with exit_with_message():
                     self._refuse_force()
                     _require_one_version(jobs)
-                    self._update_marker(summary)
+                    update_marker(self._copies[summary], summary in self._outdated)
                 if summary in self._outdated:
                     logger.info(forecast(self.plan, self.plan.summaries[summary]) + "\n")
-            return [*_manifests(jobs), str(_marker(summary))]
+            return [*_manifests(jobs), str(marker_of(summary))]
 
         return inputs
 
     def start(self) -> None:
         with exit_with_message():
             self._held.enter_context(sole_writer())
+            jobs = self._due(self._requested)
+            # The miniature on a CPU needs nothing that could be missing.
+            if any(job.needs_gpu or job.uses_vllm or job.is_pretrained for job in jobs):
+                self._preflight(jobs)
             if self._requested:
                 note_run(self.plan.study.run.scale, json.loads(self.overrides))
         for summary in self._outdated:
             self._copies[summary].withdraw_outdated(other_scales_too=summary in self._requested)
+
+    def preflight_alone(self, wildcards: Any) -> list[str]:
+        """An input function, so that it runs when the rule is asked for, also in a dry run."""
+        with exit_with_message():
+            self._preflight(self._due(["tables"]))
+        return []
 
     def print_new_results(self) -> None:
         new = self._outdated & self._requested
@@ -121,6 +114,21 @@ class Rules:
             print_pilot(RESULTS / "pilot.csv")
         if "tables" in new and self._copies["tables"].are_current():
             print_table2(RESULTS / "table2.csv")
+
+    def _due_beside(self, job: Job) -> list[Job]:
+        summary = next(name for name, jobs in self._jobs.items() if job in jobs)
+        return [other for other in self._due([summary]) if other.rule == job.rule]
+
+    def _due(self, summaries: Iterable[str]) -> list[Job]:
+        return [job for summary in summaries for job in self._jobs[summary] if job in self._pending]
+
+    def _preflight(self, jobs: Sequence[Job]) -> None:
+        from turncredit.workflow.preflight import preflight  # slow to import, and rarely needed
+
+        report = preflight(self.plan, jobs, runs_here(self._workflow))
+        logger.info(str(report))
+        if report.missing:
+            raise InputError("the preflight found something missing, so no job was started")
 
     def _job(self, rule: str, wildcards: Any) -> Job:
         return self.plan.job(Path(self.manifest(rule).format(job=wildcards.job)))
@@ -135,27 +143,6 @@ class Rules:
         return Copies(
             summary, self.plan.summaries[summary].artifacts[0].path, names[summary], folders
         )
-
-    def _update_manifests(self) -> None:
-        for job in self.plan.jobs.values():
-            if job in self._pending:
-                job.manifest.unlink(missing_ok=True)
-                continue
-            if not job.manifest.exists():
-                job.write_manifest()
-            os.utime(job.manifest, (0, 0))
-
-    def _update_marker(self, summary: str) -> None:
-        """A result's name holds no key, so Snakemake would take any existing one for current."""
-        marker, now = _marker(summary), time.time()
-        marker.parent.mkdir(parents=True, exist_ok=True)
-        marker.write_text(str(now))  # Snakemake overlooks a newer file with the same content
-        if summary not in self._outdated:
-            os.utime(marker, (0, 0))
-            return
-        for copy in self._copies[summary].paths:
-            if copy.exists() and copy.stat().st_mtime > now - 2:  # such as from a faster clock
-                os.utime(copy, (now - 2, now - 2))
 
     def _refuse_force(self) -> None:
         asked = self._workflow.dag_settings
@@ -180,10 +167,6 @@ def _require_one_version(jobs: Iterable[Job]) -> None:
             with advising_repair(folder):
                 records.append(record_in(folder))
     common_lineage(records)
-
-
-def _marker(summary: str) -> Path:
-    return STATE / f"{summary}.outdated"
 
 
 def _manifests(jobs: Iterable[Job]) -> list[str]:

@@ -4,6 +4,8 @@ rerun-triggers: [mtime]
 # of its own that dies with it.
 ignore-incomplete: true
 nolock: true
+# One failure need not idle the GPUs that other experiments could use.
+keep-going: true
 # Jobs are few and alike, so a solver would gain nothing.
 scheduler: greedy
 # Each job reports its own progress.

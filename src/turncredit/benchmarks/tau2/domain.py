@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from turncredit.benchmarks.interface import Action
 from turncredit.benchmarks.tau2.calculator import calculate
@@ -18,10 +19,19 @@ class Task:
     gold_actions: tuple[Action, ...]
 
 
+def task_from(official: Any) -> Task:
+    actions = official.evaluation_criteria.actions or []
+    return Task(
+        official.id, tuple(Action(a.name, a.arguments, a.requestor == "user") for a in actions)
+    )
+
+
 class Domain:
+    """Retail or airline, whose databases are tables of rows."""
+
     def __init__(self, folder: Path, name: str) -> None:
-        self._module = import_tau2(folder, f"domains.{name}.environment")
-        official = self._module.get_environment()
+        self.module = import_tau2(folder, f"domains.{name}.environment")
+        self.official = official = self.module.get_environment()
         self.initial = InitialState(official.tools.db)
         self._toolkit = type(official.tools)
         self._to_text = official.to_json_str
@@ -31,23 +41,21 @@ class Domain:
 
     def tasks(self) -> list[Task]:
         """The benchmark's own tasks, each with its reference trajectory."""
-        return [
-            Task(t.id, tuple(Action(a.name, a.arguments) for a in t.evaluation_criteria.actions))
-            for t in self._module.get_tasks()
-        ]
+        return [task_from(task) for task in self.module.get_tasks()]
 
     def execute(self, state: State, action: Action) -> Call:
         """Run a tool on `state`, and word its result or its failure as the benchmark does."""
-        write = self._is_write.get(action.name, False)
+        write, arguments = self._is_write.get(action.name, False), json.dumps(action.arguments)
         try:
             if action.name not in self._is_write:
                 raise ValueError(f"Tool '{action.name}' not found.")
             toolkit = self._toolkit(state.for_writing() if write else state.for_reading())
             tool = calculate if action.name == "calculate" else getattr(toolkit, action.name)
-            result, error = tool(**action.arguments), False
+            # A copy, since a tool may keep an argument in the database and later change it.
+            result, error = tool(**json.loads(arguments)), False
         except Exception as failure:
             result, error = f"Error: {failure}", True
-        return Call(action.name, json.dumps(action.arguments), self._to_text(result), error, write)
+        return Call(action.name, arguments, self._to_text(result), error, write)
 
     def state_after(self, actions: Iterable[Action]) -> State:
         state = State(self.initial)

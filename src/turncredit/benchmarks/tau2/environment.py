@@ -1,4 +1,4 @@
-"""One episode's state in a τ²-bench domain, scored against gold after every write."""
+"""One episode's state in retail or airline, scored against gold after every write."""
 
 import hashlib
 import json
@@ -10,11 +10,14 @@ from turncredit.benchmarks.tau2.domain import Domain, Task
 from turncredit.benchmarks.tau2.state import RowId, State
 from turncredit.episodes.record import Call
 
+_CHANGES_TO_BE_GRADABLE = 2
 
-def _leaves(rows: Mapping[RowId, str]) -> Leaves:
+
+def _leaves(rows: Mapping[RowId, str | None]) -> Leaves:
     return {
         path: leaf
         for row_id, text in rows.items()
+        if text is not None
         for path, leaf in flatten(json.loads(text), row_id).items()
     }
 
@@ -27,12 +30,19 @@ class Goal:
         self.rows = domain.state_after(task.gold_actions).changed_rows()
         initial = {row_id: domain.initial.row_json(*row_id) for row_id in self.rows}
         self.changes = GoldChanges.between(_leaves(initial), _leaves(self.rows))
+        changed = len(self.changes.altered) + len(self.changes.created)
+        self.gradable = changed >= _CHANGES_TO_BE_GRADABLE
 
 
 class Tau2Environment:
+    """Graded on the database alone."""
+
+    exhausted = False
+
     def __init__(self, goal: Goal) -> None:
         self._goal = goal
         self._state = State(goal.domain.initial)
+        self._progress: list[float] = []
         self._rescore()
 
     def execute(self, action: Action) -> Call:
@@ -41,6 +51,13 @@ class Tau2Environment:
         if call.write:
             self._rescore()
         return call
+
+    def hear(self, speech: str, hands_over: bool) -> None:
+        """Words change no row."""
+
+    def end_turn(self) -> str:
+        self._progress.append(self._training_support or 0.0)
+        return self._state_hash
 
     def grade(self, finished: bool) -> Grade:
         success = finished and self._state_match
@@ -51,6 +68,7 @@ class Tau2Environment:
             training_support=(
                 float(success) if self._training_support is None else self._training_support
             ),
+            progress=tuple(self._progress),
         )
 
     def _rescore(self) -> None:
@@ -59,5 +77,4 @@ class Tau2Environment:
         self._state_match = rows == self._goal.rows
         self._support = self._goal.changes.support(leaves)
         self._training_support = self._goal.changes.training_support(leaves)
-        self.progress = self._training_support or 0.0
-        self.state_hash = hashlib.sha256(json.dumps(list(rows.items())).encode()).hexdigest()[:16]
+        self._state_hash = hashlib.sha256(json.dumps(list(rows.items())).encode()).hexdigest()[:16]

@@ -1,49 +1,70 @@
-"""τ²-bench's own evaluator, on a whole fresh database, with none of our copy-on-write state."""
+"""τ²-bench's own evaluators, on whole fresh databases, with none of our copy-on-write state."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from turncredit.benchmarks.replay import ReplayError, Scores
 from turncredit.benchmarks.support import GoldChanges, Leaves, flatten
 from turncredit.benchmarks.tau2.domain import Task
 from turncredit.benchmarks.tau2.package import import_tau2
-from turncredit.episodes.record import Call
-
-
-@dataclass(frozen=True)
-class OfficialGrade:
-    state_match: bool
-    support: float | None  # from the evaluator's databases; None if gold alters no leaf
-
-
-class ReplayError(Exception):
-    """A tool gave another result than the recorded one."""
+from turncredit.episodes.record import Call, Episode, Stop
 
 
 class OfficialVerifier:
-    def __init__(self, folder: Path) -> None:
-        self._retail = import_tau2(folder, "domains.retail.environment")
+    def __init__(self, folder: Path, domain: str) -> None:
+        self._domain = import_tau2(folder, f"domains.{domain}.environment")
         self._messages = import_tau2(folder, "data_model.message")
-        self._evaluator = import_tau2(folder, "evaluator.evaluator_env").EnvironmentEvaluator
-        self._database = self._retail.RETAIL_DB_PATH.read_bytes()
-        self._initial = self._fresh_database()
+        self._state = import_tau2(folder, "evaluator.evaluator_env").EnvironmentEvaluator
+        self._others = {
+            "COMMUNICATE": import_tau2(
+                folder, "evaluator.evaluator_communicate"
+            ).CommunicateEvaluator,
+            "ACTION": import_tau2(folder, "evaluator.evaluator_action").ActionEvaluator,
+        }
+        self._has_rows = domain != "telecom"
+        self._initial = self._domain.get_environment().tools.db
+        self._database = self._initial.model_dump_json()  # parses faster than the file loads
+        self.tasks = {task.id: task for task in self._domain.get_tasks()}
 
-    def grade(self, task: Task, calls: Sequence[Call]) -> OfficialGrade:
-        databases = []
+    def task_for(self, request: Task) -> Any:
+        actions = [
+            {"action_id": str(index), "name": action.name, "arguments": dict(action.arguments)}
+            for index, action in enumerate(request.gold_actions)
+        ]
+        return self._domain.Task(
+            id=request.id,
+            user_scenario={"instructions": ""},
+            evaluation_criteria={"actions": actions},
+        )
+
+    def grade(self, task: Any, episode: Episode, state_only: bool) -> Scores:
+        """Support is computed from the evaluator's own databases, or from its assertions."""
+        databases, trajectory = [], list(self._trajectory(episode))
 
         def environment(solo_mode: bool = False) -> Any:
-            databases.append(self._fresh_database())
-            return self._retail.get_environment(databases[-1])
+            databases.append(self._initial.model_validate_json(self._database))
+            return self._domain.get_environment(databases[-1])
 
         try:
-            reward = self._evaluator.calculate_reward(
-                environment, self._official_task(task), self._trajectory(calls)
-            )
-        except ValueError as error:
+            state = self._state.calculate_reward(environment, task, trajectory)
+        except (AttributeError, TypeError, ValueError) as error:
             raise ReplayError(" ".join(str(error).split())[:300]) from error
-        reached, gold = databases  # in the order in which the evaluator asks for them
+        basis = [] if state_only else [kind.value for kind in task.evaluation_criteria.reward_basis]
+        others = [self._others[kind] for kind in basis if kind in self._others]
+        rewards = [state.reward, *(o.calculate_reward(task, trajectory).reward for o in others)]
+        success = episode.stop is Stop.FINISHED and all(rewards)
+        if self._has_rows:
+            support = self._row_support(*databases)  # the evaluator asks for the episode's first
+        else:
+            at_start = self._state.calculate_reward(environment, task, []).env_assertions
+            pairs = zip(at_start, state.env_assertions, strict=True)
+            mended = [end.met for start, end in pairs if not start.met]
+            support = sum(mended) / len(mended) if mended else None
+        return Scores(bool(state.reward), success, float(success) if support is None else support)
+
+    def _row_support(self, reached: Any, gold: Any) -> float | None:
         rows = [
             (table, key)
             for table, initial in self._initial
@@ -51,31 +72,25 @@ class OfficialVerifier:
             if getattr(gold, table)[key] != row
         ]
         changes = GoldChanges.between(_leaves(self._initial, rows), _leaves(gold, rows))
-        return OfficialGrade(reward.db_check.db_match, changes.support(_leaves(reached, rows)))
+        return changes.support(_leaves(reached, rows))
 
-    def _fresh_database(self) -> Any:
-        return self._retail.RetailDB.model_validate_json(self._database)
+    def _trajectory(self, episode: Episode) -> Iterator[Any]:
+        for number, turn in enumerate([None, *episode.turns]):
+            if turn:
+                yield self._messages.AssistantMessage(role="assistant", content=turn.speech)
+                yield from self._exchanges(turn.calls, "assistant")
+            by_user = [made.call for made in episode.user_calls if made.turns_before == number]
+            yield from self._exchanges(by_user, "user")
 
-    def _official_task(self, task: Task) -> Any:
-        actions = [
-            {"action_id": str(index), "name": action.name, "arguments": dict(action.arguments)}
-            for index, action in enumerate(task.gold_actions)
-        ]
-        return self._retail.Task(
-            id=task.id, user_scenario={"instructions": ""}, evaluation_criteria={"actions": actions}
-        )
-
-    def _trajectory(self, calls: Sequence[Call]) -> list[Any]:
-        messages = []
-        for index, call in enumerate(calls):
-            if call.name == "calculate":  # changes nothing, and would `eval` the agent's text
-                continue
-            asked = {"id": str(index), "name": call.name, "arguments": json.loads(call.arguments)}
-            messages += [
-                self._messages.AssistantMessage(role="assistant", tool_calls=[asked]),
-                self._messages.ToolMessage(id=str(index), role="tool", content=call.result),
-            ]
-        return messages
+    def _exchanges(self, calls: Sequence[Call], role: str) -> Iterator[Any]:
+        message = self._messages.UserMessage if role == "user" else self._messages.AssistantMessage
+        for call in calls:
+            if call.name != "calculate":  # it changes nothing, and would `eval` the agent's text
+                asked = {"name": call.name, "arguments": json.loads(call.arguments)}
+                yield message(role=role, tool_calls=[asked | {"id": "", "requestor": role}])
+                yield self._messages.ToolMessage(
+                    id="", role="tool", content=call.result, requestor=role
+                )
 
 
 def _leaves(database: Any, rows: Sequence[tuple[str, str]]) -> Leaves:

@@ -1,24 +1,33 @@
-"""Import τ²-bench from the folder that the setup rule filled."""
+"""τ²-bench's modules, and the prompts in those that cannot be imported without litellm."""
 
-import importlib
+import ast
 import os
-import sys
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from unittest.mock import patch
 
 from loguru import logger
 
+from turncredit.benchmarks.importing import import_from
+
 
 def import_tau2(folder: Path, module: str) -> ModuleType:
     """Import `tau2.<module>`, without letting it log or read the user's `.env`."""
-    folder = folder.resolve()
     logger.disable("tau2")
-    with (
-        patch.dict(os.environ, PYTHON_DOTENV_DISABLED="1"),
-        patch.object(sys, "path", [str(folder), *sys.path]),
-    ):
-        imported = importlib.import_module(f"tau2.{module}")
-    if not Path(str(imported.__file__)).is_relative_to(folder):
-        raise ImportError(f"another τ²-bench is already loaded, from {imported.__file__}")
+    with patch.dict(os.environ, PYTHON_DOTENV_DISABLED="1"):
+        imported = import_from(folder, f"tau2.{module}")
+    if module.startswith("domains.telecom."):
+        # A customer's one new bill would get a random id, and no episode could be repeated.
+        fixed = SimpleNamespace(uuid4=lambda: SimpleNamespace(hex="5f3a9c1e"))
+        vars(import_from(folder, "tau2.domains.telecom.tools"))["uuid"] = fixed
     return imported
+
+
+def text_constant(folder: Path, file: str, name: str) -> str:
+    """The first string in a module-level assignment to `name`, stripped."""
+    for statement in ast.parse((folder / "tau2" / file).read_bytes()).body:
+        match statement:
+            case ast.Assign([ast.Name(target)], value) if target == name:
+                constants = (n.value for n in ast.walk(value) if isinstance(n, ast.Constant))
+                return str(next(constants)).strip()
+    raise LookupError(f"{folder / 'tau2' / file} does not define {name}")

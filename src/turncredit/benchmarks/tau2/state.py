@@ -24,8 +24,9 @@ class InitialState:
         self.row_json = cache(self._row_json)
         self._dump = cache(lambda table, key: self.tables[table][key].model_dump_json())
 
-    def _row_json(self, table: str, key: str) -> str:
-        return _canonical(self.tables[table][key])
+    def _row_json(self, table: str, key: str) -> str | None:
+        """None for a row that an episode has added."""
+        return _canonical(self.tables[table][key]) if key in self.tables[table] else None
 
     def copy_row(self, table: str, key: str) -> BaseModel:
         # Several times faster than a deep copy.
@@ -43,15 +44,18 @@ class _CopyOnAccess(Mapping[str, BaseModel]):
             self._copies[key] = self._initial.copy_row(self._table, key)
         return self._copies[key]
 
+    def __setitem__(self, key: str, row: BaseModel) -> None:
+        self._copies[key] = row
+
     def __iter__(self) -> Iterator[str]:
-        return iter(self._initial.tables[self._table])
+        return iter(self._initial.tables[self._table] | self._copies)
 
     def __len__(self) -> int:
-        return len(self._initial.tables[self._table])
+        return len(self._initial.tables[self._table] | self._copies)
 
 
 class State:
-    """One episode's database. Rows can change, but none can be added or removed."""
+    """One episode's database. Rows can change or be added, and none can be removed."""
 
     def __init__(self, initial: InitialState) -> None:
         self._initial = initial

@@ -14,6 +14,7 @@ from turncredit.benchmarks.tau2.requests import Request
 from turncredit.benchmarks.tau2.state import State
 from turncredit.policies.miniature.dialogue import MiniatureDialogue
 from turncredit.policies.miniature.handles import Handles
+from turncredit.policies.miniature.spelling import Spelling
 from turncredit.policies.miniature.vocabulary import (
     DONE,
     END,
@@ -21,7 +22,6 @@ from turncredit.policies.miniature.vocabulary import (
     HANDLES,
     REASONS,
     SIGNATURES,
-    TOKEN_IDS,
 )
 
 Words = list[str]
@@ -37,24 +37,26 @@ class Demonstration:
     by_agent: tuple[bool, ...]
 
 
-def demonstrate(domain: Domain, request: Request, error_rate: float, rng: Random) -> Demonstration:
-    dialogue, state = MiniatureDialogue(request), State(domain.initial)
-    opening = dialogue.opening()
-    parts = [(opening.token_ids, False)]
-    script = _serve(opening.text.split()[1:-1])
+def demonstrate(
+    domain: Domain, request: Request, error_rate: float, rng: Random, spelling: Spelling
+) -> Demonstration:
+    dialogue, state = MiniatureDialogue(request, spelling), State(domain.initial)
+    asked = dialogue.request_words()
+    parts = [(spelling.opening(asked).token_ids, False)]
+    script = _serve(asked)
     call = next(script)
     for _ in range(_MAX_CALLS):
         if rng.random() < error_rate:
             call = _slip(call, dialogue.handles, rng)
-        call_ids = tuple(TOKEN_IDS[word] for word in (*call, END))
-        message = dialogue.parse(call_ids)
-        reply = dialogue.reply(message, [domain.execute(state, a) for a in message.actions])
-        parts += [(call_ids, True), (reply.token_ids, False)]
+        message = dialogue.parse_words([*call, END])
+        reply = dialogue.reply_words(message, [domain.execute(state, a) for a in message.actions])
+        shown = spelling.following(reply, cut_off=False)
+        parts += [(spelling.turn_ids(call), True), (shown.token_ids, False)]
         try:
-            call = script.send((call, reply.text.split()[:-1]))
+            call = script.send((call, reply))
         except StopIteration:
             break
-    parts.append(((TOKEN_IDS[DONE], TOKEN_IDS[END]), True))
+    parts.append((spelling.turn_ids([DONE]), True))
     return Demonstration(
         token_ids=tuple(token for token_ids, _ in parts for token in token_ids),
         by_agent=tuple(by_agent for token_ids, by_agent in parts for _ in token_ids),

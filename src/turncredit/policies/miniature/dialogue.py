@@ -15,20 +15,18 @@ from typing import Any
 
 from turncredit.benchmarks.interface import Action
 from turncredit.benchmarks.tau2.requests import OFFERED_VARIANTS, Request, Wish
-from turncredit.episodes.record import Call
-from turncredit.policies.interface import Context, Message
+from turncredit.benchmarks.transcript import Transcript
+from turncredit.episodes.record import Call, Stop
+from turncredit.policies.interface import Context, Message, Talk
 from turncredit.policies.miniature.handles import Handles
+from turncredit.policies.miniature.spelling import Spelling
 from turncredit.policies.miniature.vocabulary import (
-    AGENT,
-    CUSTOMER,
     DONE,
     END,
     ERROR,
     OK,
     REASONS,
     SIGNATURES,
-    TOKEN_IDS,
-    WORDS,
 )
 
 # One word stands for all the fields of these.
@@ -46,25 +44,35 @@ _ID_PARAMETERS = {
 
 
 class MiniatureDialogue:
-    def __init__(self, request: Request) -> None:
-        self._request = request
+    def __init__(self, request: Request, spelling: Spelling) -> None:
+        self._request, self._spelling = request, spelling
         self.handles = Handles()
 
-    def opening(self) -> Context:
+    def parse(self, token_ids: Sequence[int]) -> Message:
+        return self.parse_words(self._spelling.words_in(token_ids))
+
+    def next_context(
+        self, message: Message | None, calls: Sequence[Call], transcript: Transcript
+    ) -> Talk[Context | Stop]:
+        yield from ()  # this customer speaks once, and needs no model
+        if message is None:
+            return self._spelling.opening(self.request_words())
+        if message.hands_over:
+            return Stop.FINISHED
+        return self._spelling.following(self.reply_words(message, calls), message.cut_off)
+
+    def request_words(self) -> list[str]:
         lookup = self._request.gold_actions[0]
         (kind,) = SIGNATURES[lookup.name]
-        words = [CUSTOMER, self.handles.show(kind, lookup.arguments)]
-        for wish in self._request.wishes:
-            words += self._wish_words(wish)
-        return _context(words)
+        identity = self.handles.show(kind, lookup.arguments)
+        return [identity, *(w for wish in self._request.wishes for w in self._wish_words(wish))]
 
-    def parse(self, token_ids: Sequence[int]) -> Message:
-        words = [WORDS[token_id] for token_id in token_ids]
+    def parse_words(self, words: Sequence[str]) -> Message:
         text = " ".join(words)
-        if words == [DONE, END]:
-            return Message(text, final=True)
-        if words[-1] != END:
-            return Message(text, parse_error=f"the message does not end with {END}")
+        if list(words) == [DONE, END]:
+            return Message(text)
+        if not words or words[-1] != END:
+            return Message(text, parse_error=f"the message does not end with {END}", cut_off=True)
         tool, arguments = words[0], words[1:-1]
         if tool not in SIGNATURES:
             return Message(text, parse_error=f"{tool} is not a tool")
@@ -72,10 +80,10 @@ class MiniatureDialogue:
             return Message(text, parse_error=f"{tool} takes {', '.join(SIGNATURES[tool])}")
         return Message(text, actions=(Action(tool, self._arguments(tool, arguments)),))
 
-    def reply(self, message: Message, calls: Sequence[Call]) -> Context:
+    def reply_words(self, message: Message, calls: Sequence[Call]) -> list[str]:
         if message.parse_error:
-            return _context([ERROR])
-        return _context([word for call in calls for word in self._result_words(call)])
+            return [ERROR]
+        return [word for call in calls for word in self._result_words(call)]
 
     def _wish_words(self, wish: Wish) -> Iterator[str]:
         yield wish.tool
@@ -125,8 +133,3 @@ class MiniatureDialogue:
                 yield from (show("options", variant["options"]), show("item", variant["item_id"]))
         else:
             yield show("user", call.result)
-
-
-def _context(words: list[str]) -> Context:
-    words = [*words, AGENT]
-    return Context(tuple(TOKEN_IDS[word] for word in words), " ".join(words))

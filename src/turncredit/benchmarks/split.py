@@ -1,0 +1,76 @@
+"""Which of a benchmark's own tasks are held out, and which a seed trains on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from turncredit.benchmarks.interface import TaskFacts
+from turncredit.episodes.record import Episode
+from turncredit.errors import InputError
+from turncredit.seeding import seed_from
+from turncredit.settings.tasks import TaskSettings
+
+
+def held_out_tasks(facts: Mapping[str, TaskFacts], settings: TaskSettings, count: int) -> list[str]:
+    """Those that `held_out` names, and others by lot until there are `count`."""
+    for key in ("held_out", "training"):
+        for task in set(getattr(settings, key)) - facts.keys():
+            raise InputError(f"tasks.{key}: {settings.benchmark} has no task {task!r}")
+    chosen = list(settings.held_out)
+    taken = {facts[task].family for task in (*chosen, *settings.training)}
+    wanted = {False: settings.ungradable, True: count - settings.ungradable}
+    for task in chosen:
+        wanted[facts[task].gradable] -= 1
+    for task in _shuffled(facts, "held_out", settings.seed):
+        if (
+            len(chosen) < count
+            and wanted[facts[task].gradable] > 0
+            and facts[task].family not in taken
+        ):
+            wanted[facts[task].gradable] -= 1
+            taken.add(facts[task].family)
+            chosen.append(task)
+    if len(chosen) < count or not any(facts[task].gradable for task in chosen):
+        raise InputError(f"evaluation.tasks: {settings.benchmark} cannot supply {count} to grade")
+    return chosen
+
+
+def training_pool(
+    facts: Mapping[str, TaskFacts], settings: TaskSettings, held_out: Sequence[str], needed: int
+) -> list[str]:
+    """In an order that the split's seed fixes, so that a screen takes the first few."""
+    seen = {facts[task].family for task in held_out}
+    for task in settings.training:
+        if facts[task].family in seen:
+            raise InputError(f"tasks.training: {task} is a variant of a held-out task")
+    pool = list(settings.training) or [
+        task
+        for task in _shuffled(facts, "training", settings.seed)
+        if facts[task].family not in seen
+        and facts[task].gradable
+        and (settings.train_without_judge or not facts[task].needs_judge)
+    ]
+    if len(pool) < needed:
+        raise InputError(
+            f"rollouts.tasks: {settings.benchmark} has only {len(pool)} of {needed} tasks to train "
+            "on. Those with natural-language assertions count under `tasks.train_without_judge`."
+        )
+    return pool
+
+
+def with_variance(screened: Iterable[Episode]) -> list[str]:
+    rewards = defaultdict(set)
+    for episode in screened:
+        rewards[episode.task_id].add(episode.training_support)
+    return [task for task, values in rewards.items() if len(values) > 1]
+
+
+def training_tasks(
+    pool: Sequence[str], preferred: Sequence[str], count: int, seed: int
+) -> list[str]:
+    """A seed's draw. If a screen passed too few, the rest of the pool makes up the number."""
+    drawn = _shuffled(pool, "draw", seed)
+    return sorted(drawn, key=lambda task: task not in preferred)[:count]
+
+
+def _shuffled(tasks: Iterable[str], purpose: str, seed: int) -> list[str]:
+    return sorted(tasks, key=lambda task: seed_from(purpose, seed, task))

@@ -1,0 +1,12 @@
+"""a_t = A split over the turns that changed state: what the paper calls per-turn on BFCL."""
+
+from turncredit.credit.group import Group, TurnAdvantages, split
+
+
+def credit(group: Group) -> list[TurnAdvantages]:
+    return [
+        split(
+            advantage, [any(c.write and not c.error for c in turn.calls) for turn in episode.turns]
+        )
+        for episode, advantage in zip(group.episodes, group.advantages, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Pretrained chat models: templates, tool-call formats, and the simulated user."""

@@ -1,0 +1,39 @@
+"""The compact rendering of generated requests, as a chat model's messages."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from turncredit.benchmarks.interface import Briefing
+from turncredit.policies.chat.template import ChatMessage, ChatTemplate
+from turncredit.policies.hub import model_folder
+from turncredit.policies.interface import Context, Message
+from turncredit.policies.miniature.vocabulary import END
+
+_BRIEFING = Briefing("Serve the customer.", tools=())  # the warm start teaches the rest
+
+
+class ChatSpelling:
+    def __init__(self, template: ChatTemplate) -> None:
+        self._template = template
+        self.stop_ids = template.stop_ids
+
+    def opening(self, words: Sequence[str]) -> Context:
+        return self._template.opening(_BRIEFING, _from_user(words))
+
+    def following(self, words: Sequence[str], cut_off: bool) -> Context:
+        return self._template.following(Message("", cut_off=cut_off), _from_user(words))
+
+    def turn_ids(self, words: Sequence[str]) -> tuple[int, ...]:
+        return self._template.reply_ids(" ".join(words))
+
+    def words_in(self, token_ids: Sequence[int]) -> list[str]:
+        message = self._template.read(token_ids)
+        return message.text.split() + ([] if message.cut_off else [END])
+
+
+def _from_user(words: Sequence[str]) -> list[ChatMessage]:
+    return [{"role": "user", "content": " ".join(words)}]
+
+
+def load(artifact: Path, model: Mapping[str, str]) -> ChatSpelling:
+    return ChatSpelling(ChatTemplate(model_folder(artifact), **model))

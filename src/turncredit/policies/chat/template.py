@@ -1,0 +1,118 @@
+"""A model's chat template, applied so that a conversation's tokens only ever grow.
+
+Templates rewrite history: Qwen3's drops earlier think blocks, and all of them reformat calls. So
+only new messages are rendered, and sampled tokens are never turned into text and back.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from transformers import AutoTokenizer
+
+from turncredit.benchmarks.interface import Briefing, Tool
+from turncredit.episodes.record import Call
+from turncredit.errors import InputError
+from turncredit.policies.chat.formats import FORMATS, format_for
+from turncredit.policies.interface import Context, Message
+
+ChatMessage = Mapping[str, str]  # `role` and `content`
+
+# Private-use characters, which no template gives a meaning.
+_SAID, _BREAK, _PLACE = "\ue000", "\ue001", "\ue002"
+_THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
+# Some templates would otherwise write today's date.
+_OPTIONS = {"enable_thinking": False, "date_string": "26 Jul 2024"}
+
+
+class ChatTemplate:
+    def __init__(self, folder: Path, name: str, format: str) -> None:
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+        if not self._tokenizer.chat_template:
+            raise InputError(f"{name}: has no chat template, so it is not a chat model")
+        template = self._tokenizer.get_chat_template(tools=[])
+        found = format_for(template) if format == "auto" else format
+        if found is None:
+            raise InputError(
+                f"{name}: its chat template writes tool calls in a format that turncredit "
+                f"does not know. If one of {', '.join(FORMATS)} suits it, "
+                "set its `format` under `models`."
+            )
+        self._format = FORMATS[found]
+        added = {token.content: i for i, token in self._tokenizer.added_tokens_decoder.items()}
+        self._control = re.compile("|".join(re.escape(t) for t in added if t[1:].strip()) or "(?!)")
+        self._end_of_turn = self._encode(self._after_a_turn([{"role": "user", "content": "."}]))[0]
+        if self._end_of_turn not in added.values():
+            raise InputError(f"{name}: its chat template ends a turn with no special token")
+        others = (self._tokenizer.eos_token_id, added.get("<|eom_id|>"), added.get("<|endoftext|>"))
+        self.stop_ids = sorted({self._end_of_turn, *(i for i in others if i is not None)})
+
+    def opening(self, briefing: Briefing, messages: Sequence[ChatMessage]) -> Context:
+        system = self._format.system_text(briefing)
+        head = [{"role": "system", "content": system}] if system else []
+        native = briefing.tools if self._format.prompt is None else ()
+        return self._context(self._render([*head, *self._defused(messages)], native))
+
+    def following(self, last: Message, messages: Sequence[ChatMessage]) -> Context:
+        messages = self._defused(messages)
+        if self._format.as_bfcl_prompts:
+            # Llama's template would quote a tool's result as JSON, so contents go in afterwards.
+            shell = self._after_a_turn([{**message, "content": _PLACE} for message in messages])
+            contents = (message["content"].strip() for message in messages)
+            text = re.sub(f'"?{_PLACE}"?', lambda _: next(contents), shell)
+        else:
+            text = self._after_a_turn(messages)
+        if not last.cut_off:
+            text = text.removeprefix(self._tokenizer.decode([self._end_of_turn]))
+        return self._context(text)
+
+    def outcome(self, message: Message, calls: Sequence[Call]) -> list[ChatMessage]:
+        """What the sender of a message with calls, or with a malformed one, is shown."""
+        texts = [call.result for call in calls] or [f"Error: malformed call: {message.parse_error}"]
+        if self._format.result_role == "user":
+            return [{"role": "user", "content": "\n".join(f"Tool result: {t}" for t in texts)}]
+        return [{"role": self._format.result_role, "content": text} for text in texts]
+
+    def read(self, token_ids: Sequence[int]) -> Message:
+        """The text alone, with no call looked for."""
+        cut_off = token_ids[-1] not in self.stop_ids
+        text = self._tokenizer.decode(list(token_ids if cut_off else token_ids[:-1]))
+        return Message(text, speech=_THINKING.sub("", text).strip(), cut_off=cut_off)
+
+    def parse(self, token_ids: Sequence[int], tools: Sequence[Tool]) -> Message:
+        plain = self.read(token_ids)
+        try:
+            speech, actions = self._format.parse(plain.speech, tools)
+        except ValueError as error:
+            return Message(plain.text, parse_error=str(error), cut_off=plain.cut_off)
+        return Message(plain.text, tuple(actions), None, speech.strip(), plain.cut_off)
+
+    def reply_ids(self, text: str) -> tuple[int, ...]:
+        """The tokens of a turn that says `text`, for demonstrations."""
+        return (*self._encode(text), self._end_of_turn)
+
+    def _after_a_turn(self, messages: Sequence[ChatMessage]) -> str:
+        before = [{"role": "user", "content": "."}, {"role": "assistant", "content": _SAID}]
+        return self._render([*before, *messages]).partition(_SAID)[2]
+
+    def _render(self, messages: Sequence[ChatMessage], tools: Sequence[Tool] = ()) -> str:
+        wrapped = [{"type": "function", "function": tool} for tool in tools] or None
+        text: str = self._tokenizer.apply_chat_template(
+            list(messages), tools=wrapped, tokenize=False, add_generation_prompt=True, **_OPTIONS
+        )
+        return text
+
+    def _defused(self, messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+        """Mark a break in any control token that a user or a tool spells out, so it stays text."""
+        return [
+            {**m, "content": self._control.sub(lambda t: t[0][0] + _BREAK + t[0][1:], m["content"])}
+            for m in messages
+        ]
+
+    def _context(self, text: str) -> Context:
+        token_ids = tuple(i for piece in text.split(_BREAK) for i in self._encode(piece))
+        return Context(token_ids, text.replace(_BREAK, ""))
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))

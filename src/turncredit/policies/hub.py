@@ -1,0 +1,75 @@
+"""Where a pretrained model's files are. They stay in the hub's cache, or in the user's folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import constants, snapshot_download
+
+from turncredit.errors import InputError
+from turncredit.settings.model import MODEL_FILES
+from turncredit.versioned_json import read_json, to_json
+
+_POINTER_FILE = "model.json"
+_FORMAT = "model/1"
+_WANTED: dict[str, Any] = {"allow_patterns": list(MODEL_FILES), "ignore_patterns": ["*/*"]}
+
+
+def fetch_model(name: str, revision: str | None, out: Path) -> Path:
+    """Write a pointer to the model into `out`. Without a revision, `name` is a folder."""
+    folder = _download(name, revision) if revision else Path(name).expanduser()
+    if not any(folder.glob("*.safetensors")):
+        raise InputError(f"{name}: has no weights in safetensors, and pickles are never loaded")
+    pointer = {"name": name, "commit": folder.name if revision else None}
+    (out / _POINTER_FILE).write_bytes(to_json(pointer, _FORMAT))
+    return folder
+
+
+def model_folder(artifact: Path) -> Path:
+    """The folder that an artifact points to, or the artifact itself if it holds the weights."""
+    if not (artifact / _POINTER_FILE).exists():
+        return artifact
+    pointer = read_json(artifact / _POINTER_FILE, _FORMAT)
+    if pointer["commit"] is None:
+        return Path(pointer["name"]).expanduser()
+    try:  # compute nodes are often offline
+        return _download(pointer["name"], pointer["commit"], local_files_only=True)
+    except InputError:
+        return _download(pointer["name"], pointer["commit"])
+
+
+def cache_folder() -> Path:
+    return Path(constants.HF_HUB_CACHE)
+
+
+def bytes_to_fetch(name: str, revision: str | None) -> int:
+    """Asks the hub without downloading, which also shows whether we may have the weights."""
+    if revision is None:
+        return 0
+    with suppress(InputError):
+        if any(_download(name, revision, local_files_only=True).glob("*.safetensors")):
+            return 0
+    with _explaining_failure(name, revision):
+        files = snapshot_download(name, revision=revision, dry_run=True, **_WANTED)
+    return sum(file.file_size or 0 for file in files if file.will_download)
+
+
+def _download(name: str, revision: str, local_files_only: bool = False) -> Path:
+    with _explaining_failure(name, revision):
+        folder = snapshot_download(
+            name, revision=revision, local_files_only=local_files_only, **_WANTED
+        )
+    return Path(folder)
+
+
+@contextmanager
+def _explaining_failure(name: str, revision: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's errors share no base class with its HTTP library's
+        cause = str(error).strip().partition("\n")[0][:160]
+        raise InputError(
+            f"{name}: cannot be fetched at {revision} ({cause}). A gated model needs its "
+            "licence accepted on the hub, and `hf auth login`."
+        ) from error

@@ -1,0 +1,1 @@
+"""Sampling from a vLLM server, with token ids in and out."""

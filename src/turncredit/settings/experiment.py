@@ -1,0 +1,123 @@
+"""One shared-rollout comparison's settings, and the checks that span several of its keys."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from turncredit.credit.no_progress import NoProgressRule
+from turncredit.settings.arms import Arm
+from turncredit.settings.layers import KeyPath, Layer, blame, unknown
+from turncredit.settings.miniature import MiniatureSettings, WarmStartSettings
+from turncredit.settings.model import UserSettings
+from turncredit.settings.requests import CustomerSplit, RequestSettings
+from turncredit.settings.sampling import BatchShape, SamplingSettings
+from turncredit.settings.section import Index, Section
+from turncredit.settings.tasks import GENERATED, TaskSettings
+from turncredit.settings.update import UpdateSettings
+from turncredit.settings.vllm import VllmSettings
+
+Seeds = Annotated[list[Index], Field(min_length=1)]
+
+
+class Experiment(Section):
+    seeds: Seeds
+    pilot_seeds: Seeds
+    arms: Annotated[list[str], Field(min_length=1)] | None  # None: `all`
+    no_progress: NoProgressRule
+    evidence: Literal["stand-in", "replication"]
+    model: str | None  # a name under `models`; None: the miniature
+    miniature: MiniatureSettings | None
+    warm_start: WarmStartSettings | None  # of a pretrained model
+    user: UserSettings
+    tasks: TaskSettings
+    requests: RequestSettings
+    customers: CustomerSplit
+    engine: Literal["torch", "vllm"]
+    precision: Literal["float32", "bfloat16"]
+    vllm: VllmSettings
+    sampling: SamplingSettings
+    rollouts: BatchShape
+    evaluation: BatchShape
+    update: UpdateSettings
+
+    @field_validator("arms", mode="before")
+    @classmethod
+    def _all_arms(cls, arms: Any) -> Any:
+        return None if arms == "all" else arms
+
+    @property
+    def is_generated(self) -> bool:
+        return self.tasks.benchmark == GENERATED
+
+    @property
+    def benchmark(self) -> str:
+        return "retail" if self.is_generated else self.tasks.benchmark
+
+    @property
+    def user_model(self) -> str | None:
+        """None where the user's words are fixed."""
+        fixed = self.tasks.benchmark in (GENERATED, "bfcl")
+        return None if fixed else self.user.model or self.model
+
+    @property
+    def vllm_servers(self) -> list[str | None]:
+        """The agent's, and a user's who is another model. None where the job starts its own."""
+        apart = self.user_model not in (None, self.model)
+        return [self.vllm.server, *([self.vllm.user_server] if apart else [])]
+
+    def no_progress_rule(self, arm: Arm) -> NoProgressRule:
+        return arm.no_progress or self.no_progress
+
+
+def check_experiment(
+    experiment: Experiment, layers: Sequence[Layer], arms: Collection[str], models: Collection[str]
+) -> None:
+    def clash(other: KeyPath, cause: str) -> str:
+        return f"clashes with {blame(layers, other, cause)}"
+
+    def faults() -> Iterator[tuple[KeyPath, str]]:
+        for key in ("seeds", "pilot_seeds", "arms"):
+            values = getattr(experiment, key) or []
+            if len(set(values)) < len(values):
+                yield (key,), f"lists {max(values, key=values.count)} twice"
+        if shared := sorted(set(experiment.seeds) & set(experiment.pilot_seeds)):
+            yield ("seeds",), clash(("pilot_seeds",), f"both hold {shared}")
+        for arm in experiment.arms or []:
+            if arm not in arms:
+                yield ("arms",), unknown("arm", arm, list(arms))
+        if experiment.rollouts.episodes_per_task < 2:
+            cause = "a group of one has no advantage, so at least 2 are needed"
+            yield ("rollouts", "episodes_per_task"), cause
+        held_out = experiment.customers.held_out
+        for key in ("training", "warm_start"):
+            seen = getattr(experiment.customers, key)
+            if max(seen[0], held_out[0]) < min(seen[1], held_out[1]):
+                cause = f"{list(seen)} and {list(held_out)} overlap"
+                yield ("customers", key), clash(("customers", "held_out"), cause)
+        yield from _policy_faults(experiment, models)
+
+    for path, cause in faults():
+        raise blame(layers, path, cause)
+
+
+def _policy_faults(
+    experiment: Experiment, models: Collection[str]
+) -> Iterator[tuple[KeyPath, str]]:
+    for path, name in ((("model",), experiment.model), (("user", "model"), experiment.user.model)):
+        if name is not None and name not in models:
+            yield path, unknown("model", name, list(models)) + " (list it under `models`)"
+    if experiment.model is None and experiment.miniature is None:
+        yield ("model",), "name a model, or give `miniature`"
+    if experiment.model is None and not experiment.is_generated:
+        yield ("tasks", "benchmark"), "the miniature can play generated requests only; set `model`"
+    if experiment.model and experiment.is_generated != bool(experiment.warm_start):
+        yield ("warm_start",), "a pretrained model needs one for generated requests, and only then"
+    if experiment.is_generated and experiment.tasks.screen:
+        yield ("tasks", "screen"), "generated requests are not screened"
+    if experiment.is_generated and experiment.evidence == "replication":
+        yield ("evidence",), "generated requests are always a stand-in"
+    if len(experiment.tasks.held_out) > experiment.evaluation.tasks:
+        yield ("tasks", "held_out"), f"lists more than the {experiment.evaluation.tasks} evaluated"
+    if experiment.vllm.user_memory >= experiment.vllm.memory:
+        yield ("vllm", "user_memory"), "leaves none of `vllm.memory` for the agent"

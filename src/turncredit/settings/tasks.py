@@ -1,0 +1,34 @@
+"""Whose tasks an experiment uses, and how a benchmark's own are split."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+
+from turncredit.settings.sampling import BatchShape
+from turncredit.settings.section import Index, Section
+
+GENERATED = "generated"  # our requests, on τ²-bench retail's tools and database
+
+TaskId = Annotated[str, BeforeValidator(str)]  # YAML reads retail's ids as numbers
+Category = Literal["base", "miss_func", "miss_param", "long_context"]
+
+
+class TaskSettings(Section):
+    benchmark: Literal["generated", "retail", "airline", "telecom", "bfcl"]
+    seed: Index
+    held_out: list[TaskId]
+    training: list[TaskId]
+    ungradable: Index
+    state_only: bool
+    train_without_judge: bool
+    categories: Annotated[list[Category], Field(min_length=1)]
+    screen: BatchShape | None
+
+    @field_validator("held_out", "training")
+    @classmethod
+    def _each_once(cls, tasks: list[str], info: ValidationInfo) -> list[str]:
+        if len(set(tasks)) < len(tasks):
+            raise ValueError(f"lists {max(tasks, key=tasks.count)} twice")
+        for task in set(tasks) & set(info.data.get("held_out", ())):
+            raise ValueError(f"{task} is also under tasks.held_out")
+        return tasks

@@ -1,0 +1,15 @@
+"""The tasks of a batch, and who takes part in an episode besides the agent."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from turncredit.benchmarks.interface import Environment
+from turncredit.policies.interface import Dialogue, Speaker
+
+
+@dataclass(frozen=True)
+class Cast:
+    task_ids: Sequence[str]
+    stop_ids: Sequence[int]  # the agent's
+    begin: Callable[[str, int], tuple[Environment, Dialogue]]  # by task and replicate
+    user: Speaker | None = None

@@ -1,0 +1,34 @@
+"""Which parts a stage's settings call for. The plan puts exactly these in its key."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from turncredit.benchmarks.catalogue import module_of
+from turncredit.policies.miniature.spelling import OneTokenAWord, Spelling
+
+CHAT_SPELLING = "turncredit.policies.chat.spelling"
+
+
+def cast_module(settings: Mapping[str, Any]) -> str:
+    return f"turncredit.stages.sampling.{'own_tasks' if 'tasks' in settings else 'generated'}"
+
+
+def engine_module(settings: Mapping[str, Any]) -> str:
+    return f"turncredit.stages.sampling.on_{settings['engine']}"
+
+
+def sampling_modules(settings: Mapping[str, Any]) -> list[str]:
+    modules = [cast_module(settings), engine_module(settings)]
+    if "tasks" in settings:
+        return [*modules, module_of(settings["tasks"]["benchmark"])]
+    return [*modules, CHAT_SPELLING] if settings["model"] else modules
+
+
+def spelling_for(model: Mapping[str, str] | None, artifact: Path) -> Spelling:
+    """Of generated requests: for a pretrained `model`, or else for the miniature."""
+    spelling: Spelling = (
+        import_module(CHAT_SPELLING).load(artifact, model) if model else OneTokenAWord()
+    )
+    return spelling

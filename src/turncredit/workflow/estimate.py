@@ -1,0 +1,67 @@
+"""Rough sizes of the work ahead, and the smallest effect that the planned seeds can detect.
+
+The throughputs are assumptions about one H100-class GPU. None has been measured.
+"""
+
+from dataclasses import dataclass
+
+from turncredit.provenance.artifact import Artifact
+from turncredit.settings.experiment import Experiment
+
+# An episode's tokens: (the prefix that a batch shares, its own, of which sampled by any model).
+# Retail's are the means of public logs. The others are scaled from their prompts' lengths.
+_TOKENS = {
+    "generated": (0, 250, 70),
+    "retail": (4900, 4400, 1400),
+    "airline": (4500, 5000, 1600),
+    "telecom": (7500, 4500, 3000),
+    "bfcl": (4500, 1500, 600),
+}
+_FLOPS = 3e14  # sustained, in bfloat16
+_SAMPLED_TOKENS_A_SECOND_AT_1B = 12_000  # over a batch; it falls in proportion to the model's size
+_SECONDS_TO_LOAD_A_MODEL = 120
+_LORA_SHARE_AT_RANK_16 = 0.006  # of the model's parameters
+_STORED_BYTES_A_TOKEN = 4
+# The standard deviation over seeds of a paired difference, from the paper's own results.
+_PAPER_NOISE = {"bfcl": 0.042}
+_PAPER_NOISE_TAU2 = 0.058
+
+
+@dataclass(frozen=True)
+class Work:
+    sampled_tokens: float = 0
+    trained_tokens: float = 0
+    gpu_seconds: float = 0
+    stored_bytes: float = 0
+
+    def __add__(self, other: "Work") -> "Work":
+        return Work(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+
+LOADING = Work(gpu_seconds=_SECONDS_TO_LOAD_A_MODEL)
+
+
+def work_for(artifact: Artifact, experiment: Experiment, billions: float) -> Work:
+    prefix, own, sampled = _TOKENS[experiment.tasks.benchmark]
+    forward_seconds = 2e9 * billions / _FLOPS
+    if artifact.stage == "train":
+        shape, update = experiment.rollouts, experiment.update
+        tokens = shape.tasks * shape.episodes_per_task * (prefix + own)
+        # An epoch is a forward pass, its repeat and a backward pass. The KL takes two more.
+        passes = update.epochs * (2 + update.gradient_checkpointing) + 2
+        adapter = 4e9 * billions * _LORA_SHARE_AT_RANK_16 * update.lora_rank / 16
+        return Work(0, tokens * update.epochs, tokens * passes * forward_seconds, adapter)
+    if artifact.stage in ("sample", "common_batch"):
+        shape = artifact.settings["shape"]
+        episodes = shape["tasks"] * shape["episodes_per_task"]
+        episodes *= len(artifact.settings.get("policies", [None]))
+        seconds = own * forward_seconds + sampled * billions / _SAMPLED_TOKENS_A_SECOND_AT_1B
+        stored = (prefix + own) * _STORED_BYTES_A_TOKEN
+        return Work(episodes * sampled, 0, episodes * seconds, episodes * stored)
+    return Work(stored_bytes=4e9 * billions if artifact.stage == "warm_start" else 0)
+
+
+def paper_noise(experiment: Experiment) -> float:
+    return _PAPER_NOISE.get(experiment.benchmark, _PAPER_NOISE_TAU2)

@@ -1,0 +1,146 @@
+"""Pretrained models, GPUs and Slurm in the real workflow."""
+
+import itertools
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from chat_models import tiny_chat_scale
+from checkout import ROOT, TABLE, Checkout, artifacts_made, change_one_byte, snakemake_command
+from scipy import stats
+
+from turncredit.statistics.power import detectable_effect
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """With no GPU, no vLLM and no model. The hub is offline in all tests."""
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+    return Checkout.fresh(tmp_path / "study")
+
+
+def job_counts(output):
+    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE)}
+
+
+def test_the_papers_dag_needs_no_gpu_and_no_model(checkout, tmp_path):
+    output = checkout.snakemake("--dry-run", scale="paper")
+    # A batch for each block of four seeds: 12, 3, 3, 3, 3, 8, 32 and 20 seeds.
+    assert (job_counts(output)["common_batch"], job_counts(output)["model"]) == (22, 5)
+    assert job_counts(output)["rollouts"] == 22 - 5  # the breadth arms reuse their rollouts
+    assert not (tmp_path / "hub").exists()
+    alone = job_counts(checkout.snakemake("--dry-run", scale="paper", settings=["only=bfcl"]))
+    assert (alone["common_batch"], alone["model"], alone["screen"]) == (2, 1, 1)
+
+
+@pytest.mark.parametrize("target", ["preflight", TABLE])
+def test_the_preflight_names_all_that_is_missing_before_any_job(checkout, target):
+    settings = ["only=retail", "vllm={python: nowhere/python}"]
+    output = checkout.snakemake(target, scale="paper", settings=settings, status=2)
+    for missing in ("a GPU", "vLLM: nowhere/python", "model access: Qwen/Qwen3-14B"):
+        assert f"MISSING {missing}" in output
+    assert re.search(
+        r"retail: [\d.]+M tokens to sample, .* GPU hours; 12 seeds, so effects from", output
+    )
+    assert not (checkout.path / "resources").exists()
+
+
+@pytest.mark.parametrize("seeds", [3, 12])
+def test_the_detectable_effect_has_the_stated_power(seeds):
+    effect = detectable_effect(0.058, seeds)
+    differences = stats.norm(effect, 0.058).rvs((20_000, seeds), random_state=0)
+    test = stats.ttest_1samp(differences, 0, axis=1)
+    assert ((test.pvalue < 0.05) & (test.statistic > 0)).mean() == pytest.approx(0.8, abs=0.01)
+
+
+def test_concurrent_jobs_never_share_a_gpu(tmp_path):
+    script = """
+import os, time
+from turncredit.workflow.gpus import gpu_ids, lease_gpu
+lease_gpu(gpu_ids(None))
+started = time.time()
+time.sleep(1.5)
+print(os.environ["CUDA_VISIBLE_DEVICES"], started, time.time())
+"""
+    environment = os.environ | {
+        "CUDA_VISIBLE_DEVICES": "7,GPU-made/up",
+        "PYTHONPATH": str(ROOT / "src"),
+    }
+    options = {"cwd": tmp_path, "env": environment, "stdout": subprocess.PIPE, "text": True}
+    jobs = [subprocess.Popen([sys.executable, "-c", script], **options) for _ in range(5)]
+    spans = [job.communicate()[0].split() for job in jobs]
+    assert {gpu for gpu, *_ in spans} == {"7", "GPU-made/up"}
+    for first, second in itertools.combinations(spans, 2):
+        apart = float(first[2]) <= float(second[1]) or float(second[2]) <= float(first[1])
+        assert apart or first[0] != second[0]
+
+
+def test_rules_declare_a_gpu_only_where_a_model_runs(checkout):
+    settings = ["only=retail", "seeds=[1]", "arms=[uniform]", "gpus=[0, 1]"]
+    output = checkout.snakemake(
+        "-n", "--workflow-profile", "none", scale="paper", settings=settings
+    )
+    jobs = re.findall(r"^rule (\w+):\n(?:    .*\n)*?    resources: (.*)", output, re.MULTILINE)
+    on_gpu = {
+        rule for rule, resources in jobs if "gpu=1" in resources and "mem_mb=96000" in resources
+    }
+    assert on_gpu == {"rollouts", "train", "common_batch"}
+
+
+def test_a_model_in_a_folder_goes_through_both_benchmarks_and_its_bytes_are_in_the_key(
+    rerun, chat_folders, tmp_path
+):
+    folders = chat_folders | {"qwen3": shutil.copytree(chat_folders["qwen3"], tmp_path / "model")}
+    bfcl = {
+        "benchmark": "bfcl",
+        "categories": ["base"],
+        "screen": {"tasks": 1, "episodes_per_task": 2},
+    }
+    scale = tiny_chat_scale(folders, experiments={"bfcl": {"tasks": bfcl}}, evidence="replication")
+    (rerun.path / "config/scales/chat.yaml").write_text(json.dumps(scale))
+    output = rerun.snakemake(TABLE, scale="chat")
+    assert "Nothing is missing" in output
+    assert artifacts_made(output)["evaluate uniform"] == 2
+    rows = {row["id"]: row for row in rerun.table("table2.csv")}
+    for name, benchmark in (("uniform_vs_base", "retail"), ("vd_bfcl", "bfcl")):
+        assert rows[name]["setting"].startswith(
+            f"{benchmark}, the benchmark's own tasks, {tmp_path}"
+        )
+        assert rows[name]["evidence"] == "replication"
+    for row in ("bfcl/uniform/1", "retail/uniform/1"):
+        assert "2 episodes" in rerun.turncredit(
+            "audit", "results/training.csv", "--row", row, "--replay"
+        )
+
+    change_one_byte(folders["qwen3"] / "model.safetensors")
+    assert "model      agent: fingerprint: " in rerun.snakemake("--dry-run", scale="chat")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(
+    not (shutil.which("slurmctld") and shutil.which("ip") and os.geteuid() == 0),
+    reason="needs Slurm, munge and iproute2, and root",
+)
+def test_the_smoke_table_on_a_real_slurm_equals_the_local_one(smoke_run, tmp_path):
+    checkout = Checkout.fresh(tmp_path / "study")
+    checkout.snakemake("benchmarks")  # the cluster has no network
+    cluster = ["unshare", "--mount", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
+    cluster += ["sh", Path(__file__).with_name("helpers") / "on_slurm.sh"]
+    options = [
+        "--profile",
+        "profiles/slurm",
+        "--slurm-no-account",
+        "--slurm-status-command",
+        "squeue",
+    ]
+    options += ["--slurm-init-seconds-before-status-checks", "2"]
+    output = checkout.run(*cluster, *snakemake_command(TABLE, *options))
+    assert output.count("has been submitted with SLURM jobid") == 25
+    for table in (smoke_run.path / "results").glob("*.csv"):
+        assert (checkout.path / "results" / table.name).read_bytes() == table.read_bytes()
