@@ -61,7 +61,13 @@ class ServerPlan:
             arguments += ["--enable-lora", "--max-loras", str(self.adapters)]
             arguments += ["--max-lora-rank", str(rank)]
         if self.device == "cpu":
-            return [*arguments, "--enforce-eager", "--block-size", "32"]
+            # The CPU backend dies when it splits the prompt of a request that has a seed.
+            whole = [
+                "--no-enable-chunked-prefill",
+                "--max-num-batched-tokens",
+                str(self.max_tokens),
+            ]
+            return [*arguments, *whole, "--enforce-eager", "--block-size", "32"]
         return [*arguments, "--gpu-memory-utilization", f"{self.memory:g}"]
 
 
