@@ -78,6 +78,10 @@ def test_bfcl_references_get_the_official_verdict(own, chat, bfcl_folder, stride
     for index, task_id in enumerate(list(bfcl.tasks)[::stride]):
         format, steps = ("python_calls", "qwen3", "llama3")[index % 3], bfcl.reference(task_id)
         agent, _ = script_of(steps, format)
+        if max(map(len, turns_of(steps))) > 20:  # BFCL allows 20 steps a turn, of any size
+            format = "qwen3"
+            together = ["".join(spell(a, format) for a in turn) for turn in turns_of(steps)]
+            agent = [line for calls in together for line in (calls, "Done.") if line]
         episode, _ = recite(bfcl.environment(task_id), chat(format), task_id, agent)
         assert episode.success == official_bfcl(bfcl_folder, bfcl, task_id, turns_of(steps)), (
             task_id
