@@ -100,7 +100,7 @@ def test_support_misses_a_wrong_write_elsewhere_and_the_verdict_does_not(retail,
     stray = next(a for a in tasks["30"].gold_actions if a.name == "cancel_pending_order")
     episode = run(retail, tasks["0"], [*tasks["0"].gold_actions, stray])
     assert (episode.support, episode.success) == (1, False)
-    assert episode.turns[-1].end_turn() != episode.turns[-2].end_turn()
+    assert episode.turns[-1].state_hash != episode.turns[-2].state_hash
 
 
 def test_an_episode_that_hit_a_limit_fails_with_the_right_state(retail, tasks):
