@@ -79,7 +79,8 @@ def _make(job: Job, artifacts: Sequence[Artifact], run: Mapping[str, Any]) -> No
                     artifact.settings, inputs, run["device"], run["threads"], vllm, scratch
                 )
                 store.create(artifact, partial(stage.make, recipe), recipe.notes)
-            gc.collect()  # a model in a reference cycle would keep its memory from the next seed
+            if job.is_pretrained:
+                gc.collect()  # a large model in a reference cycle would crowd out the next seed's
             done, seconds = len(job.artifacts) - len(job.missing()), time.monotonic() - started
             log.info("%d of %d, %s, %.1f s", done, len(job.artifacts), artifact.path.name, seconds)
 
