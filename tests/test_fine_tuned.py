@@ -165,6 +165,16 @@ def test_fine_tuning_learns_the_agents_tokens_by_transformers_own_loss(monkeypat
     assert torch.equal(model.get_input_embeddings().weight, embeddings)
 
 
+def test_fine_tuning_leaves_the_number_of_threads_as_it_was(monkeypatch):
+    """`adopt` and the benchmarks go on to sample in the same process."""
+    before = torch.get_num_threads()
+    monkeypatch.setattr(fine_tuning, "THREADS", before + 1)
+    fine_tuning.fine_tune(
+        random_model("llama"), [], seed=0, epochs=1, batch_episodes=1, learning_rate=1e-2
+    )
+    assert torch.get_num_threads() == before
+
+
 @pytest.mark.slow
 def test_the_workflow_from_fine_tuning_to_a_reference_of_its_own(rerun, chat_folders):
     tuning = {"seed": 0, "pilot_seed": 100, "scenarios": 2, "pilot_scenarios": 1, "epochs": 1}

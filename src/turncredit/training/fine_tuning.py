@@ -1,7 +1,8 @@
 """Next-token training of a pretrained model, on the agent's side of whole episodes."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 
 import torch
@@ -16,6 +17,18 @@ log = logging.getLogger(__name__)
 THREADS = 2  # however many cores there are, since sums depend on it
 
 
+@contextmanager
+def _on_own_threads() -> Iterator[None]:
+    """Only meanwhile, or what the process makes next would have other bytes."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(THREADS)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@_on_own_threads()
 def fine_tune(
     model: PreTrainedModel,
     episodes: Sequence[Episode],
@@ -33,7 +46,6 @@ def fine_tune(
     batches = [order[i : i + batch_episodes] for i in range(0, len(order), batch_episodes)]
     optimiser = torch.optim.AdamW(parameters, learning_rate, weight_decay=0.0, fused=True)
     schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 10, len(batches))
-    torch.set_num_threads(THREADS)
     losses = []
     for step, batch in enumerate(batches, start=1):
         optimiser.zero_grad(set_to_none=False)
