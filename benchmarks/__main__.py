@@ -10,7 +10,7 @@ from benchmarks.case import ROOT, THREADS, Measurement, NotInstalled, load_case,
 from turncredit.pipeline.worker import JOB_ENVIRONMENT
 from turncredit.results.csv_file import Cell, csv_text
 from turncredit.store.atomic import write_atomically
-from turncredit.store.machine import describe_machine
+from turncredit.store.machine import describe_processor
 
 CASES = (
     *("update", "update_unshared", "update_prefix_grouper"),
@@ -33,22 +33,21 @@ def _row(name: str) -> dict[str, Cell]:
     row: dict[str, Cell] = {
         **{"name": name, "unit": case.UNIT, "target": case.TARGET, "threads": THREADS},
         **{"work": case.WORK, "peer_settings": case.PEER},
-        "processor": describe_machine("cpu")["processor"],
+        "processor": ", ".join(filter(None, describe_processor().values())),
     }
     try:
         peer, peer_peak = measure(case.peer)
     except NotInstalled as cause:
         return row | {"note": str(cause)}
     ours, ours_peak = measure(case.ours)
-    if differing := [key for key in case.AGREE if not _agree(key, ours, peer)]:
-        sys.exit(f"error: the sides of {name} differ in {differing[0]}: {ours} against {peer}")
-    ratio = peer.value / ours.value
+    row |= {"ours": ours.value, "peer": peer.value}
+    row |= {"ours_details": json.dumps(ours.details), "peer_details": json.dumps(peer.details)}
     if case.UNIT in _TIMES:
         row |= {"ours_peak_mb": round(ours_peak), "peer_peak_mb": round(peer_peak)}
-    return row | {
-        **{"ours": ours.value, "peer": peer.value, "ratio": ratio, "met": ratio >= case.TARGET},
-        **{"ours_details": json.dumps(ours.details), "peer_details": json.dumps(peer.details)},
-    }
+    if differing := [key for key in case.AGREE if not _agree(key, ours, peer)]:
+        return row | {"note": f"no ratio, since the sides differ in {', '.join(differing)}"}
+    ratio = peer.value / ours.value
+    return row | {"ratio": ratio, "met": ratio >= case.TARGET}
 
 
 def _agree(key: str, ours: Measurement, peer: Measurement) -> bool:
@@ -70,6 +69,8 @@ def main(names: list[str]) -> None:
         measured = "{ours:.4g} against {peer:.4g} {unit}, {ratio:.2f}× (target {target:g}×)"
         print(f"{name}: {row.get('note') or measured.format_map(row)}", flush=True)
         write_atomically(TABLE, csv_text(rows, _COLUMNS).encode())
+    if any("peer" in row and "ratio" not in row for row in rows):
+        sys.exit(f"error: two sides did not do the same work; see their details in {TABLE}")
 
 
 if __name__ == "__main__":
