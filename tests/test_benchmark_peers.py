@@ -1,13 +1,21 @@
 """The peers of `make bench` do the work that we do. Nothing here is timed."""
 
+import csv
+import json
+import os
 from contextlib import nullcontext
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+from chat_models import tiny_chat_scale
+from checkout import ROOT
 from gradients import TEMPERATURE, run_update
 from samples import chat, random_model
 
+from benchmarks import __main__ as harness
 from benchmarks import update, update_prefix_grouper, update_work
+from benchmarks.case import Measurement
 from benchmarks.transformers_engines import GenerateEngine, continuous_engine
 from benchmarks.update_trl import train_with_trl
 from turncredit.policies.interface import Prompt
@@ -61,3 +69,39 @@ def test_trl_takes_an_advantage_for_each_turn(experiment):
     model = with_fresh_adapter(random_model(), experiment.update, seed=1)
     peer = train_with_trl(model, episodes, advantages, experiment.update, TEMPERATURE)
     assert peer.gradient_norms[0] == pytest.approx(ours.gradient_norms[0], 1e-4)
+
+
+def test_sides_that_did_other_work_keep_their_times_and_get_no_ratio(tmp_path, monkeypatch):
+    sides = {
+        update.ours: Measurement(2.0, {"gradient_norm_1": 1.0, "gradient_norm_2": 1.0}),
+        update.peer: Measurement(6.0, {"gradient_norm_1": 1.0, "gradient_norm_2": 1.01}),
+        update_prefix_grouper.peer: Measurement(3.0, dict.fromkeys(update.AGREE, 1.0)),
+    }
+    monkeypatch.setattr(harness, "measure", lambda side: (sides[side], 100))
+    monkeypatch.setattr(harness, "TABLE", tmp_path / "benchmarks.csv")
+    monkeypatch.setattr(harness, "_STUDY", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    with patch.dict(os.environ), pytest.raises(SystemExit, match="did not do the same work"):
+        harness.main(["update", "update_prefix_grouper"])
+    with harness.TABLE.open(encoding="utf-8") as stream:
+        differing, agreeing = csv.DictReader(stream)
+    assert [differing[column] for column in ("ours", "peer", "ratio")] == ["2", "6", ""]
+    assert differing["note"].endswith("differ in gradient_norm_2")
+    assert agreeing["ratio"] == "1.5"
+
+
+@pytest.mark.slow
+def test_our_side_of_a_whole_seed_runs_from_its_fine_tuning(rerun, chat_folders):
+    tuning = {"seed": 0, "pilot_seed": 100, "scenarios": 2, "pilot_scenarios": 1, "epochs": 1}
+    tuning |= {"result_tokens": 8, "batch_episodes": 2, "learning_rate": 1e-3}
+    arms = ["uniform", "visible", "visible_shuffled", "all_turns"]
+    bfcl = {"fine_tuning": tuning, "arms": arms, "tasks": {"benchmark": "bfcl"}}
+    experiments = {"bfcl": bfcl, "bfcl_own_tasks": {"extends": "bfcl"}}
+    scale = tiny_chat_scale(chat_folders, experiments=experiments, only=["bfcl"])
+    (rerun.path / "config/scales/small.yaml").write_text(json.dumps(scale))
+    script = (
+        f"import json, sys; sys.path.append({str(ROOT)!r})\n"
+        "from benchmarks.seed_end_to_end import ours; print(json.dumps(ours().details))"
+    )
+    details = json.loads(rerun.python("-c", script).splitlines()[-1])
+    assert (details["episodes"], details["epochs"]) == (2 + 5 * 2, 4 * 2)
