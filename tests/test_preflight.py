@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
+from checkout import ROOT
 
 from turncredit.pipeline import preflight as checking
 from turncredit.pipeline.jobs import Jobs
@@ -48,6 +49,14 @@ def test_each_scale_fits_its_own_card_and_no_smaller(preflight):
     assert "in retail, an update needs" in refusal
     assert "as scale=gpu24 does" in refusal
     assert "Take a smaller `model`\n" in preflight(15360) + "\n"  # a T4, already on gpu24
+
+
+@pytest.mark.parametrize(("scale", "mebibytes"), [("gpu24", 23028), ("paper", 81559)])
+def test_the_docs_give_its_hours_and_memory(preflight, scale, mebibytes):
+    said = preflight(mebibytes, scale=scale)
+    hours, peak = re.search(r"about (\S+) hours .* peak needs (\S+) GB", said).groups()
+    row = re.search(rf"^\| `{scale}` .*", (ROOT / "docs/models.md").read_text("utf-8"), re.M)
+    assert f"{float(hours):.2g} hours, a peak of {float(peak):.0f} GB" in row[0]
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,18 @@ def test_the_slope_is_scipys():
     )
 
 
+def test_the_docs_say_how_often_the_slope_errs_at_the_measured_variances():
+    with (ROOT / "results/reference/error_sweep.csv").open(encoding="utf-8") as stream:
+        levels = [r for r in csv.DictReader(stream) if r["id"].startswith("bfcl_per_turn/reads_")]
+    gaps = np.array([json.loads(level["per_seed"]) for level in levels])
+    x = np.repeat([float(level["planted_share"]) for level in levels], gaps.shape[1])
+    spreads = np.repeat(gaps.std(axis=1, ddof=1), gaps.shape[1])
+    flat = np.random.default_rng(0).normal(0, spreads, (2000, len(x)))
+    wrong = np.mean([slope_test(x, y).p_value < 0.05 for y in flat])
+    stated = f"| The error sweep's slope, at the measured variances | {wrong:.0%} |"
+    assert stated in (ROOT / "docs/results.md").read_text("utf-8")
+
+
 def test_laptop_deals_six_policies_and_the_pilot_and_the_sweep_have_their_own(monkeypatch):
     monkeypatch.chdir(ROOT)
     plan = plan_study({})
