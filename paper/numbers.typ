@@ -28,17 +28,20 @@
   sign + str(calc.quo(units, scale)) + decimals
 }
 
+// A star marks an exploratory estimate.
+#let star(id, column) = if column.starts-with("estimate") and cell(id, "registration") == "exploratory" { "*" }
+
 #let value(id, column: "estimate", digits: 2, signed: false) = if has(id, column: column) {
-  citing(id, fixed(number(id, column: column), digits, signed))
+  citing(id, fixed(number(id, column: column), digits, signed) + star(id, column))
 } else [(not measured)]
 #let gap(id, column: "estimate") = value(id, column: column, digits: 3, signed: true)
 #let percent(id, column: "estimate") = if has(id, column: column) {
-  citing(id, fixed(100 * number(id, column: column), 0, false) + "%")
+  citing(id, fixed(100 * number(id, column: column), 0, false) + "%" + star(id, column))
 } else [(not measured)]
 
-// An estimate with its interval. A star marks an exploratory one.
+// An estimate with its interval.
 #let ours(id) = if has(id) {
-  citing(id, box(run.results.at(id).ours + if cell(id, "registration") == "exploratory" { "*" }))
+  citing(id, box(run.results.at(id).ours + star(id, "estimate")))
 } else if id.starts-with("crossover/") and id in run.results [never] else [(not measured)]
 #let papers(id) = if id in run.results { run.results.at(id).paper } else [(not quoted)]
 
@@ -53,6 +56,10 @@
 }
 #let by-verdict(id, ..words) = words.named().at(cell(id, "verdict"), default: none)
 #let judged(id) = if has(id, column: "verdict") { verdict(cell(id, "verdict")) } else [without a verdict]
+
+#let after-holm(id) = if has(id, column: "p_holm") and side(id) in ("above", "below") {
+  if number(id, column: "p_holm") < 1 / 20 [, even after Holm's adjustment] else [, though not after Holm's adjustment]
+}
 
 #let by-source(id) = [
   #gap(id, column: "estimate_even") with errors planted evenly, #gap(id, column: "estimate_writes") with errors planted at

@@ -43,7 +43,7 @@ numbers again, measured #Vd on public logs of real models, and repeated its synt
   They can show how the mechanism works, and say nothing direct about large models.
 ]
 
-*Results.* Brackets are 95% intervals, and a star marks a result that was not registered in advance.
+*Results.* Brackets are 95% intervals, and a star marks a prediction that was not registered in advance. Figures that only describe were never registered.
 
 - *The paper's own evidence.* Its loss from concentration on BFCL, pooled over its seeds, is #ours(theirs("pooled/visible_vs_uniform"))#by-side(
     theirs("pooled/visible_vs_uniform"), below: [, and holds], unclear: [, and is not clear of zero], above: [, which is a gain]).
@@ -59,7 +59,7 @@ numbers again, measured #Vd on public logs of real models, and repeated its synt
 ]
 #if has(slope) [
   - *Is #Vd enough?* #by-side(slope, below: [Not for our miniatures.], above: [Not for our miniatures, though we had predicted the other sign.], unclear: [We could not show that it is not.])
-    With #Vd held fixed, moving the policy's errors from its writes to its reads takes that contrast from #ours("error_sweep/bfcl_per_turn/reads_0") to #ours("error_sweep/bfcl_per_turn/reads_100").
+    On further miniatures, with #Vd held fixed, moving the policy's errors from its writes to its reads takes that contrast from #ours("error_sweep/bfcl_per_turn/reads_0") to #ours("error_sweep/bfcl_per_turn/reads_100").
 ]
 #if has-small [
   - *A pretrained model.* One update changes its held-out score by #ours(small("bfcl_gain_support"))#by-side(
@@ -117,7 +117,7 @@ We judged the paper's results by the rules that judge ours (@forest). It publish
 estimates and $t$ statistics. This is a stricter reading than its own: its tests also treat tasks as replicates, and pairs of task and seed are not independent.
 
 #let reading(id) = by-verdict(theirs(id), supported: [holds], inconclusive: [is not established], contradicted: [is contradicted])
-On retail, in support, the advantage of the graded reward is #ours(theirs("table1/uniform_vs_binary")), so claim A #reading("table1/uniform_vs_binary") there. The loss from concentration is
+On retail, in support, the advantage of the graded reward is #ours(theirs("table1/uniform_vs_binary")), which #reading("table1/uniform_vs_binary")\; graded at three levels it is #ours(theirs("table1/ternary_vs_binary")), which #reading("table1/ternary_vs_binary"). Both bear on claim A. The loss from concentration is
 #ours(theirs("table1/per_turn_vs_uniform")), which #reading("table1/per_turn_vs_uniform")\; in success it is #ours(theirs("table7/per_turn_vs_uniform")), which #reading("table7/per_turn_vs_uniform")#if calc.abs(number(theirs("table7/per_turn_vs_uniform"), column: "ci_high")) < 1 / 1000 [, narrowly].
 The shuffle differs from the targeted arm by #ours(theirs("table1/shuffled_vs_per_turn")), so their likeness #reading("table1/shuffled_vs_per_turn").
 A wide interval refutes nothing. Those seeds could detect a loss from concentration of #value(theirs("table1/per_turn_vs_uniform"), column: "detectable_effect", digits: 3) or more.
@@ -217,6 +217,7 @@ and the uniform arm spreads the return evenly.
   On retail, one update of `uniform` changes held-out support by #ours("uniform_vs_base")#if has("uniform_vs_base", column: "estimate_natural") [: #by-source("uniform_vs_base")].
   The graded reward differs from the binary one by #ours("dense_vs_binary"), so claim A is #judged("dense_vs_binary"). `per_turn` − `uniform` is #ours("per_turn_vs_uniform"), so there claim B is #judged("per_turn_vs_uniform").
   The shuffle differs from `per_turn` by #ours("shuffled_vs_per_turn"), so claim C is #judged("shuffled_vs_per_turn").
+  #if has("writes_vs_uniform") [From the paper's trial of reads against writes, we predicted that credit on the writes alone loses to `uniform`. The difference is #ours("writes_vs_uniform"), so that is #judged("writes_vs_uniform")#after-holm("writes_vs_uniform").]
 ]
 
 #if has("bfcl_per_turn") [
@@ -247,10 +248,15 @@ and the uniform arm spreads the return evenly.
 
 #if has(slope) [
   If #Vd alone decided the matter, two policies on the same tasks would show the same loss from concentration. We tested that with #value(slope, column: "warm_starts", digits: 0) further warm starts. Their scripts make from none to all of their errors at the reads, at rates
-  that keep the chance of a faultless episode the same. The tasks, and so $k$ and $C$, never change. Our prediction was that `visible`, which credits no read, would lose more as the errors moved to the reads.
+  that keep the chance of a faultless episode the same. The tasks stay the same, and so by design do $k$ and $C$. Our prediction was that `visible`, which credits no read, would lose more as the errors moved to the reads.
 
   From one end to the other, `visible` − `uniform` changes by #ours(slope), so the prediction is #judged(slope) (@errors). With no error planted at a read the contrast is #ours("error_sweep/bfcl_per_turn/reads_0"), and with all of them there it is #ours("error_sweep/bfcl_per_turn/reads_100").
-  #by-side("error_sweep/bfcl_per_turn/reads_0", below: [So concentration has a cost even then, and the place of the errors is not the whole story.])
+  #if has(headline, column: "estimate_writes") [
+    The last section's warm starts with errors at the writes alone gave #gap(headline, column: "estimate_writes").
+    #by-side("error_sweep/bfcl_per_turn/reads_0", below: if number(headline, column: "estimate_writes") < 0 [
+      So *concentration has a cost even where the reads are sound*, and the place of the errors is not the whole story.
+    ] else [That disagrees with the first of those two, so whether concentration has a cost where the reads are sound stays open.])
+  ]
   Over the same range, the shuffle's lead over `visible` changes by #ours("error_sweep/shuffled_vs_per_turn_bfcl/slope"), and `uniform`'s own gain by #ours("error_sweep/bfcl_gain/slope").
   #by-side(slope, below: [
     *So at one #Vd, the cost of concentration depends on where the policy errs.* Credit has to cover the errors, and #Vd does not say where they are. That agrees with the paper's account if its models err at their reads, and it marks a limit of that account if they do not.
@@ -262,15 +268,20 @@ and the uniform arm spreads the return evenly.
 
 == Bias or variance?
 
-#let scored(arm, column) = value("fidelity/" + arm, column: column, digits: if column == "noise" { 1 } else { 2 })
+#let scored(arm, column) = {
+  let part(end) = value("fidelity/" + arm, column: column + end, digits: if column == "noise" { 1 } else { 2 })
+  box[#part("") \[#part("_low"), #part("_high")\]]
+}
 #if has("fidelity/visible_shuffled", column: "cosine_high") and has("fidelity/all_turns", column: "cosine_low") and has("fidelity/visible", column: "cosine_high") [
   A miniature is cheap enough that the true gradient of its success can be estimated, on episodes apart from those that score the arms. An arm's bias is then the angle between its mean gradient and the true one. Its noise is the length of one batch's error over that of the mean.
 
-  #if cell("fidelity/visible", "note") != "" [We leave out the warm starts whose true gradient is itself lost in noise.]
+  #if cell("fidelity/visible", "note") != "" [We leave out the warm starts whose true gradient is itself lost in noise, by a rule that we chose after seeing such gradients.]
   The cosine with the true gradient is #scored("all_turns", "cosine") for `all_turns`, #scored("visible", "cosine") for `visible` and #scored("visible_shuffled", "cosine") for its shuffle. Their noise is #scored("all_turns", "noise"), #scored("visible", "noise") and
   #scored("visible_shuffled", "noise"). In expectation a shuffle equals `all_turns`, so it can add no bias of its own, and whatever it loses to that arm is variance, which a larger batch would shrink.
-  #if number("fidelity/visible", column: "cosine") < number("fidelity/visible_shuffled", column: "cosine") [
-    `visible` points further from the true gradient, and no batch would mend that. So where the two lose alike, they do so for different reasons.
+  #if number("fidelity/visible", column: "cosine_high") < number("fidelity/visible_shuffled", column: "cosine_low") [
+    `visible` points further from the true gradient, and no batch would mend that. So where the two lose alike, *they do so for different reasons*.
+  ] else if number("fidelity/visible", column: "cosine") < number("fidelity/visible_shuffled", column: "cosine") [
+    `visible` seems to point further from the true gradient, which no batch would mend. But its interval overlaps its shuffle's, so this only suggests that the two lose for different reasons.
   ]
 
   Can such a score stand in for training? Over the built-in schemes and controls, the rank correlation of the predicted gain with the trained gain is #value("fidelity_ranks/all/predicted_gain", column: "spearman")#if has("fidelity_ranks/natural/predicted_gain", column: "spearman") [:
@@ -285,7 +296,13 @@ and the uniform arm spreads the return evenly.
   *An episode without progress* gives `per_turn` no turn to credit, and such episodes hold most of the negative advantages. In our main comparison they carry #percent("per_turn_vs_uniform", column: "no_progress_credit") of that arm's credit. We spread it evenly, which makes the arm
   far less concentrated than its name suggests. On the same batches, `per_turn` − `uniform` is #ours("concentration/turn_spread") under that rule, #ours("concentration/turn_last") with the credit on the last turn, and #ours("concentration/turn_drop") with it dropped.
 
-  *The loss* can average over each turn's tokens, as ours does, or over all of a batch's. Only the first makes an equal budget mean the same whatever the turns' lengths. Under the second, that contrast is #ours("concentration/token_spread").
+  *The loss* can average over each turn's tokens, as ours does, or over all of a batch's. Only the first makes an equal budget mean the same whatever the turns' lengths. Under the second, the three rules give #ours("concentration/token_spread"), #ours("concentration/token_last") and #ours("concentration/token_drop").
+  #for (loss, how) in (turn: [first], token: [second]) {
+    for (rule, where) in (spread: [spread], last: [on the last turn], drop: [dropped]) {
+      let id = "concentration/" + loss + "_" + rule
+      if cell(id, "verdict") in ("supported", "contradicted") [Under the #how loss, with that credit #where, claim B is #judged(id)#after-holm(id). ]
+    }
+  }
 ]
 
 #if has("bfcl_per_turn_paper_batch") [

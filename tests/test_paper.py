@@ -43,6 +43,18 @@ def test_a_finding_goes_when_its_result_does(bold_words, row, finding, holds, fa
     assert [finding in words for words in found] == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("row", "column", "finding"),
+    [
+        ("cross_family", "estimate_writes", "even where the reads are sound"),
+        ("fidelity/visible", "cosine_high", "for different reasons"),
+    ],
+)
+def test_a_finding_needs_its_second_result_too(bold_words, row, column, finding):
+    found = (bold_words(row, **{column: value}) for value in ("-1", "1"))
+    assert [finding in words for words in found] == [True, False]
+
+
 def test_no_figure_is_typed():
     body = (ROOT / "paper/paper.typ").read_text("utf-8").partition("\n= Summary")[2]
     assert re.findall(r"\d\.\d+\b", body) == []
