@@ -18,6 +18,7 @@ from benchmarks import update, update_prefix_grouper, update_work
 from benchmarks.case import Measurement
 from benchmarks.transformers_engines import GenerateEngine, continuous_engine
 from benchmarks.update_trl import train_with_trl
+from turncredit.pipeline.worker import JOB_ENVIRONMENT
 from turncredit.policies.interface import Prompt
 from turncredit.policies.rollout import roll_out
 from turncredit.policies.torch_engine import TorchEngine, TorchSampler
@@ -103,5 +104,6 @@ def test_our_side_of_a_whole_seed_runs_from_its_fine_tuning(rerun, chat_folders)
         f"import json, sys; sys.path.append({str(ROOT)!r})\n"
         "from benchmarks.seed_end_to_end import ours; print(json.dumps(ours().details))"
     )
-    details = json.loads(rerun.python("-c", script).splitlines()[-1])
+    with patch.dict(os.environ, JOB_ENVIRONMENT):  # as the harness does: threads change sums
+        details = json.loads(rerun.python("-c", script).splitlines()[-1])
     assert (details["episodes"], details["epochs"]) == (2 + 5 * 2, 4 * 2)
