@@ -59,7 +59,7 @@ test-full: lint $(VLLM_CPU)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 bench: $(INSTALLED) $(VLLM_CPU)
-	$(BIN)/python -m benchmarks $(CASES)
+	$(BIN)/python -m perf $(CASES)
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/refresh.py

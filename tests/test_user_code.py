@@ -16,8 +16,8 @@ from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.storage import EPISODES_FILE, write_episodes
 from turncredit.errors import InputError
 from turncredit.pipeline.plan import plan_study
-from turncredit.pipeline.stages import credit as credit_stage
-from turncredit.pipeline.stages.recipe import Recipe
+from turncredit.stages import credit as credit_stage
+from turncredit.stages.context import StageContext
 from turncredit.store.keys import user_key
 from turncredit.user_code import load_keyed, read_sources
 
@@ -143,7 +143,7 @@ def credit_by_stage(folder, setup, draw, *controls):
     write_episodes([episode_with([0, 0, 1], replicate=i) for i in range(4)], folder / EPISODES_FILE)
     rule = {"reward": "support", "scheme": str(file), "no_progress": "spread", "controls": controls}
     settings = credit_stage.CreditSettings(seed=1, rule=rule, **user_key(str(file), [])[0])
-    credit_stage.credit(settings, Recipe({"rollouts": folder}, folder), folder)
+    credit_stage.credit(settings, StageContext({"rollouts": folder}, folder), folder)
     return [sorted(credit.turn_advantages) for credit in read_credit(folder / CREDIT_FILE)]
 
 

@@ -10,12 +10,12 @@ from typing import Any
 from turncredit.audit.evidence import Evidence
 from turncredit.density.measures import Measures
 from turncredit.density.storage import MEASURES_FILE, read_measures
-from turncredit.pipeline.stages.measure import measure_episodes
 from turncredit.results.csv_file import Cells, parse_rows
 from turncredit.results.experiment import Results, Run, TaskScores, task_scores_in
 from turncredit.results.reference import SCORES_FILE
 from turncredit.results.rows import DETAILS, SHORT_TABLE
 from turncredit.results.target import target_named
+from turncredit.stages.measure import measure_episodes
 
 _TOLERANCE = 1e-9  # other builds of NumPy and SciPy differ in the last digits
 

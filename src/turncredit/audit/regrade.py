@@ -25,9 +25,9 @@ from turncredit.episodes.record import Episode, Turn
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.errors import InputError
 from turncredit.formats import format_of
-from turncredit.pipeline.stages.logs import SurveySettings, survey_of
-from turncredit.pipeline.stages.public_logs import COMMITTED, PublicLogSettings, measured
 from turncredit.results.log_pool import read_pool
+from turncredit.stages.logs import SurveySettings, survey_of
+from turncredit.stages.public_logs import COMMITTED, PublicLogSettings, measured
 from turncredit.store.record import Record
 from turncredit.wording import counted
 

@@ -9,8 +9,8 @@ import typer
 
 from turncredit.cli.project import in_project
 from turncredit.errors import InputError
-from turncredit.pipeline import freeze as freezing
 from turncredit.pipeline.plan import plan_study
+from turncredit.registration import freeze as freezing
 from turncredit.store.atomic import write_atomically
 from turncredit.store.precedence import committed_plan, registration_file
 from turncredit.wording import counted, listed, printable

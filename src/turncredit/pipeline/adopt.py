@@ -15,7 +15,7 @@ from turncredit.pipeline import worker
 from turncredit.pipeline.jobs import loads_model, scheme_in
 from turncredit.pipeline.plan import Plan
 from turncredit.pipeline.publish import Copies
-from turncredit.pipeline.stages.recipe import Recipe
+from turncredit.stages.context import StageContext
 from turncredit.store.artifact import Artifact, digest_of, with_ancestors
 from turncredit.store.atomic import STATE, atomic_folder
 from turncredit.store.inventory import RESULTS, published_records, versions_at
@@ -187,8 +187,8 @@ def _make_apart(heirs: Sequence[Heir], scratch: Path, device: str) -> None:
     worker.load_code(heir.artifact for heir in heirs)
     for heir in heirs:
         with atomic_folder(scratch / heir.artifact.path) as out:
-            recipe = Recipe(heir.inputs, scratch / heir.artifact.key, device)
-            worker.fill(heir.artifact, recipe, out)
+            context = StageContext(heir.inputs, scratch / heir.artifact.key, device)
+            worker.fill(heir.artifact, context, out)
 
 
 def _link(source: Path, copy: Path) -> None:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from turncredit.credit.assign import CreditRule, reward_module, scheme_module
-from turncredit.pipeline.stages.annotate import AnnotateSettings
-from turncredit.pipeline.stages.credit import CreditSettings
 from turncredit.settings.arms import Arm, has_annotation
 from turncredit.settings.experiment import Experiment
+from turncredit.stages.annotate import AnnotateSettings
+from turncredit.stages.credit import CreditSettings
 from turncredit.store.artifact import Artifact
 from turncredit.store.keys import staged, user_key
 from turncredit.user_code import OPENED_UNSEEN, is_user_file

@@ -9,7 +9,6 @@ from typing import Any
 from turncredit.benchmarks.catalogue import TaskSource
 from turncredit.benchmarks.split import SetAside
 from turncredit.pipeline.arm_credit import ArmCredit
-from turncredit.pipeline.stages.sample import PartSettings, parts_of
 from turncredit.section import BatchShape
 from turncredit.settings.arms import Arm, at_update
 from turncredit.settings.claims import BASE, greedy
@@ -30,6 +29,7 @@ from turncredit.settings.warm_start import (
     Schedule,
     TuningSettings,
 )
+from turncredit.stages.sample import PartSettings, parts_of
 from turncredit.store.artifact import Artifact
 from turncredit.store.keys import staged
 

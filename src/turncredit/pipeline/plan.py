@@ -10,21 +10,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from turncredit import stages
 from turncredit.benchmarks.catalogue import Spec, TaskSource, pinned_wheel, spec_of
 from turncredit.benchmarks.compact import RequestBatch
 from turncredit.errors import InputError
 from turncredit.logs.files import files_read
 from turncredit.logs.interface import REPLAYED_ON
-from turncredit.pipeline import stages
 from turncredit.pipeline.comparison import Comparison, Row
-from turncredit.pipeline.margins import Margin, margins_of
-from turncredit.pipeline.registration import standing
-from turncredit.pipeline.registration_file import Registration, read_registration
-from turncredit.pipeline.stages.logs import SurveySettings
-from turncredit.pipeline.stages.measure import DensitySettings, ReferenceSettings
-from turncredit.pipeline.stages.public_logs import PublicLogSettings
-from turncredit.pipeline.stages.setup import FetchSettings, OwnBenchmarkSettings
-from turncredit.pipeline.stages.synthetic import SweepSettings
+from turncredit.registration.file import Registration, read_registration
+from turncredit.registration.margins import Margin, margins_of
+from turncredit.registration.standing import standing
 from turncredit.results import targets
 from turncredit.results.target import Inputs, target_named, target_names
 from turncredit.section import Section
@@ -35,6 +30,11 @@ from turncredit.settings.experiment import Experiment
 from turncredit.settings.model import MODEL_FILES
 from turncredit.settings.public_logs import committed_measures
 from turncredit.settings.study import Study, load_study
+from turncredit.stages.logs import SurveySettings
+from turncredit.stages.measure import DensitySettings, ReferenceSettings
+from turncredit.stages.public_logs import PublicLogSettings
+from turncredit.stages.setup import FetchSettings, OwnBenchmarkSettings
+from turncredit.stages.synthetic import SweepSettings
 from turncredit.store.artifact import Artifact, with_ancestors
 from turncredit.store.inventory import DATA
 from turncredit.store.keys import fingerprint, hashes_of, keyed, staged, user_key

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from turncredit.errors import InputError, exit_with_message
-from turncredit.pipeline.stages.public_logs import COMMITTED, PublicLogSettings, measured
 from turncredit.results.log_pool import write_pool
 from turncredit.settings.public_logs import LIST_FILE, Supply, committed_measures, read_public_logs
+from turncredit.stages.public_logs import COMMITTED, PublicLogSettings, measured
 from turncredit.store.wheels import benchmark_for_command
 
 

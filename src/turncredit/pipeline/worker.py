@@ -24,8 +24,8 @@ from unittest.mock import patch
 from turncredit.errors import InputError, exit_with_message
 from turncredit.pipeline.gpus import gpu_ids, lease_gpu
 from turncredit.pipeline.jobs import Job
-from turncredit.pipeline.stages.recipe import Recipe
 from turncredit.pipeline.twins import from_twin
+from turncredit.stages.context import StageContext
 from turncredit.store.artifact import Artifact
 from turncredit.store.keys import other_than
 from turncredit.store.making import Store
@@ -100,18 +100,18 @@ def make(job: Job, artifacts: Sequence[Artifact], threads: int, place: Workplace
             _label_log(f"{job.rule} {artifact.subject}")
             inputs = {name: needed.path for name, needed in artifact.inputs.items()}
             with store.scratch(artifact) as scratch:
-                recipe = Recipe(inputs, scratch, place.device, threads, vllm, job_end)
-                filler = from_twin(artifact) or partial(fill, artifact, recipe)
-                store.create(artifact, filler, recipe.notes, again=True)
+                context = StageContext(inputs, scratch, place.device, threads, vllm, job_end)
+                filler = from_twin(artifact) or partial(fill, artifact, context)
+                store.create(artifact, filler, context.notes, again=True)
             if job.loads_model and job.is_pretrained:
                 gc.collect()  # models in reference cycles would pile up with the seeds
             seconds = time.monotonic() - started
             log.info("%d of %d, %s, %.1f s", number, len(artifacts), artifact.path.name, seconds)
 
 
-def fill(artifact: Artifact, recipe: Recipe, out: Path) -> None:
+def fill(artifact: Artifact, context: StageContext, out: Path) -> None:
     """Run the artifact's stage, on the very settings that its key holds."""
-    resolve_name(artifact.maker)(artifact.schema.model_validate(artifact.settings), recipe, out)
+    resolve_name(artifact.maker)(artifact.schema.model_validate(artifact.settings), context, out)
 
 
 def load_code(artifacts: Iterable[Artifact]) -> None:

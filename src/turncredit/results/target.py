@@ -16,8 +16,8 @@ from turncredit.store.artifact import Artifact
 
 if TYPE_CHECKING:
     from turncredit.pipeline.plan import Plan
-    from turncredit.pipeline.stages.recipe import Recipe
     from turncredit.settings.study import Study
+    from turncredit.stages.context import StageContext
 
 S = TypeVar("S", bound=Summary)
 Inputs = dict[str, Artifact]
@@ -81,9 +81,9 @@ class Target(Generic[S]):
     show: Callable[[Path], None] | None = None  # for the terminal, from results/
     basis: Callable[[str, Cells, S], Basis] = basis_in_columns
 
-    def make(self, settings: S, recipe: Recipe, out: Path) -> None:
+    def make(self, settings: S, context: StageContext, out: Path) -> None:
         """Its stage."""
-        run = Run(settings, recipe.inputs)
+        run = Run(settings, context.inputs)
         for name, text in self.tables(run).items() if self.tables else ():
             (out / name).write_bytes(text().encode(errors="backslashreplace"))
         if self.finish:

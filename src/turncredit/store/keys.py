@@ -20,7 +20,7 @@ from turncredit.user_code import Sources, is_user_file, read_sources
 SOURCE_ROOT = Path(__file__).parents[2]
 PACKAGED_STUDY = SOURCE_ROOT / "turncredit" / "study"  # only a wheel has it
 IS_INSTALLED = PACKAGED_STUDY.is_dir()
-STAGES = "turncredit.pipeline.stages"
+STAGES = "turncredit.stages"
 _SHAPE_NO_ARTIFACT = ("turncredit.errors", "turncredit.store", "turncredit.results.terminal")
 _SPEAK_TO_AGENTS = ("turncredit.benchmarks", "turncredit.policies.chat")
 
@@ -46,7 +46,7 @@ def staged(
     inputs: Mapping[str, Artifact],
     loaded_by_name: Sequence[str] = (),
 ) -> Artifact:
-    """`stage` is a function in `pipeline.stages`, as `module:name`."""
+    """`stage` is a function in `turncredit.stages`, as `module:name`."""
     maker = f"{STAGES}.{stage}"
     return keyed(stem, stage.partition(":")[2], maker, settings, inputs, loaded_by_name)
 

@@ -1,0 +1,48 @@
+"""The work of the rollout cases: a batch of `small` again, with its contexts and turn lengths.
+
+The model samples freely but never stops early, and what it reads next does not depend on what it
+said. So every engine reads the same tokens, and samples as many.
+"""
+
+import time
+from pathlib import Path
+
+from perf.case import Measurement
+from perf.study import make_missing
+from turncredit.episodes.record import Episode
+from turncredit.episodes.storage import EPISODES_FILE, read_episodes
+from turncredit.pipeline.plan import plan_study
+from turncredit.policies.interface import Engine, Prompt, Talk
+from turncredit.policies.rollout import roll_out
+from turncredit.seeding import seed_from
+
+TEMPERATURE = 0.7
+DESCRIPTION = (
+    "The 24 BFCL episodes of small's first batch side by side, on all 30 layers of its fine-tuned "
+    "SmolLM2-135M, in float32"
+)
+
+
+def prepared() -> tuple[Path, list[Episode]]:
+    """The model's folder, and the batch."""
+    plan = plan_study({"scale": "small"})
+    batch = plan.target("tables").inputs["train/bfcl/uniform/1"].inputs["rollouts"]
+    make_missing(plan, [batch])
+    return batch.inputs["policy"].path, read_episodes(batch.path / EPISODES_FILE)
+
+
+def measure_engine(engine: Engine, episodes: list[Episode]) -> Measurement:
+    started = time.perf_counter()
+    ended = roll_out(engine, enumerate(map(_talk, episodes)), len(episodes))
+    tokens = sum(length for batch in ended for length in batch.values())
+    sampled = tokens - sum(len(turn.context_ids) for episode in episodes for turn in episode.turns)
+    return Measurement(time.perf_counter() - started, {"tokens": tokens, "sampled_tokens": sampled})
+
+
+def _talk(episode: Episode) -> Talk[int]:
+    token_ids: tuple[int, ...] = ()
+    for index, turn in enumerate(episode.turns):
+        token_ids += turn.context_ids
+        seed = seed_from(episode.task_id, episode.replicate, index)
+        token_ids += (yield Prompt(token_ids, len(turn.sampled_ids), seed)).token_ids
+    return len(token_ids)

@@ -1,0 +1,117 @@
+"""Register a scale's present plan. A claim whose data already exist cannot become registered."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+from turncredit.errors import InputError
+from turncredit.pipeline.jobs import scheme_in
+from turncredit.pipeline.plan import Plan, plan_study
+from turncredit.registration.claim_data import FirstPlans, ever_made, scheme_of, seedless_data
+from turncredit.registration.file import Freeze, Registration, seal, write_registration
+from turncredit.registration.margins import (
+    PilotMargins,
+    how_to_pilot,
+    null_settings,
+    settings_digest,
+)
+from turncredit.registration.plan_layout import AnalysisPlan
+from turncredit.registration.standing import (
+    NEW,
+    UNCOMMITTED,
+    changes_by_claim,
+    present_plan,
+    uncommitted,
+)
+from turncredit.results.csv_file import read_table
+from turncredit.settings.claims import Metric
+from turncredit.store.inventory import readable_records
+from turncredit.store.making import verified_record
+from turncredit.wording import listed
+
+
+def freeze(plan: Plan) -> tuple[Registration, list[str]]:
+    """The registration, and the ids of the claims that are new or changed in it."""
+    study, scale = plan.study, plan.study.run.scale
+    earlier = plan.registration or Registration(
+        scale, {"claims": {}, "experiments": {}}, [], [], {}
+    )
+    piloted = _pilot_margins(scale, earlier.margins) if study.has_pilot_margins else {}
+    present = present_plan(study, piloted)
+    claims, changes = present["claims"], changes_by_claim(earlier.plan, present)
+    seeds, measured = ever_made(scale)
+    seeds, measured = seeds.union(earlier.sampled_seeds), measured.union(earlier.measured)
+    first = FirstPlans(study, to_come=earlier.name if earlier.history else None)
+
+    def has_data(claim_id: str) -> bool:
+        if scheme := scheme_of(claim_id):
+            return _was_confirmed(plan, first, *scheme)
+        if name := seedless_data(study, claim_id, claims[claim_id]):
+            has_logs = any(other.startswith("logs/") for other in measured)
+            return name in measured or (
+                has_logs and name.startswith(("references/", "public_logs/"))
+            )
+        return not seeds.isdisjoint(claims[claim_id]["seeds"] or ())
+
+    # Written down, a run before the commit is known to clones too, which lack its records.
+    kept = (c for c in claims if c not in changes and c not in earlier.too_late)
+    hasty = dict.fromkeys(uncommitted(earlier, kept, first), UNCOMMITTED)
+    late = {*filter(has_data, changes), *hasty, *({*earlier.too_late} - {*changes})}
+    too_late, history = [claim for claim in claims if claim in late], list(earlier.history)
+    if (present, too_late) == (earlier.plan, earlier.too_late):
+        present = earlier.plan  # equal, and sure to hash alike
+    else:
+        departures = departures_from(earlier.plan, present, hasty) if history else []
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        history.append(Freeze(seal(present, too_late), now, departures))
+    since = {claim: len(history) if claim in changes else earlier.since[claim] for claim in claims}
+    frozen = Registration(scale, present, too_late, history, since, sorted(seeds), sorted(measured))
+    if frozen != earlier:
+        write_registration(frozen)
+    return frozen, list(changes)
+
+
+def departures_from(old: AnalysisPlan, new: AnalysisPlan, others: Mapping[str, str]) -> list[str]:
+    """A line for each kind of change, with its claims. `others` are further notes, by claim."""
+    removed = {claim: "removed" for claim in old["claims"] if claim not in new["claims"]}
+    alike = defaultdict(list)
+    for claim, change in {**changes_by_claim(old, new), **removed, **others}.items():
+        alike["added" if change == NEW else change].append(claim)
+    return [f"{change} ({listed(claims, 8)})" for change, claims in alike.items()]
+
+
+def _pilot_margins(scale: str, earlier: PilotMargins) -> PilotMargins:
+    """Those that still hold are kept, since a new margin would make its claims late."""
+    plan = plan_study({"scale": scale})  # with the scale's own `only`, as results/pilot.csv has it
+    study, nulls = plan.study, null_settings(plan.study)
+    digests = {n: settings_digest(study, e) for n, e in study.main_experiments.items()}
+    margins: dict[str, Any] = {n: {"settings": d} for n, d in digests.items() if n not in nulls}
+    good = {n: earlier[n] for n in margins if earlier.get(n, {}).get("settings") == digests[n]}
+    if lacking := [name for name in margins if name not in good]:
+        if not (pilot := plan.target("pilot").path).is_dir():
+            raise InputError(
+                f"config/claims.yaml: margins.{scale}: no pilot has run the present settings of "
+                f"{listed(lacking, 5)}. Run {how_to_pilot(scale)}"
+            )
+        verified_record(pilot)
+        metrics = {f"margin_{metric}": metric for metric in get_args(Metric)}
+        for row in read_table(pilot / "pilot.csv"):
+            is_wanted = row["experiment"] in lacking and row["id"] in metrics
+            # The estimate is empty where an update diverged.
+            if is_wanted and (margin := float(row["estimate"] or 0)) > 0:
+                margins[row["experiment"]][metrics[row["id"]]] = margin
+    return margins | good
+
+
+def _was_confirmed(plan: Plan, first: FirstPlans, target: str, arm: str) -> bool:
+    """In any version: once a scheme has met the confirming tasks, they cannot confirm an edit."""
+    scheme = plan.study.tested_in(target).arms[arm].scheme
+    names = {arm} | {  # the scheme's, under any name that it has had
+        folder.parent.name
+        for seed in plan.study.beyond[target].seeds
+        for folder in (plan.data / "credit").glob(f"*/seed{seed}-*")
+        for record in readable_records([folder])
+        if scheme_in(record["settings"]) == scheme
+    }
+    return any(first.confirming_evaluations(target, name) for name in names)

@@ -1,0 +1,84 @@
+"""The cast of a chat model's episodes on a benchmark's own tasks."""
+
+import logging
+from collections.abc import Mapping
+
+from turncredit.benchmarks.catalogue import open_benchmark
+from turncredit.benchmarks.interface import Benchmark, ChatEnvironment, TaskFacts
+from turncredit.benchmarks.split import (
+    held_out_sets,
+    set_aside,
+    training_pool,
+    training_tasks,
+    with_variance,
+)
+from turncredit.episodes.storage import EPISODES_FILE, read_episodes
+from turncredit.policies.chat.dialogue import ChatDialogue, SimulatedUser
+from turncredit.policies.chat.short import ShortDialogue, ShortRendering
+from turncredit.policies.chat.template import ChatTemplate
+from turncredit.policies.hub import model_folder
+from turncredit.policies.interface import Dialogue, Speaker
+from turncredit.seeding import seed_from
+from turncredit.settings.sampling import FineTunedSample, OwnTasksSample
+from turncredit.stages.context import StageContext
+from turncredit.stages.sample import Cast, Stream
+
+log = logging.getLogger(__name__)
+
+
+def cast(settings: OwnTasksSample, context: StageContext) -> Cast:
+    """In the model's own chat template, or if it is fine-tuned, in the short rendering."""
+    benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks.source)
+    if isinstance(settings, FineTunedSample):
+        return _in_short(settings, context, benchmark)
+    template = ChatTemplate(model_folder(context.inputs["policy"]), **dict(settings.model))
+    user, speaker = settings.user, None
+    if user:
+        folder = model_folder(context.inputs["user"])
+        user_template = ChatTemplate(folder, **dict(user.model))
+        speaker = Speaker(folder, None, user.temperature, user_template.stop_ids)
+
+    def begin(task_id: str, replicate: int, stream: Stream) -> tuple[ChatEnvironment, Dialogue]:
+        environment, simulated = benchmark.environment(task_id), None
+        if user and environment.user_briefing:
+            limits = user.max_turn_tokens, settings.sampling.max_episode_tokens
+            seed = seed_from("user", settings.seed, task_id, replicate, *stream)
+            simulated = SimulatedUser(environment.user_briefing, user_template, *limits, seed)
+        return environment, ChatDialogue(environment, template, simulated)
+
+    tasks = _task_ids(settings, context, benchmark.task_facts())
+    return Cast(tasks, template.stop_ids, begin, speaker)
+
+
+def _in_short(settings: FineTunedSample, context: StageContext, benchmark: Benchmark) -> Cast:
+    rendering = ShortRendering(context.inputs["policy"], settings.result_tokens)
+    parts = set_aside(benchmark.task_facts(), **dict(settings.set_aside))
+
+    def begin(task_id: str, replicate: int, stream: Stream) -> tuple[ChatEnvironment, Dialogue]:
+        environment = benchmark.environment(task_id)
+        return environment, ShortDialogue(environment, rendering)
+
+    tasks = parts.pilot if settings.purpose == "pilot" else _task_ids(settings, context, parts.rest)
+    return Cast(tasks, rendering.stop_ids, begin)
+
+
+def _task_ids(
+    settings: OwnTasksSample, context: StageContext, facts: Mapping[str, TaskFacts]
+) -> list[str]:
+    """Those among `facts` that the batch's purpose calls for."""
+    split, count = settings.tasks, settings.shape.tasks
+    sets = held_out_sets(facts, split, settings.held_out_tasks, settings.held_out_set)
+    if settings.purpose == "held_out":
+        return sets[-1]
+    pool = training_pool(facts, split, [task for tasks in sets for task in tasks], needed=count)
+    if settings.purpose == "screen":
+        return pool[:count]
+    varying = []
+    if "screen" in context.inputs:
+        varying = with_variance(read_episodes(context.inputs["screen"] / EPISODES_FILE))
+        if len(varying) < count:
+            log.warning(
+                "only %d tasks passed the screen, so others make up %d", len(varying), count
+            )
+    update = [settings.update] if settings.update else []
+    return training_tasks(pool, varying, count, settings.seed, *update)

@@ -1,0 +1,157 @@
+"""Sample one seed's episodes: the training rollouts, a screen or an evaluation."""
+
+import logging
+import shutil
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from turncredit.benchmarks.interface import Environment
+from turncredit.episodes.record import Episode
+from turncredit.episodes.storage import EPISODES_FILE, read_episodes, write_episodes
+from turncredit.errors import InputError
+from turncredit.policies.hub import model_folder
+from turncredit.policies.interface import USER, Dialogue, Speaker, Talk
+from turncredit.policies.rollout import Memory, play, play_from_memory, roll_out, roll_out_in_groups
+from turncredit.section import Section
+from turncredit.settings.sampling import GeneratedSample, SampleSettings
+from turncredit.stages.context import StageContext
+from turncredit.training.diagnostics import KEPT_FILE, read_diagnostics
+
+log = logging.getLogger(__name__)
+Name = tuple[str, str, int]  # policy, task and replicate
+Stream = Sequence[str | int]
+_SECONDS_BETWEEN_REPORTS = 30
+_BATCHES_A_GROUP = 4  # with more, slots idle less and an interruption loses more
+
+
+@dataclass(frozen=True)
+class Cast:
+    """The tasks of a batch, and who takes part in an episode besides the agent."""
+
+    task_ids: Sequence[str]
+    stop_ids: Sequence[int]  # the agent's
+    # By task, replicate and stream of random numbers.
+    begin: Callable[[str, int, Stream], tuple[Environment, Dialogue]]
+    user: Speaker | None = None
+    memories: Mapping[str, Memory] | None = None  # by task, if nothing but the agent is random
+
+
+class PartSettings(Section):
+    policy: str
+
+
+def sample(settings: SampleSettings, context: StageContext, out: Path) -> None:
+    """One policy's episodes."""
+    (episodes,) = sample_batch(
+        settings, context, {"policy": context.inputs.get("adapter")}
+    ).values()
+    write_episodes(episodes, out / EPISODES_FILE)
+
+
+def common_batch(settings: SampleSettings, context: StageContext, out: Path) -> None:
+    """A seed's base and arms in one batch. On vLLM, two batches are not comparable."""
+    adapters = {name: context.inputs.get(f"adapter/{name}") for name in settings.policies}
+    for name, episodes in sample_batch(settings, context, adapters).items():
+        write_episodes(episodes, out / f"{name}.parquet")
+        if (kept := context.scratch / name / KEPT_FILE).exists():  # which the engine measured
+            shutil.copyfile(kept, out / f"{name}.{KEPT_FILE}")
+
+
+def from_batch(settings: PartSettings, context: StageContext, out: Path) -> None:
+    """One policy's part of a common batch, in the place where every engine's evaluations lie."""
+    shutil.copyfile(context.inputs["batch"] / f"{settings.policy}.parquet", out / EPISODES_FILE)
+    if (kept := context.inputs["batch"] / f"{settings.policy}.{KEPT_FILE}").exists():
+        shutil.copyfile(kept, out / KEPT_FILE)
+
+
+def parts_of(settings: SampleSettings) -> tuple[str, str]:
+    """The modules of its cast and its engine, loaded by name so as to stay out of other keys."""
+    cast = "generated" if isinstance(settings, GeneratedSample) else "own_tasks"
+    return f"{__package__}.{cast}", f"{__package__}.on_{settings.engine}"
+
+
+def sample_batch(
+    settings: SampleSettings, context: StageContext, adapters: Mapping[str, Path | None]
+) -> dict[str, list[Episode]]:
+    """Each policy's episodes. An arm whose update diverged has none, and the tables say so."""
+    usable = {n: a for n, a in adapters.items() if not (a and read_diagnostics(a)["diverged"])}
+    if not usable:
+        return {policy: [] for policy in adapters}
+    cast: Cast = import_module(parts_of(settings)[0]).cast(settings, context)
+    replicates = range(settings.shape.episodes_per_task)
+    # Policies alternate, so that a drift over the batch falls on all of them alike.
+    names = [(policy, t, r) for t in cast.task_ids for r in replicates for policy in usable]
+    episodes = dict(_saved_episodes(context.scratch))
+    if episodes:
+        log.info("resuming with %d of %d episodes", len(episodes), len(names))
+    reported = time.monotonic()
+    for ended in _play(settings, context, cast, usable, names, done=set(episodes)):
+        episodes |= ended
+        if len(episodes) < len(names):
+            _save(ended, context.scratch)
+        if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+            log.info("%d episodes of %d have ended", len(episodes), len(names))
+            reported = time.monotonic()
+    return {policy: [episodes[name] for name in names if name[0] == policy] for policy in adapters}
+
+
+def _play(
+    settings: SampleSettings,
+    context: StageContext,
+    cast: Cast,
+    adapters: Mapping[str, Path | None],
+    names: list[Name],
+    done: set[Name],
+) -> Iterator[dict[Name, Episode]]:
+    limits, model = settings.sampling, model_folder(context.inputs["policy"])
+    speakers = {
+        n: Speaker(model, a, limits.temperature, cast.stop_ids) for n, a in adapters.items()
+    }
+    if cast.user:
+        speakers[USER] = cast.user
+
+    def begin(policy: str, task_id: str, replicate: int) -> Talk[Episode]:
+        stream = settings.streams.get(policy, ())
+        parts = partial(cast.begin, task_id, replicate, stream)
+        who: dict[str, Any] = {"task_id": task_id, "seed": settings.seed, "replicate": replicate}
+        who |= {"speaker": policy, "stream": stream}
+        if cast.memories is None:
+            return play(*parts(), limits, **who)
+        return play_from_memory(cast.memories[task_id], parts, limits, **who)
+
+    on_vllm = settings.engine == "vllm"
+    slots = min(context.vllm["episodes"] if on_vllm else limits.batch_episodes, len(names))
+    open_engine = import_module(parts_of(settings)[1]).open_engine
+    with open_engine(settings, context, speakers, slots) as engine:
+        plays = ((name, begin(*name)) for name in names if name not in done)
+        if engine.in_lockstep:
+            # The miniature is as fast in a batch that has thinned out, so it needs no refills.
+            batches = _BATCHES_A_GROUP if settings.model else 1
+            yield from roll_out_in_groups(engine, plays, slots, batches * slots)
+        else:
+            yield from roll_out(engine, plays, slots)
+
+
+def _save(ended: Mapping[Name, Episode], scratch: Path) -> None:
+    by_policy = defaultdict(list)
+    for (policy, *_), episode in ended.items():
+        by_policy[policy].append(episode)
+    for policy, episodes in by_policy.items():
+        (scratch / policy).mkdir(parents=True, exist_ok=True)
+        write_episodes(episodes, scratch / policy / f"{uuid.uuid4().hex}.parquet")
+
+
+def _saved_episodes(scratch: Path) -> Iterator[tuple[Name, Episode]]:
+    for file in sorted(scratch.glob("*/*.parquet")):
+        with suppress(InputError):  # a file that was cut short lacks Parquet's footer
+            yield from (
+                ((file.parent.name, e.task_id, e.replicate), e) for e in read_episodes(file)
+            )

@@ -1,0 +1,63 @@
+"""One arm's update for one seed. The trainer sees advantages, and never which arm they are from."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+
+from turncredit.credit.profile import summarise_credit
+from turncredit.credit.storage import CREDIT_FILE, read_credit
+from turncredit.episodes.record import Stop
+from turncredit.episodes.storage import EPISODES_FILE, read_episodes
+from turncredit.errors import InputError
+from turncredit.policies.hub import model_folder
+from turncredit.policies.loading import borrow_policy
+from turncredit.settings.update import TrainSettings
+from turncredit.stages.context import StageContext
+from turncredit.training.adapters import save_adapter, with_fresh_adapter, with_saved_adapter
+from turncredit.training.batch import build_batch
+from turncredit.training.diagnostics import read_diagnostics, write_diagnostics, write_probe
+from turncredit.training.rounding import probe_of
+from turncredit.training.update import update
+
+log = logging.getLogger(__name__)
+
+
+def train(told: TrainSettings, context: StageContext, out: Path) -> None:
+    """With an `adapter` among its inputs, the update continues that one."""
+    earlier = context.inputs.get("adapter")
+    if earlier and read_diagnostics(earlier)["diverged"]:
+        write_diagnostics(read_diagnostics(earlier), out)
+        return
+    settings = told.update
+    rollouts = context.inputs["rollouts"] / EPISODES_FILE
+    credits = read_credit(context.inputs["credit"] / CREDIT_FILE)
+    folder = model_folder(context.inputs["policy"])
+    base = borrow_policy(folder, context.device, told.precision, context.job_end)
+    advantages = [credit.turn_advantages for credit in credits]
+    episodes = read_episodes(rollouts)
+    batch = build_batch(episodes, advantages, settings, base.device)
+    if not batch.micro_batches:
+        raise InputError(f"{rollouts}: no sampled token lies within `update.max_tokens`")
+
+    model = (
+        with_saved_adapter(base, earlier)
+        if earlier
+        else with_fresh_adapter(base, settings, told.seed)
+    )
+    report = update(model, batch.micro_batches, settings, told.temperature, fresh=not earlier)
+    if report.diverged:
+        log.warning("the update diverged, so this seed has no adapter")
+    else:
+        save_adapter(model, out)
+        if told.precision != "float32" and report.update_kept is not None:
+            write_probe(*probe_of(model, batch.micro_batches), out)
+    turns = [turn for episode in episodes for turn in episode.turns]
+    counts = {
+        "episodes": len(episodes),
+        "overlong_episodes": batch.overlong_episodes,
+        "unfinished_episodes": sum(episode.stop is not Stop.FINISHED for episode in episodes),
+        "turns": len(turns),
+        "malformed_turns": sum(bool(turn.parse_error) for turn in turns),
+        "cut_turns": sum(len(turn.sampled_ids) == told.max_turn_tokens for turn in turns),
+    }
+    write_diagnostics(counts | summarise_credit(credits) | asdict(report), out)
