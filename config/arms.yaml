@@ -39,5 +39,6 @@ rudder_terminal: {reward: support, scheme: rudder, track: terminal, optional: tr
 gae_terminal: {reward: support, scheme: gae, track: terminal, optional: true}
 # Baselines.
 per_user_turn: {reward: support, scheme: per_user_turn, optional: true}
+light_failures: {reward: support, scheme: light_failures, optional: true}
 rloo: {reward: support, scheme: rloo, optional: true}
 dr_grpo: {reward: support, scheme: dr_grpo, aggregation: token, optional: true}

@@ -12,7 +12,7 @@ from samples import call, episode_with
 from turncredit.credit import Batch, Group, effective_turns, gini, normalise
 from turncredit.credit.assign import CreditRule, annotate_batch, assign_credit, rewards_of
 from turncredit.credit.critic import predictions
-from turncredit.credit.schemes import gae, gigpo, mt_grpo, oracle, proxmo, rudder
+from turncredit.credit.schemes import gae, gigpo, light_failures, mt_grpo, oracle, proxmo, rudder
 
 MODULES = {"gae": gae, "rudder": rudder}
 FIELD = ("gigpo", "mt_grpo", "proxmo", "rudder", "gae", "rloo", "dr_grpo")
@@ -49,6 +49,15 @@ def close(*rows):
 def test_the_other_baselines(scheme, expected):
     episodes = [episode_with([0, reward]) for reward in (1, 0.5, 0)]
     assert credit(scheme, episodes) == close(*([value] * 2 for value in expected))
+
+
+def test_light_failures_goes_by_the_verdict_and_not_by_the_sign():
+    """The second episode failed with an advantage above 0. A is 1, 1, -1 and -1."""
+    won, nearly = episode_with([0, 1]), replace(episode_with([1]), success=False)
+    group = group_of(won, nearly, episode_with([0, 0]), episode_with([]))
+    assert [e.success for e in group.episodes] == [True, False, False, False]
+    assert light_failures.credit(group) == close([1, 1], [0.1], [-0.1, -0.1], [])
+    assert light_failures.credit(group, weight=0.5) == close([1, 1], [0.5], [-0.5, -0.5], [])
 
 
 def test_gigpo():

@@ -36,7 +36,7 @@ TurnKind = Literal["chat", "read", "write"]
 Control = Literal["shuffle", "shuffle_within_type", "flatten"]
 
 _NEED_GOLD = ("gold_reads", "writes_gold_reads", "writes_random_reads", "oracle")
-_IGNORE_TURNS = ("uniform", "rloo", "dr_grpo")
+_IGNORE_TURNS = ("uniform", "rloo", "dr_grpo", "light_failures")
 _IGNORE_PROGRESS = (*_IGNORE_TURNS, "all_turns", "all_calls", "visible", "writes")
 
 

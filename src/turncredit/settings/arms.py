@@ -25,7 +25,7 @@ from turncredit.user_code import is_user_file
 Shuffle = Literal["all", "within_type"]
 
 _SHUFFLES: dict[Shuffle, str] = {"all": "shuffle", "within_type": "shuffle_within_type"}
-_EVEN_SCHEMES = ("uniform", "all_turns", "rloo", "dr_grpo")
+_EVEN_SCHEMES = ("uniform", "all_turns", "rloo", "dr_grpo", "light_failures")
 _TERMINAL_SCHEMES = (*_EVEN_SCHEMES, "all_calls", "visible", "writes", "policy_gradient")
 _GOLD_READ_SCHEMES = ("gold_reads", "writes_gold_reads", "writes_random_reads")
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")

@@ -1,0 +1,17 @@
+"""a_t = A in an episode that succeeded, and a tenth of A in one that failed.
+
+This baseline never looks at the turns. A scheme that does not beat it may owe its gain over
+`uniform` to how it weights whole episodes.
+"""
+
+import numpy as np
+
+from turncredit.credit.group import Group, TurnAdvantages
+
+
+def credit(group: Group, weight: float = 0.1) -> list[TurnAdvantages]:
+    """Give each turn its episode's advantage, times `weight` if the episode failed."""
+    return [
+        np.full(len(episode.turns), advantage if episode.success else weight * advantage)
+        for episode, advantage in zip(group.episodes, group.advantages, strict=True)
+    ]
