@@ -17,11 +17,12 @@ from turncredit.errors import InputError
 from turncredit.logs.files import files_read
 from turncredit.logs.interface import REPLAYED_ON
 from turncredit.pipeline.comparison import Comparison, Row
+from turncredit.pipeline.target_plans import TARGET_PLANS, Inputs
 from turncredit.registration.file import Registration, read_registration
 from turncredit.registration.margins import Margin, margins_of
 from turncredit.registration.standing import standing
 from turncredit.results import targets
-from turncredit.results.target import Inputs, target_named, target_names
+from turncredit.results.target import target_named, target_names
 from turncredit.section import Section
 from turncredit.settings.arms import Arm, require_applicable
 from turncredit.settings.beyond import Fidelity
@@ -51,7 +52,8 @@ class Plan:
     """A target's `plan` builds its inputs with these methods."""
 
     def __init__(self, study: Study) -> None:
-        self.study, self.data = study, DATA / study.run.scale
+        self.study: Study = study
+        self.data = DATA / study.run.scale
         # By artifact: the first experiment that needs it, and its name.
         self.experiment_of: dict[Path, tuple[str, Experiment]] = {}
         self.files = {name: target_named(name).files(study) for name in target_names()}
@@ -79,7 +81,7 @@ class Plan:
     def target(self, name: str) -> Artifact:
         """Raises `InputError` if this study cannot build it."""
         if name not in self._targets:
-            settings, inputs = target_named(name).plan(self)
+            settings, inputs = TARGET_PLANS[name](self)
             maker = f"{targets.__name__}.{name}:TARGET.make"
             self._targets[name] = keyed(self.data / name / name, name, maker, settings, inputs)
         return self._targets[name]

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.console import Console
 
-from turncredit.errors import InputError
 from turncredit.results import listings
 from turncredit.results.csv_file import Cells, Row, csv_text, number_list, read_table
 from turncredit.results.experiment import Results, Run, Summary, Tables
-from turncredit.results.target import Inputs, Target
+from turncredit.results.target import Target
 from turncredit.results.terminal import EVIDENCE, formatted, plain_console, plain_table
-from turncredit.settings.arms import Arm
-from turncredit.settings.beyond import Beyond
 from turncredit.settings.claims import Metric
-from turncredit.settings.description import describe
-from turncredit.settings.study import StatisticsSettings, Study
+from turncredit.settings.study import StatisticsSettings
 from turncredit.statistics.inference import t_test
 from turncredit.wording import printable
 
 if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
     from turncredit.results.drawing import Drawn
 
-RULES = ("credit", "train", "evaluate")  # whose artifacts they read
 MEAN_COLUMNS = (
     *("quantity", "metric", "estimate", "ci_low", "ci_high", "seeds", "kl", "note", "arms"),
     *("setting", "evidence", "scale", "experiment", "policy", "per_seed"),
@@ -39,13 +33,11 @@ class BeyondSettings(Summary):
 
 
 B = TypeVar("B", bound=BeyondSettings)
-E = TypeVar("E", bound=Beyond)
 
 
 def beyond_target(
     settings: type[B],
     name: str,
-    plan: Callable[[Plan], tuple[B, Inputs]],
     table: Callable[[Run[B], Results], str],
     draw: Callable[[Sequence[Cells]], Drawn],
     show: Callable[[Console, Sequence[Cells]], None],
@@ -81,27 +73,7 @@ def beyond_target(
 
     files = [f"{name}{ending}" for ending in (".csv", ".png", ".pdf", "_scores.csv")]
     files += [f"{name}.tex"] if latex else []
-    return Target(settings, lambda study: files, plan, tables, finish, show_whole)
-
-
-def declared(study: Study, name: str, kind: type[E]) -> E:
-    """The target's experiment."""
-    if not isinstance(experiment := study.beyond.get(name), kind):
-        raise InputError(
-            f"config: beyond.{name}: is not declared, or extends an experiment that this scale "
-            "does not run"
-        )
-    return experiment
-
-
-def settings_for(study: Study, name: str, arms: Mapping[str, Arm]) -> dict[str, Any]:
-    """The fields of `BeyondSettings`."""
-    return {
-        "scale": study.run.scale,
-        "experiments": [(name, describe(study, name, study.beyond[name], arms))],
-        "metric": study.beyond[name].primary_metric,
-        "statistics": study.run.statistics,
-    }
+    return Target(settings, lambda study: files, tables, finish, show_whole)
 
 
 def gaps_by_unit(results: Results, metric: Any, arm: str, against: str | None) -> dict[str, float]:

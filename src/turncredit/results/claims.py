@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -22,7 +22,6 @@ from turncredit.results.sentences import (
 )
 from turncredit.results.target import Basis, seeds_behind
 from turncredit.settings.claims import ContrastRow, PaperRange, QuantityRow, Row
-from turncredit.settings.description import describe
 from turncredit.settings.study import StatisticsSettings
 from turncredit.statistics.inference import (
     Verdict,
@@ -30,9 +29,6 @@ from turncredit.statistics.inference import (
     judge_quantity,
 )
 from turncredit.wording import counted
-
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
 
 COLUMNS = (
     *("id", "claim", "quantity", "metric", "setting", "paper", "estimate", "ci_low", "ci_high"),
@@ -62,23 +58,6 @@ class Analysis(Summary):
     no_margin: dict[str, str] = Field({})  # why the pilot gives none, by experiment
     registration: dict[str, Any] | None = None  # None: a run of the first release
     statistics: StatisticsSettings
-
-
-def analysis_of(plan: Plan, names: Iterable[str], claims: Iterable[str]) -> dict[str, Any]:
-    """The fields of `Analysis`, for these experiments and the ids of these claims."""
-    study, causes = plan.study, plan.standing["exploratory"]
-    described = {n: describe(study, n, study.experiments[n], study.arms_of(n)) for n in names}
-    exploratory = {claim: causes[claim] for claim in claims if claim in causes}
-    return {
-        "scale": study.run.scale,
-        "experiments": list(described.items()),
-        "paper_settings": study.claims.paper_settings,
-        "not_run": study.claims.not_run.get(study.run.scale, {}),
-        "margins": {name: plan.margins[name].by_metric for name in described},
-        "no_margin": {name: why for name in described if (why := plan.margins[name].why_none)},
-        "registration": plan.standing | {"exploratory": exploratory},
-        "statistics": study.run.statistics,
-    }
 
 
 def claim_basis(cells: csv_file.Cells, row: Row | None, settings: Summary) -> Basis:

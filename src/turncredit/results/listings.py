@@ -6,8 +6,8 @@ from statistics import fmean
 
 import numpy as np
 
-from turncredit.results.csv_file import Cell, Row, number_list
-from turncredit.results.experiment import METRICS, Results
+from turncredit.results.csv_file import Cell, Row, csv_text, number_list
+from turncredit.results.experiment import METRICS, Results, task_scores_in
 from turncredit.results.published import CONFIGURATION, MEAN_SCORES, SHIFTS_ON_REEVALUATION
 from turncredit.settings.claims import BASE, GREEDY, Metric, greedy
 from turncredit.statistics.contrast import pair
@@ -45,6 +45,25 @@ def task_scores(results: Results) -> Iterator[Row]:
                             {"warm_start": results.warm_starts[seed]} if results.warm_starts else {}
                         ),
                     }
+
+
+def scores_csv(folders: Mapping[str, Mapping[str, Path]]) -> str:
+    """Write each arm's mean scores on each seed and held-out task as CSV text.
+
+    `folders[arm][seed]` is the folder of that evaluation. The columns are arm, seed, task, success
+    and support. Support is empty for a task that it cannot grade. An update that diverged has no
+    episodes, and so no rows.
+    """
+    rows: list[Row] = []
+    for arm, by_seed in folders.items():
+        for seed, folder in by_seed.items():
+            scores = task_scores_in(folder)
+            for task, success in scores["success"].items():
+                support = scores["support"].get(task)
+                rows.append(
+                    {"arm": arm, "seed": seed, "task": task, "success": success, "support": support}
+                )
+    return csv_text(rows, ("arm", "seed", "task", "success", "support"))
 
 
 def training_runs(results: Results) -> Iterator[Row]:

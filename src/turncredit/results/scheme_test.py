@@ -5,26 +5,18 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from turncredit.credit.profile import mean_of, read_profile
-from turncredit.errors import InputError
-from turncredit.results.beyond import RULES, BeyondSettings, declared, interval_cells, settings_for
+from turncredit.results.beyond import BeyondSettings, interval_cells
 from turncredit.results.claims import standing_of
 from turncredit.results.csv_file import csv_text, number_list
 from turncredit.results.experiment import Results, Run
-from turncredit.results.target import Inputs
-from turncredit.settings.arms import Arm
-from turncredit.settings.beyond import SchemeTest
 from turncredit.settings.claims import BASE
-from turncredit.settings.experiment import Experiment
 from turncredit.statistics.inference import TTest, Verdict, holm, judge_direction, t_test
-
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
 
 # Each part's name, and the two roles that it compares.
 PARTS = {
@@ -53,53 +45,6 @@ class SchemeSettings(BeyondSettings):
     registration: dict[str, Any]
     tracks: dict[str, str] = Field({})  # by scheme
     swept: dict[str, str] = Field({})  # by scheme: the option of which it has one value
-
-
-def plan_test(
-    plan: Plan, name: str, widened: Callable[[Mapping[str, Arm]], Mapping[str, Arm]] = dict
-) -> tuple[SchemeSettings, Inputs]:
-    """A trial's schemes are always exploratory. Other tests must share nothing with it."""
-    study, experiment = plan.study, declared(plan.study, name, SchemeTest)
-    tested = study.tested_in(name)
-    if not (schemes := {scheme: tested.arms[scheme] for scheme in tested.controls}):
-        raise InputError(
-            "config/arms.yaml: names no scheme file. Add an arm such as {scheme: schemes/mine.py}"
-        )
-    swept = {scheme: option for scheme, arm in schemes.items() for option in arm.sweep}
-    if name == "trial":
-        registration = {"plan": None, "exploratory": dict.fromkeys(schemes, "a trial")}
-    else:
-        if (trial := study.beyond.get("trial")) and (shared := _shared(experiment, trial)):
-            raise InputError(f"config: beyond.{name}.{shared}")
-        for scheme in (s for s in swept if swept[s] not in schemes[s].options):
-            raise InputError(
-                f"config/arms.yaml: {scheme}.sweep: a confirming run takes one value. Choose it "
-                f"from the trial, and add `options: {{{swept[scheme]}: VALUE}}`"
-            )
-        causes = plan.standing["exploratory"]
-        own = {scheme: causes.get(f"beyond/{name}/{scheme}") for scheme in schemes}
-        registration = {"plan": plan.standing["plan"], "exploratory": own}
-    settings = SchemeSettings(
-        **settings_for(study, name, arms := widened(tested.arms)),
-        controls=list(tested.controls.items()),
-        registration=registration,
-        tracks={scheme: arm.sees for scheme, arm in schemes.items()},
-        swept=swept,
-    )
-    return settings, plan.compare(name, experiment, arms, RULES)
-
-
-def _shared(experiment: Experiment, trial: Experiment) -> str | None:
-    if seeds := sorted({*experiment.seeds} & {*trial.seeds}):
-        return f"seeds: a confirming run needs new seeds, but the trial has {seeds}"
-    if experiment.benchmark != trial.benchmark:
-        return None
-    first_task = experiment.held_out_set * experiment.evaluation.tasks
-    if first_task < (trial.held_out_set + 1) * trial.evaluation.tasks:
-        return "held_out_set: a confirming run needs later tasks than the trial's"
-    if experiment.tasks != trial.tasks:
-        return "tasks: differ from the trial's, so the two could share tasks"
-    return None
 
 
 def scheme_table(run: Run[SchemeSettings], results: Results) -> str:

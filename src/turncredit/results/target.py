@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from turncredit.results import targets
 from turncredit.results.csv_file import Cells
 from turncredit.results.experiment import Run, Summary, Tables
-from turncredit.store.artifact import Artifact
 
 if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
     from turncredit.settings.study import Study
-    from turncredit.stages.context import StageContext
 
 S = TypeVar("S", bound=Summary)
-Inputs = dict[str, Artifact]
 
 
 @dataclass(frozen=True)
@@ -68,20 +64,26 @@ def basis_in_columns(table: str, cells: Cells, settings: Summary) -> Basis:
     return Basis(statistic, experiment, "evaluate", [cells["arm"]], [cells["seed"]], metric, task)
 
 
+class HasInputs(Protocol):
+    """The part of a stage's context that a target reads."""
+
+    @property
+    def inputs(self) -> Mapping[str, Path]:
+        """The folder of each input artifact, by the name under which the target reads it."""
+
+
 @dataclass(frozen=True)
 class Target(Generic[S]):
     """Something that a user asks for in results/. Its module's name is that of its rule."""
 
     settings: type[S]
     files: Callable[[Study], Sequence[str]]
-    # Its settings and inputs. An `InputError` here stops only those who ask for the target.
-    plan: Callable[[Plan], tuple[S, Inputs]]
     tables: Callable[[Run[S]], Tables] | None = None  # which an audit works out again
     finish: Callable[[Run[S], Path], None] | None = None  # adds other files to the tables' folder
     show: Callable[[Path], None] | None = None  # for the terminal, from results/
     basis: Callable[[str, Cells, S], Basis] = basis_in_columns
 
-    def make(self, settings: S, context: StageContext, out: Path) -> None:
+    def make(self, settings: S, context: HasInputs, out: Path) -> None:
         """Its stage."""
         run = Run(settings, context.inputs)
         for name, text in self.tables(run).items() if self.tables else ():

@@ -10,23 +10,16 @@ from rich.console import Console
 
 from turncredit.results.beyond import (
     MEAN_COLUMNS,
-    RULES,
     BeyondSettings,
     beyond_target,
-    declared,
     mean_row,
-    settings_for,
     show_estimates,
 )
 from turncredit.results.csv_file import Cells, Row, csv_text
 from turncredit.results.experiment import Results, Run
-from turncredit.results.target import Inputs
-from turncredit.settings.arms import Arm, at_update
-from turncredit.settings.beyond import Curves
 from turncredit.settings.claims import BASE
 
 if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
     from turncredit.results.drawing import Drawn
 
 _COLUMNS = ("id", "arm", "update", "against", *MEAN_COLUMNS)
@@ -34,16 +27,6 @@ _COLUMNS = ("id", "arm", "update", "against", *MEAN_COLUMNS)
 
 class CurveSettings(BeyondSettings):
     curves: list[tuple[str, list[str]]]  # each arm's names after 1, 2, ... updates
-
-
-def _plan(plan: Plan) -> tuple[CurveSettings, Inputs]:
-    experiment = declared(plan.study, "curves", Curves)
-    chosen = {"uniform": Arm("support", "uniform")} | plan.study.arms_in(experiment)
-    updates = range(1, experiment.updates + 1)
-    labels = {name: [at_update(name, update) for update in updates] for name in chosen}
-    arms = {label: chosen[name] for name in chosen for label in labels[name]}
-    told = CurveSettings(**settings_for(plan.study, "curves", arms), curves=list(labels.items()))
-    return told, plan.compare("curves", experiment, chosen, RULES, experiment.updates)
 
 
 def _table(run: Run[CurveSettings], results: Results) -> str:
@@ -86,4 +69,4 @@ def _show(console: Console, rows: Sequence[Cells]) -> None:
     show_estimates(console, (row for row in rows if row["update"] == rows[-1]["update"]))
 
 
-TARGET = beyond_target(CurveSettings, "curves", _plan, _table, _draw, _show)
+TARGET = beyond_target(CurveSettings, "curves", _table, _draw, _show)

@@ -6,33 +6,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from turncredit.episodes.mistakes import Mechanism
-from turncredit.errors import InputError
-from turncredit.results.beyond import BeyondSettings, declared, show_estimates
+from turncredit.results.beyond import BeyondSettings, show_estimates
 from turncredit.results.claims import standing_of
 from turncredit.results.contrasts import estimate_cells
 from turncredit.results.csv_file import Cells, Row, csv_text, number_list, read_table
 from turncredit.results.experiment import Results, Run, Tables
 from turncredit.results.mistakes import mechanisms_in
 from turncredit.results.sentences import benchmark_name
-from turncredit.results.target import Basis, Inputs, Target, basis_in_columns
+from turncredit.results.target import Basis, Target, basis_in_columns
 from turncredit.results.terminal import plain_console
-from turncredit.settings.beyond import ErrorSweep
 from turncredit.settings.claims import BASE
-from turncredit.settings.description import describe
 from turncredit.statistics.inference import TTest, Verdict, judge_direction, slope_test, t_test
 
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
-
-_NAME, _CLAIM = "error_sweep", "beyond/error_sweep"
+_NAME, SWEEP_CLAIM = "error_sweep", "beyond/error_sweep"
 # By the id of the same contrast in Table 2.
-_CONTRASTS = {
+SWEPT_CONTRASTS = {
     "bfcl_per_turn": ("visible", "uniform"),
     "shuffled_vs_per_turn_bfcl": ("visible_shuffled", "visible"),
     "bfcl_gain": ("uniform", BASE),
@@ -58,41 +52,13 @@ class SweepSettings(BeyondSettings):
     pretrained: list[Cells] = Field(default=[])  # what a table of format 1 quoted from `small`
 
 
-def _plan(plan: Plan) -> tuple[SweepSettings, Inputs]:
-    study, sweep = plan.study, declared(plan.study, _NAME, ErrorSweep)
-    if sweep.model or sweep.benchmark != "bfcl":
-        raise InputError(f"config: beyond.{_NAME}: needs the miniature, on generated_bfcl")
-    levels = {f"reads_{100 * share:g}": level for share, level in sweep.levels().items()}
-    arms = {n: study.arms[n] for pair in _CONTRASTS.values() for n in pair if n in study.arms}
-    inputs = Inputs()
-    for name, level in levels.items():
-        inputs |= plan.compare(name, level, arms)
-        inputs[f"mistakes/{name}"] = plan.first_errors(name, level, arms)
-    causes = {claim: why for claim, why in plan.standing["exploratory"].items() if claim == _CLAIM}
-    settings = SweepSettings(
-        scale=study.run.scale,
-        experiments=[(n, describe(study, n, each, arms)) for n, each in levels.items()],
-        metric=sweep.primary_metric,
-        statistics=study.run.statistics,
-        placed=[Level(experiment=n, share=s) for n, s in zip(levels, sweep.levels(), strict=True)],
-        predictions=sweep.predictions,
-        measured={
-            benchmark: 1 - mix.get(Mechanism.WRONG_WRITE, 0) / sum(mix.values())
-            for benchmark, mix in sweep.mistakes.items()
-            if any(mix.values())
-        },
-        registration={"plan": plan.standing["plan"], "exploratory": causes},
-    )
-    return settings, inputs
-
-
 def _tables(run: Run[SweepSettings]) -> Tables:
     return {f"{_NAME}.csv": lambda: csv_text([*_rows(run), *run.settings.pretrained], _COLUMNS)}
 
 
 def _rows(run: Run[SweepSettings]) -> Iterator[Row]:
     settings = run.settings
-    for contrast, (arm, against) in _CONTRASTS.items():
+    for contrast, (arm, against) in SWEPT_CONTRASTS.items():
         stated: Row = {"quantity": f"{arm} - {against}", "arms": f"{arm} {against}"}
         stated = {**stated, "metric": settings.metric}
         points, any_unfit = [], False
@@ -133,7 +99,7 @@ def _tested(row_id: str, test: TTest, is_unfit: bool, settings: SweepSettings) -
     if not (predicts := settings.predictions.get(row_id)):
         return row
     verdict = Verdict.INCONCLUSIVE if is_unfit else judge_direction(test, predicts == "positive")
-    standing = standing_of(_CLAIM, settings.registration)
+    standing = standing_of(SWEEP_CLAIM, settings.registration)
     return {**row, "predicts": predicts, "verdict": verdict, **standing}
 
 
@@ -166,8 +132,8 @@ def _draw(run: Run[SweepSettings], out: Path) -> None:
     rows = [row for row in read_table(out / f"{_NAME}.csv") if row["kind"] == "planted"]
     with drawing.styled():
         figure = Figure(figsize=(drawing.WIDTH, 3.2))
-        panels = figure.subplots(1, len(_CONTRASTS), sharey=True)
-        for axes, contrast, title in zip(panels, _CONTRASTS, _TITLES, strict=True):
+        panels = figure.subplots(1, len(SWEPT_CONTRASTS), sharey=True)
+        for axes, contrast, title in zip(panels, SWEPT_CONTRASTS, _TITLES, strict=True):
             own = [row for row in rows if row["id"].startswith(f"{contrast}/")]
             drawing.curve(axes, own, "planted_share", drawing.SERIES[0], "mean over models")
             marks = zip(run.settings.measured.items(), drawing.SERIES[1:], strict=False)
@@ -190,4 +156,4 @@ def _show(results: Path) -> None:
 
 
 _FILES = [f"{_NAME}.{suffix}" for suffix in ("csv", "png", "pdf")]
-TARGET = Target(SweepSettings, lambda study: _FILES, _plan, _tables, _draw, _show, _basis)
+TARGET = Target(SweepSettings, lambda study: _FILES, _tables, _draw, _show, _basis)

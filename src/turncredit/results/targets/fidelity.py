@@ -3,34 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from math import isclose, sqrt
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from turncredit.formats import read_json
 from turncredit.results.beyond import (
     BeyondSettings,
-    declared,
     gaps_by_unit,
     interval_cells,
-    settings_for,
 )
 from turncredit.results.csv_file import Cells, Row, csv_text, number_list, read_table
 from turncredit.results.experiment import Run, Tables
 from turncredit.results.fidelity_views import BATCHES, draw_fidelity, show_fidelity
-from turncredit.results.target import Basis, Inputs, Target
-from turncredit.settings.arms import Arm
-from turncredit.settings.beyond import Fidelity
+from turncredit.results.target import Basis, Target
 from turncredit.settings.claims import BASE
-from turncredit.settings.description import arm_settings
 from turncredit.statistics.fidelity import GRADIENT_FILE, GRADIENT_FORMAT, TASKS_A_SAMPLE
-from turncredit.user_code import is_user_file
-
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
 
 _NAME = "fidelity"
 _MEASURES = ("cosine", "noise", "predicted_gain", "trained_gain")
@@ -50,32 +40,6 @@ ByUnit = dict[str, dict[str, float]]  # measure → unit → value
 class FidelitySettings(BeyondSettings):
     tracks: list[tuple[str, str]]  # of each arm that is scored, trained or not
     samples: list[int]  # the seeds whose adapters the gradients are taken at
-
-
-def _plan(plan: Plan) -> tuple[FidelitySettings, Inputs]:
-    study, experiment = plan.study, declared(plan.study, _NAME, Fidelity)
-    exact = "success" if experiment.primary_metric == "success" else "scored_support"
-    unbiased = Arm(exact, "policy_gradient", aggregation="turn")
-    named = {name: study.arms[name] for name in experiment.arms or study.arms}
-    trained = {name: arm for name, arm in named.items() if not is_user_file(arm.scheme)}
-    if not experiment.arms:  # the built-in schemes and controls that arms.yaml does not name
-        trained = {
-            "policy_gradient": unbiased,
-            "oracle": Arm("support", "oracle"),
-            "visible-within_type": Arm("support", "visible", shuffle="within_type").shuffled(),
-            "gae-all_turns": replace(Arm("support", "gae"), controls=("flatten",)),
-        } | trained
-        trained = {n: arm for n, arm in trained.items() if not arm.obstacle_on(experiment.spec)}
-    own = (arm.variants(name) for name, arm in study.arms.items() if is_user_file(arm.scheme))
-    scored = {name: arm for variants in own for name, arm in variants.items()} | trained
-    inputs = plan.gradients(_NAME, experiment, scored, unbiased)
-    settings = FidelitySettings(
-        **settings_for(study, _NAME, trained),
-        tracks=[(name, arm.sees) for name, arm in scored.items()],
-        samples=sorted({int(name.rpartition("/")[2]) for name in inputs}),
-    )
-    settings.experiments[0][1].arm_settings |= {n: arm_settings(a) for n, a in scored.items()}
-    return settings, inputs | plan.compare(_NAME, experiment, trained)
 
 
 def _tables(run: Run[FidelitySettings]) -> Tables:
@@ -186,6 +150,4 @@ def _draw(run: Run[FidelitySettings], out: Path) -> None:
 
 
 _FILES = [f"{_NAME}{ending}" for ending in (".csv", "_ranks.csv", ".png", ".pdf")]
-TARGET = Target(
-    FidelitySettings, lambda study: _FILES, _plan, _tables, _draw, show_fidelity, _basis
-)
+TARGET = Target(FidelitySettings, lambda study: _FILES, _tables, _draw, show_fidelity, _basis)

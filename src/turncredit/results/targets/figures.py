@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.results.csv_file import Finished, csv_text
 from turncredit.results.display import display_tables, latex_table
 from turncredit.results.experiment import Run, Summary
-from turncredit.results.target import Inputs, Target
-from turncredit.settings.claims import BASE
+from turncredit.results.target import Target
 from turncredit.settings.study import Study
-
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
 
 _FIGURES = tuple(f"figure{number}" for number in range(1, 9))
 _IN_LATEX = (*(f"table{number}" for number in (1, *range(3, 9))), "open_choices", "crossover")
-_EXAMPLE_ARMS = ("uniform", "all_turns", "per_turn", "shuffled")  # those that Figure 1 draws
 
 
 class FigureSettings(Summary):
@@ -29,17 +23,6 @@ class FigureSettings(Summary):
 def _files(study: Study) -> list[str]:
     figures = (f"{name}.{suffix}" for name in _FIGURES for suffix in ("csv", "pdf", "png"))
     return [*figures, *(f"{name}.tex" for name in _IN_LATEX)]
-
-
-def _plan(plan: Plan) -> tuple[FigureSettings, Inputs]:
-    inputs = {name: plan.target(name) for name in ("tables", "supplement")}
-    name, experiment = next(iter(plan.study.main_experiments.items()))
-    arms, seed = plan.study.arms_of(name), experiment.seeds[0]
-    made = plan.compare(name, experiment, arms, ("rollouts", "credit"))
-    drawn = [arm for arm in _EXAMPLE_ARMS if arm in arms]
-    inputs["rollouts"] = made[f"rollouts/{name}/{BASE}/{seed}"]
-    inputs |= {f"credit/{arm}": made[f"credit/{name}/{arm}/{seed}"] for arm in drawn}
-    return FigureSettings(scale=plan.study.run.scale, arms=drawn), inputs
 
 
 def _draw(run: Run[FigureSettings], out: Path) -> None:
@@ -59,4 +42,4 @@ def _draw(run: Run[FigureSettings], out: Path) -> None:
         (out / f"{name}.tex").write_bytes(latex_table(name, tables[name]).encode())
 
 
-TARGET = Target(FigureSettings, _files, _plan, finish=_draw)
+TARGET = Target(FigureSettings, _files, finish=_draw)

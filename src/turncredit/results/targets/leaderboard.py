@@ -3,36 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from math import inf, sqrt
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 from rich.console import Console
 
-from turncredit.results.beyond import beyond_target, declared, estimate_in
+from turncredit.results.beyond import beyond_target, estimate_in
 from turncredit.results.csv_file import Cells, csv_text
 from turncredit.results.experiment import Results, Run
 from turncredit.results.scheme_test import (
     COLUMNS,
     SchemeSettings,
     adjust_for_multiplicity,
-    plan_test,
     scheme_rows,
     scheme_table,
 )
 from turncredit.results.scheme_views import draw_schemes, latex_schemes, show_standing
-from turncredit.results.target import Inputs
 from turncredit.results.terminal import STYLES, plain_table
-from turncredit.settings.arms import Arm
-from turncredit.settings.beyond import BASELINES, Leaderboard, is_baseline
+from turncredit.settings.beyond import BASELINES
 from turncredit.settings.claims import BASE, Metric
 from turncredit.statistics.inference import Verdict, judge_direction, t_test
-
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
 
 _NAME = "leaderboard"
 # By scheme: its label, and how it differs from the published method.
@@ -50,23 +42,9 @@ class LeaderboardSettings(SchemeSettings):
     baselines: list[str] = Field([])
 
 
-def _at_rate(arm: str, scale: float) -> str:
+def at_rate(arm: str, scale: float) -> str:
+    """The name of an arm when it is trained at `scale` times its learning rate."""
     return arm if scale == 1 else f"{arm}-lr{scale:g}"
-
-
-def _plan(plan: Plan) -> tuple[LeaderboardSettings, Inputs]:
-    scales = sorted({1.0, *declared(plan.study, _NAME, Leaderboard).lr_scales})
-
-    def at_each_rate(arms: Mapping[str, Arm]) -> dict[str, Arm]:
-        return {
-            _at_rate(name, scale): replace(arm, lr_scale=arm.lr_scale * scale)
-            for name, arm in arms.items()
-            for scale in scales
-        }
-
-    settings, inputs = plan_test(plan, _NAME, at_each_rate)
-    baselines = [n for n, arm in plan.study.tested_in(_NAME).arms.items() if is_baseline(arm)]
-    return LeaderboardSettings(**dict(settings), lr_scales=scales, baselines=baselines), inputs
 
 
 def at_equal_kl(
@@ -79,7 +57,7 @@ def at_equal_kl(
     base = results.per_seed(metric, BASE)
     if arm == BASE:
         return base, 0
-    by_rate = {name: results.per_seed(metric, name) for name in (_at_rate(arm, s) for s in scales)}
+    by_rate = {name: results.per_seed(metric, name) for name in (at_rate(arm, s) for s in scales)}
     scores, short = {}, 0
     for seed in results.seeds:
         kls = [results.training[name, seed]["kl"] for name in ("uniform", *by_rate)]
@@ -117,7 +95,7 @@ def _table(run: Run[LeaderboardSettings], results: Results) -> str:
         }
         row["rank"] = shared_ranks(results, rivals)[name] if row["seeds"] else None
         compared = list(dict.fromkeys(row["arms"].split()[:-1]))
-        arms = [_at_rate(arm, scale) for arm in compared for scale in told.lr_scales]
+        arms = [at_rate(arm, scale) for arm in compared for scale in told.lr_scales]
         if flaw := results.flaw(arms, results.seeds):  # at any of the rates
             row |= {"rank": None, "verdict": Verdict.INCONCLUSIVE}
             notes = [flaw]
@@ -150,6 +128,4 @@ def _show(console: Console, rows: Sequence[Cells]) -> None:
     show_standing(console, rows)
 
 
-TARGET = beyond_target(
-    LeaderboardSettings, _NAME, _plan, _table, draw_schemes, _show, latex_schemes
-)
+TARGET = beyond_target(LeaderboardSettings, _NAME, _table, draw_schemes, _show, latex_schemes)

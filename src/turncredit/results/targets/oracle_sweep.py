@@ -12,56 +12,33 @@ from rich.console import Console
 
 from turncredit.results.beyond import (
     MEAN_COLUMNS,
-    RULES,
     BeyondSettings,
     beyond_target,
-    declared,
     gaps_by_unit,
     mean_row,
     origin_of,
-    settings_for,
     show_estimates,
 )
 from turncredit.results.csv_file import Cells, Row, csv_text
 from turncredit.results.experiment import Results, Run
 from turncredit.results.published import CROSSOVER
-from turncredit.results.target import Inputs
 from turncredit.seeding import generator_for
-from turncredit.settings.arms import Arm
-from turncredit.settings.beyond import OracleSweep
 from turncredit.statistics.crossover import crossover
 
 if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
     from turncredit.results.drawing import Drawn
 
 _COLUMNS = ("id", "exposure", "vd", "against", *MEAN_COLUMNS)
 _TITLES = {"all_turns": "(a) Against all turns, at one budget", "uniform": "(b) Against uniform"}
 
 
-class _Point(BaseModel):
+class OraclePoint(BaseModel):
     share: float
     arm: str
 
 
 class OracleSettings(BeyondSettings):
-    sweeps: list[tuple[str, list[_Point]]]  # by exposure
-
-
-def _plan(plan: Plan) -> tuple[OracleSettings, Inputs]:
-    experiment = declared(plan.study, "oracle_sweep", OracleSweep)
-    arms = {name: Arm("support", name) for name in ("uniform", "all_turns")}
-    sweeps: dict[str, list[_Point]] = {name: [] for name in experiment.exposures}
-    for exposure, points in sweeps.items():
-        for share in sorted(set(experiment.shares)):
-            # With none of the chain exposed, or all of it, the order does not matter.
-            order = exposure if 0 < share < 1 else "first"
-            name = f"oracle-{order}-{share * 100:g}".replace(".", "_")
-            arms[name] = Arm("support", "oracle", options={"share": share, "order": order})
-            points.append(_Point(share=share, arm=name))
-    told = settings_for(plan.study, "oracle_sweep", arms)
-    inputs = plan.compare("oracle_sweep", experiment, arms, RULES)
-    return OracleSettings(**told, sweeps=list(sweeps.items())), inputs
+    sweeps: list[tuple[str, list[OraclePoint]]]  # by exposure
 
 
 def _table(run: Run[OracleSettings], results: Results) -> str:
@@ -120,4 +97,4 @@ def _show(console: Console, rows: Sequence[Cells]) -> None:
     show_estimates(console, (row for row in rows if row["id"].endswith("/crossover")), ".2f")
 
 
-TARGET = beyond_target(OracleSettings, "oracle_sweep", _plan, _table, _draw, _show)
+TARGET = beyond_target(OracleSettings, "oracle_sweep", _table, _draw, _show)

@@ -9,54 +9,35 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typst
 from pydantic import Field
 
 from turncredit.errors import InputError
 from turncredit.results import columns
-from turncredit.results.csv_file import Cells, Finished, read_table
+from turncredit.results.csv_file import Cells, Finished
 from turncredit.results.display import display_tables
 from turncredit.results.experiment import Run, Summary
 from turncredit.results.rows import row_id
-from turncredit.results.target import Inputs, Target
+from turncredit.results.target import Target
 from turncredit.statistics.inference import Verdict
-from turncredit.store.inventory import reference_of
-from turncredit.store.record import damage_to, sha256_of
-
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
+from turncredit.store.record import damage_to
 
 _MAIN, _REPORT = "paper/paper.typ", "paper.pdf"
 _CITED = (
     *("table2_details", "table4", "table8", "replications", "reward_to_go", "reads_writes"),
     *("open_choices", "paper_batch", "unplanted", "noise", "synthetic", "crossover"),
 )
-_ALWAYS = ("tables", "supplement", "figures", "published_contrasts")
-_IF_RUN = ("error_sweep", "fidelity", "leaderboard", "oracle_sweep")
+OPTIONAL_TARGETS = ("error_sweep", "fidelity", "leaderboard", "oracle_sweep")
 # Their ids are not unique without the table's name.
-_BY_TABLE = (*_IF_RUN, "published_contrasts", "fidelity_ranks", "density", "mistakes")
-_PRETRAINED = ("table2_details", "base_policy")
+_BY_TABLE = (*OPTIONAL_TARGETS, "published_contrasts", "fidelity_ranks", "density", "mistakes")
+PRETRAINED_TABLES = ("table2_details", "base_policy")
 
 
 class PaperSettings(Summary):
     sources: dict[str, str]  # each file's hash
     pretrained: dict[str, list[Cells]] = Field({})  # tables, from the reference run of `small`
-
-
-def _plan(plan: Plan) -> tuple[PaperSettings, Inputs]:
-    files = sorted(file for pattern in ("*.typ", "*.bib") for file in Path("paper").glob(pattern))
-    inputs = {name: plan.target(name) for name in _ALWAYS}
-    begun = plan.buildable(name for name in _IF_RUN if (plan.data / name).is_dir())
-    inputs |= {name: artifact for name, artifact in begun.items() if artifact.path.is_dir()}
-    quoted = {name: reference_of("small") / f"{name}.csv" for name in _PRETRAINED}
-    settings = PaperSettings(
-        scale=plan.study.run.scale,
-        sources={file.as_posix(): sha256_of(file) for file in files},
-        pretrained={name: read_table(file) for name, file in quoted.items() if file.is_file()},
-    )
-    return settings, inputs
 
 
 def _compile(run: Run[PaperSettings], out: Path) -> None:
@@ -96,13 +77,13 @@ def content_of(run: Finished, pretrained: Mapping[str, list[Cells]]) -> dict[str
     named = {row["id"]: row for row in cited}
     named |= {f"{t}/{row_id(Path(t), row)}": row for t in _BY_TABLE for row in run.rows(t)}
     if is_fine_tuned := bool(run.rows("base_policy")):
-        pretrained = {name: run.rows(name) for name in _PRETRAINED}
+        pretrained = {name: run.rows(name) for name in PRETRAINED_TABLES}
     folder = "" if is_fine_tuned else "reference/small/"
     named |= {f"{folder}{t}/{row['id']}": row for t, rows in pretrained.items() for row in rows}
     return {
         "scale": run.scale,
         "pretrained": folder,
-        "finished": [name for name in _IF_RUN if run.rows(name)],
+        "finished": [name for name in OPTIONAL_TARGETS if run.rows(name)],
         "updates": len(run.rows("training")),
         "results": {name: _result(row) for name, row in named.items()},
         "claims": [{"id": row["id"], "claim": int(row["claim"])} for row in claims],
@@ -156,4 +137,4 @@ def _tally(rows: list[Cells]) -> list[tuple[str, int]]:
     return [(name, counts[name]) for name in (*Verdict, "without a verdict") if counts[name]]
 
 
-TARGET = Target(PaperSettings, lambda study: [_REPORT], _plan, finish=_compile, show=_show)
+TARGET = Target(PaperSettings, lambda study: [_REPORT], finish=_compile, show=_show)

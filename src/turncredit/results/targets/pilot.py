@@ -5,26 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 
 from turncredit.results.csv_file import Cells, Row, csv_text, read_table
 from turncredit.results.experiment import METRICS, Results, Run, Summary, Tables
-from turncredit.results.target import Basis, Inputs, Target, seeds_behind
+from turncredit.results.target import Basis, Target, seeds_behind
 from turncredit.results.terminal import STYLES, formatted, interval_in, plain_console, plain_table
-from turncredit.settings.arms import Arm
-from turncredit.settings.claims import BASE, ContrastRow, Metric
-from turncredit.settings.description import describe
+from turncredit.settings.claims import BASE, Metric
 from turncredit.statistics.inference import Floats, t_test
 from turncredit.wording import counted
 
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
-
-_NEGATED = "uniform-negated"  # no name in arms.yaml can hold a hyphen
-_NEGATED_ARM = Arm(reward="support", scheme="uniform", controls=("negate",))
 BASE_SUCCESS_RANGE = (0.30, 0.60)
 BASE_SUPPORT_RANGE = (0.2, 0.7)  # of a fine-tuned policy
 MOST = (0.5, 1.0)
@@ -41,26 +33,6 @@ class PilotSettings(Summary):
     negated: str  # the arm that is trained the wrong way
     success: dict[str, tuple[float, float]] = Field({})  # what each experiment wants of its base
     parents: dict[str, str] = Field({})  # by null setting: the experiment that it is weakened from
-
-
-def _plan(plan: Plan) -> tuple[PilotSettings, Inputs]:
-    study, described, inputs = plan.study, {}, Inputs()
-    for name, experiment in study.main_experiments.items():
-        piloted, arms = experiment.piloted(), study.arms_of(name) | {_NEGATED: _NEGATED_ARM}
-        described[name] = describe(study, name, piloted, arms)
-        inputs |= plan.compare(name, piloted, arms)
-    settings = PilotSettings(
-        scale=study.run.scale,
-        experiments=list(described.items()),
-        negated=_NEGATED,
-        success={name: study.experiments[name].pilot_success for name in described},
-        parents={
-            row.experiment: row.weakened_from
-            for row in study.claims.all_rows.values()
-            if isinstance(row, ContrastRow) and row.weakened_from
-        },
-    )
-    return settings, inputs
 
 
 def _tables(run: Run[PilotSettings]) -> Tables:
@@ -173,6 +145,4 @@ def _show(results: Path) -> None:
         console.print(table)
 
 
-TARGET = Target(
-    PilotSettings, lambda study: ["pilot.csv"], _plan, _tables, show=_show, basis=_basis
-)
+TARGET = Target(PilotSettings, lambda study: ["pilot.csv"], _tables, show=_show, basis=_basis)

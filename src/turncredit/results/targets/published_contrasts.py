@@ -145,7 +145,6 @@ def _draw(run: Run[Summary], out: Path) -> None:
 TARGET = Target(
     Summary,
     files=lambda study: [f"{_NAME}.{ending}" for ending in ("csv", "png", "pdf")],
-    plan=lambda plan: (Summary(scale=plan.study.run.scale), {}),
     tables=lambda run: {f"{_NAME}.csv": lambda: csv_text(contrast_rows(), _COLUMNS)},
     finish=_draw,
     basis=lambda table, cells, settings: Basis(_STATISTICS[cells["evidence"]].format_map(cells)),

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 from turncredit.results import listings
 from turncredit.results.boundary import CROSSOVER_COLUMNS, POINT_COLUMNS, Condition
-from turncredit.results.claims import COLUMNS, Analysis, Table2, analysis_of, claim_basis
+from turncredit.results.claims import COLUMNS, Analysis, Table2, claim_basis
 from turncredit.results.csv_file import Cells, csv_text
 from turncredit.results.densities import census_rows, density_basis, density_sources
 from turncredit.results.experiment import Run, Tables
 from turncredit.results.sweeps import SWEEP_FILE, read_sweep
-from turncredit.results.target import Basis, Inputs, Target, basis_in_columns
+from turncredit.results.target import Basis, Target, basis_in_columns
 from turncredit.settings.claims import ContrastRow, PaperValue
 from turncredit.settings.study import LogSettings, Study
 from turncredit.settings.synthetic import Sweep
-
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
 
 _FIXED = ("table3", "table5", "table7", "means", "noise", "synthetic", "crossover")
 
@@ -34,25 +30,6 @@ class SupplementSettings(Analysis):
 
 def _files(study: Study) -> list[str]:
     return [f"{name}.csv" for name in (*_FIXED, *study.claims.tables)]
-
-
-def _plan(plan: Plan) -> tuple[SupplementSettings, Inputs]:
-    study, claims, main = plan.study, plan.study.claims, plan.target("tables")
-    inputs = {f"synthetic/{name}": plan.sweep(name) for name in study.synthetic}
-    ids = [*inputs, *(row_id for rows in claims.tables.values() for row_id in rows)]
-    experiments = study.main_experiments | study.experiments
-    inputs |= main.inputs
-    for name, experiment in experiments.items():
-        inputs |= plan.compare(name, experiment, study.arms_of(name))
-    settings = SupplementSettings(
-        **analysis_of(plan, experiments, ids),
-        references=main.settings["references"],
-        logs=list(study.run.logs.items()),
-        tables=[(name, list(rows.items())) for name, rows in claims.tables.items()],
-        synthetic=list(study.synthetic.items()),
-        crossovers=claims.crossovers,
-    )
-    return settings, inputs
 
 
 def _tables(run: Run[SupplementSettings]) -> Tables:
@@ -113,4 +90,4 @@ def _basis(table: str, cells: Cells, settings: SupplementSettings) -> Basis:
     return basis_in_columns(table, cells, settings)
 
 
-TARGET = Target(SupplementSettings, _files, _plan, _tables, basis=_basis)
+TARGET = Target(SupplementSettings, _files, _tables, basis=_basis)

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import Field
 from rich.console import Console
@@ -15,10 +15,9 @@ from rich.console import Console
 from turncredit.episodes.first_error import BASE_EPISODES_FILE
 from turncredit.results import base_policy, listings, table2_views
 from turncredit.results.beyond import show_estimates
-from turncredit.results.claims import COLUMNS, Analysis, Table2, analysis_of, claim_basis
+from turncredit.results.claims import COLUMNS, Analysis, Table2, claim_basis
 from turncredit.results.csv_file import Cells, csv_text, parse_rows, read_table
 from turncredit.results.densities import (
-    PUBLIC,
     Source,
     chain_rows,
     density_basis,
@@ -29,7 +28,7 @@ from turncredit.results.experiment import Results, Run, Tables
 from turncredit.results.mistakes import mistake_rows
 from turncredit.results.predictions import notes_on, predictions_in
 from turncredit.results.rows import DETAILS, SHORT_TABLE
-from turncredit.results.target import Basis, Inputs, Target, basis_in_columns, seeds_behind
+from turncredit.results.target import Basis, Target, basis_in_columns, seeds_behind
 from turncredit.results.terminal import plain_console
 from turncredit.settings.claims import BASE, GREEDY, Row
 from turncredit.settings.study import LogSettings, Study
@@ -37,9 +36,6 @@ from turncredit.store.inventory import record_copy
 from turncredit.store.record import read_record
 from turncredit.user_code import is_user_file
 from turncredit.wording import printable
-
-if TYPE_CHECKING:
-    from turncredit.pipeline.plan import Plan
 
 _BASE_POLICY = ("base_policy.csv", "first_errors.csv", BASE_EPISODES_FILE)  # if it is fine-tuned
 _VIEWS = ("table2.md", "table2.tex", "table2.png")
@@ -63,36 +59,6 @@ def _files(study: Study) -> list[str]:
         *_VIEWS,
         *(_BASE_POLICY if study.fine_tuned else ()),
     ]
-
-
-def _plan(plan: Plan) -> tuple[TableSettings, Inputs]:
-    study, claims = plan.study, plan.study.claims
-    used = (e.benchmark for e in study.main_experiments.values() if e.spec.has_references)
-    benchmarks = list(dict.fromkeys([*study.run.references, *used]))
-    inputs = {f"density/references/{name}": plan.reference_density(name) for name in benchmarks}
-    inputs |= {f"density/logs/{name}": plan.log_density(name) for name in study.run.logs}
-    inputs |= {f"density/{PUBLIC}{b}": plan.public_log_density(b) for b in study.public_logs}
-    for name, experiment in study.main_experiments.items():
-        if experiment.evaluate_on != "training":  # a control has another's rollouts
-            inputs[f"density/rollouts/{name}"] = plan.rollout_density(name)
-        inputs |= plan.compare(name, experiment, study.arms_of(name))
-        if experiment.warm_starts:
-            # Every arm's would add a tenth to the run.
-            updated = {n: arm for n, arm in study.arms_of(name).items() if n == "uniform"}
-            inputs |= plan.greedy(name, experiment, updated)
-        if experiment.mix:
-            inputs[f"mistakes/{name}"] = plan.first_errors(name, experiment, study.arms_of(name))
-        if name == study.fine_tuned:
-            inputs |= plan.greedy(name, experiment, {})
-            inputs["first_errors"] = plan.first_errors(name, experiment, study.arms_of(name))
-    settings = TableSettings(
-        **analysis_of(plan, study.main_experiments, [*claims.rows, *claims.further_rows]),
-        references=benchmarks,
-        logs=list(study.run.logs.items()),
-        rows=list(claims.rows.items()),
-        further_rows=list(claims.further_rows.items()),
-    )
-    return settings, inputs
 
 
 def _tables(run: Run[TableSettings]) -> Tables:
@@ -226,4 +192,4 @@ def _show_own_benchmarks(told: TableSettings, inputs: Mapping[str, str], console
             show_estimates(console, means, ".3f")
 
 
-TARGET = Target(TableSettings, _files, _plan, _tables, _finish, _show, _basis)
+TARGET = Target(TableSettings, _files, _tables, _finish, _show, _basis)

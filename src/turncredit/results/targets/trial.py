@@ -1,13 +1,12 @@
 """Test the user's schemes on the development seeds and tasks."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from rich.console import Console
 
 from turncredit.results.beyond import beyond_target
 from turncredit.results.csv_file import Cells
-from turncredit.results.scheme_test import SchemeSettings, plan_test, scheme_table
+from turncredit.results.scheme_test import SchemeSettings, scheme_table
 from turncredit.results.scheme_views import draw_schemes, latex_schemes, show_scheme
 
 
@@ -23,7 +22,6 @@ def _show(console: Console, rows: Sequence[Cells]) -> None:
 TARGET = beyond_target(
     SchemeSettings,
     "trial",
-    partial(plan_test, name="trial"),
     scheme_table,
     draw_schemes,
     _show,
