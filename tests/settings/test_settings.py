@@ -232,3 +232,19 @@ def test_the_claims_quote_the_published_table(laptop, shared):
 def test_a_wrong_setting_of_the_pretrained_path(config, overrides, message):
     with pytest.raises(InputError, match=message):
         load_study(config, {"scale": "paper"} | overrides)
+
+
+def test_retired_keys_change_nothing(config, laptop):
+    edit(config / "config.yaml", "\nmodel: null", "\nwarm_start: null\nmodel: null")
+    edit(config / LAPTOP, "  error_sweep:\n", "  error_sweep:\n    natural: [bfcl]\n")
+    study = load_study(config, {"experiments": {"bfcl": {"warm_start": None}}})
+    assert (study.experiments, study.beyond) == (laptop.experiments, laptop.beyond)
+
+
+def test_a_retired_key_that_would_change_results_is_refused_unless_it_is_skipped(config):
+    old = {"extends": "retail", "warm_starts": {"sources": {"even": {}}}}
+    with pytest.raises(InputError, match=r"^--config: experiments\.old\.warm_starts\.sources: is"):
+        load_study(config, {"experiments": {"old": old}})
+    assert (
+        "old" not in load_study(config, {"experiments": {"old": old | {"skip": True}}}).experiments
+    )

@@ -62,7 +62,7 @@ def test_a_scale_extends_only_one_that_stands_alone(config, parent, cause):
     ("given", "cause"),
     [
         ({"warm_starts": {"pilot_seed": 2003}}, "is within `count` of `miniature.seed`"),
-        ({"warm_starts": {"sources": {"even": {}}}}, "warm_starts: `sources` is gone"),
+        ({"warm_starts": {"sources": {"even": {}}}}, "warm_starts.sources: is gone"),
         ({"mistakes": {"bfcl": dict.fromkeys(map(str, Mechanism), 0)}}, "no shares for bfcl"),
         ({"mistakes": {"bfcl": {"skiped": 0.5}}}, "mistakes.bfcl.skiped: expected 'stopped'"),
         ({"miniature": {"errors_at": "writes"}}, "habits: needs `errors_at: mix`"),

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from turncredit.section import Count, Positive, Share
 from turncredit.settings.arms import Arm
@@ -66,12 +66,6 @@ class ErrorSweep(_Beyond):
     predicts: Literal["positive", "negative"] = "negative"  # the slope of visible - uniform
     # The sign of visible_shuffled - visible, at the highest share.
     predicts_at_reads: Literal["positive", "negative"] = "positive"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_natural(cls, given: Any) -> Any:
-        """A stored config may name natural miniatures to draw, and no experiment has any."""
-        return {key: value for key, value in given.items() if key != "natural"}
 
     @property
     def predictions(self) -> dict[str, str]:

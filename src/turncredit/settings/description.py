@@ -59,7 +59,7 @@ def settings_of(experiment: Experiment, without_defaults: bool = False) -> dict[
     unused = {"tasks", "user"} if experiment.is_generated else set(_GENERATED_ONLY)
     unused |= {"miniature", "checkpoint"} if experiment.model else {"model"}
     unused |= set() if experiment.user_model else {"user"}
-    left_out = _NOT_IN_A_KEY | _BOOKKEEPING | unused | {"mistakes", "warm_start"}
+    left_out = _NOT_IN_A_KEY | _BOOKKEEPING | unused | {"mistakes"}
     told = experiment.model_dump(mode="json", exclude=left_out, exclude_defaults=without_defaults)
     if experiment.mix:
         told["mix"] = {str(mechanism): share for mechanism, share in experiment.mix.items()}

@@ -37,7 +37,6 @@ class Experiment(Section):
     evidence: Literal["stand-in", "replication"]
     model: str | None  # a name under `models`; None: the miniature
     miniature: MiniatureSettings | None
-    warm_start: None = None  # config.yaml used to have this key
     user: UserSettings
     tasks: TaskSettings
     requests: RequestSettings
@@ -70,15 +69,6 @@ class Experiment(Section):
     @classmethod
     def _all_arms(cls, arms: Any) -> Any:
         return None if arms == "all" else arms
-
-    @field_validator("warm_start", mode="before")
-    @classmethod
-    def _no_warm_start(cls, given: Any) -> None:
-        if given is not None:
-            raise ValueError(
-                "is gone, since a pretrained model no longer runs on generated requests. Delete "
-                "it, and use `fine_tuning` on `tasks.benchmark: bfcl`: CHANGELOG.md has the steps"
-            )
 
     @property
     def last_avoided_set(self) -> int:

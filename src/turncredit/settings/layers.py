@@ -24,7 +24,7 @@ _CONSTANTS = {"null": None, "true": True, "false": False}
 @dataclass(frozen=True)
 class Layer:
     source: str
-    values: Mapping[str, Any]
+    values: dict[str, Any]
     prefix: KeyPath = ()  # where `values` lie in the source
 
     def under(self, *keys: str) -> "Layer":
@@ -32,7 +32,7 @@ class Layer:
         layer = self
         for key in keys:
             values = layer.values.get(key)
-            if not isinstance(values, Mapping | None):
+            if not isinstance(values, dict | None):
                 raise blame([layer], (key,), "expected a mapping of keys to values")
             layer = Layer(self.source, values or {}, (*layer.prefix, key))
         return layer

@@ -25,6 +25,7 @@ from turncredit.settings.layers import (
 )
 from turncredit.settings.model import ModelSettings
 from turncredit.settings.public_logs import LIST_FILE, PublicLog, Supply, read_public_logs
+from turncredit.settings.retired import without_retired_keys
 from turncredit.settings.synthetic import Sweep, read_synthetic
 from turncredit.user_code import is_user_file
 
@@ -81,6 +82,7 @@ class Inheritance:
             layers += [source.under(*place) for place in ancestry for source in group]
         if _last_given("skip", layers) is True:
             return None
+        layers = list(map(without_retired_keys, layers))
         experiment = validate(kind, layers, home=self.sources[1])
         check_experiment(experiment, layers, self.arms, self.models)
         check_precision(experiment, layers, self.device)
@@ -216,6 +218,7 @@ def load_study(folder: Path, overrides: Mapping[str, Any]) -> Study:
     if "scale" in scale.values:
         raise blame([scale], ("scale",), "a scale is named by its file; remove this key")
     layers = [general, *_with_parent(scale, folder, scales), command_line]
+    layers = list(map(without_retired_keys, layers))
     for layer in layers:
         for key in layer.values.keys() - _AllKeys.model_fields.keys():
             raise blame([layer], (key,), unknown("key", str(key), list(_AllKeys.model_fields)))

@@ -1,8 +1,8 @@
 """Warm starts: the miniature's on demonstrations, and a pretrained model's on gold calls."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from turncredit.benchmarks.catalogue import TaskSource
 from turncredit.benchmarks.compact import RequestSettings
@@ -48,16 +48,6 @@ class WarmStarts(Section):
 
     count: Count
     pilot_seed: Index  # the pilot's stands in for `miniature.seed`
-
-    @model_validator(mode="before")
-    @classmethod
-    def _one_population(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "sources" in given:
-            raise ValueError(
-                "`sources` is gone, since an experiment now has one population. Delete it, and "
-                "set `error_rate` and `steps` under `miniature`: CHANGELOG.md has the steps"
-            )
-        return given
 
 
 class FineTuningSettings(Section):
