@@ -18,7 +18,7 @@ from turncredit.pipeline.plan import plan_study
 from turncredit.registration.standing import present_plan
 from turncredit.results.claims import Table2
 from turncredit.results.densities import density_sources
-from turncredit.results.experiment import Run, Summary
+from turncredit.results.experiment import Run, TargetSettings
 from turncredit.results.log_pool import read_pool
 from turncredit.settings.public_logs import Supply, committed_measures, read_public_logs
 from turncredit.settings.study import StatisticsSettings
@@ -144,7 +144,7 @@ def test_a_task_has_one_number_in_both_releases_of_retail():
 
 def pooled(benchmark, logs):
     made(benchmark, logs)
-    run = Run(Summary(scale="smoke"), {f"density/public_logs/{benchmark}": Path()})
+    run = Run(TargetSettings(scale="smoke"), {f"density/public_logs/{benchmark}": Path()})
     return density_sources(run, StatisticsSettings(bootstrap_draws=20, seed=0), [], [])
 
 

@@ -30,13 +30,20 @@ def explain_row(shelf: Shelf, wanted: str, examples: int) -> Explanation:
     rows, target = printed_rows(table), target_named(record["stage"])
     ids = [row_id(table, cells) for cells in rows]
     cells = rows[index := find_row(table, ids, wanted)]
-    basis = target.basis(table.stem, cells, target.settings(**record["settings"]))
+    provenance = target.provenance(table.stem, cells, target.settings(**record["settings"]))
     arms = cells.get("quantity", "").split(" - ")
-    if len(arms) != 2 or not (basis.metric and {*arms} <= {*basis.arms}) or basis.also:
+    if (
+        len(arms) != 2
+        or not (provenance.metric and {*arms} <= {*provenance.arms})
+        or provenance.also
+    ):
         raise InputError(f"{table}: row {ids[index]} is not a run of one arm against another")
     inputs, by_seed = record["inputs"], {}
     shares: dict[str, Counter[str]] = defaultdict(Counter)
-    reads = {seed: [inputs[basis.input_name(arm, seed)] for arm in arms] for seed in basis.seeds}
+    reads = {
+        seed: [inputs[provenance.input_name(arm, seed)] for arm in arms]
+        for seed in provenance.seeds
+    }
     here = [seed for seed, paths in reads.items() if not any(map(shelf.lacks, paths))]
     if not here:
         raise shelf.lack_of(f"row {ids[index]}")
@@ -46,7 +53,9 @@ def explain_row(shelf: Shelf, wanted: str, examples: int) -> Explanation:
             continue
         by_seed[seed], batches = (ours, theirs), {}
         for arm in (arm for arm in arms if arm != BASE):
-            made_of = shelf.record_of(inputs[f"train/{basis.experiment}/{arm}/{seed}"])["inputs"]
+            made_of = shelf.record_of(inputs[f"train/{provenance.experiment}/{arm}/{seed}"])[
+                "inputs"
+            ]
             if (rollouts := made_of["rollouts"]) not in batches:
                 batches[rollouts] = shelf.episodes(rollouts)
                 shares["errors"].update(divergence.errors_by_kind(batches[rollouts]))
@@ -55,11 +64,11 @@ def explain_row(shelf: Shelf, wanted: str, examples: int) -> Explanation:
     pairs = [
         pair
         for sides in by_seed.values()
-        for pair in divergence.paired(*sides, basis.metric, 1 / len(by_seed))
+        for pair in divergence.paired(*sides, provenance.metric, 1 / len(by_seed))
     ]
     return {
         **{"table": table.as_posix(), "row": ids[index], "arm": arms[0], "against": arms[1]},
-        **{"metric": basis.metric, "experiment": basis.experiment, "seeds": len(by_seed)},
+        **{"metric": provenance.metric, "experiment": provenance.experiment, "seeds": len(by_seed)},
         "seeds_not_here": len(reads) - len(here),
         **{name: cells.get(name) for name in ("policy", "scale")},
         **divergence.tally(pairs),

@@ -18,7 +18,7 @@ from turncredit.episodes.storage import EPISODES_FILE
 from turncredit.errors import InputError
 from turncredit.results.csv_file import Cells, parse_rows
 from turncredit.results.rows import find_row, row_id
-from turncredit.results.target import Basis, target_named
+from turncredit.results.target import Provenance, target_named
 from turncredit.settings.claims import BASE, GREEDY
 from turncredit.store.dvc import snapshot_id
 from turncredit.store.inventory import holds_episodes
@@ -55,9 +55,11 @@ def audit_table(evidence: Evidence, wanted: str | None, replay: bool) -> Finding
 
     target = target_named(record["stage"])
     settings = target.settings(**record["settings"])
-    bases = [target.basis(table.stem, cells, settings) for cells in rows]
+    bases = [target.provenance(table.stem, cells, settings) for cells in rows]
     one = bases[0] if wanted is not None and bases else None
-    read = list(dict.fromkeys(record["inputs"][n] for basis in bases for n in basis.input_names))
+    read = list(
+        dict.fromkeys(record["inputs"][n] for provenance in bases for n in provenance.input_names)
+    )
     chain = _ancestry(evidence, read) if one else versions_in(record)
     if one:
         findings[0] |= _chain_of(one, evidence, recomputed)
@@ -149,25 +151,31 @@ def _episode_sources(evidence: Evidence, paths: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(sources))
 
 
-def _chain_of(basis: Basis, evidence: Evidence, recomputed: Recomputed | None) -> dict[str, Any]:
+def _chain_of(
+    provenance: Provenance, evidence: Evidence, recomputed: Recomputed | None
+) -> dict[str, Any]:
     inputs = evidence.record["inputs"]
     seeds = []
-    for seed in basis.seeds:
-        scores = {arm: _score(basis, arm, seed, recomputed) for arm in basis.arms}
+    for seed in provenance.seeds:
+        scores = {arm: _score(provenance, arm, seed, recomputed) for arm in provenance.arms}
         known = [score for score in scores.values() if score is not None]
-        difference = known[0] - known[1] if basis.is_contrast and len(known) == 2 else None
-        reads = {arm: inputs[basis.input_name(arm, seed)] for arm in basis.arms}
+        difference = known[0] - known[1] if provenance.is_contrast and len(known) == 2 else None
+        reads = {arm: inputs[provenance.input_name(arm, seed)] for arm in provenance.arms}
         seeds.append({"seed": seed, "scores": scores, "difference": difference, "reads": reads})
-    density = basis.density and inputs[basis.density]
-    return {"statistic": basis.statistic, "seeds": seeds, "density": density}
+    density = provenance.density and inputs[provenance.density]
+    return {"statistic": provenance.statistic, "seeds": seeds, "density": density}
 
 
-def _score(basis: Basis, arm: str, seed: str, recomputed: Recomputed | None) -> float | None:
-    if recomputed is None or basis.metric is None or basis.experiment is None:
+def _score(
+    provenance: Provenance, arm: str, seed: str, recomputed: Recomputed | None
+) -> float | None:
+    if recomputed is None or provenance.metric is None or provenance.experiment is None:
         return None
-    scores: Any = recomputed.experiments[basis.experiment].scores
-    tasks: dict[str, float] = scores[basis.metric, arm][seed]
-    return tasks.get(basis.task) if basis.task else fmean(tasks.values()) if tasks else None
+    scores: Any = recomputed.experiments[provenance.experiment].scores
+    tasks: dict[str, float] = scores[provenance.metric, arm][seed]
+    return (
+        tasks.get(provenance.task) if provenance.task else fmean(tasks.values()) if tasks else None
+    )
 
 
 def _artifact(evidence: Evidence, path: str, content: str) -> dict[str, Any]:
@@ -179,12 +187,12 @@ def _artifact(evidence: Evidence, path: str, content: str) -> dict[str, Any]:
     return described | {name: record[name] for name in fields if name in (record or ())}
 
 
-def _settings(record: Record, basis: Basis | None) -> dict[str, Any]:
+def _settings(record: Record, provenance: Provenance | None) -> dict[str, Any]:
     """Those of the experiments and arms that are shown."""
     experiments = {}
     for name, experiment in record["settings"]["experiments"]:
-        if basis is None or basis.experiment == name:
-            shown = basis.arms if basis else experiment["arms"]
+        if provenance is None or provenance.experiment == name:
+            shown = provenance.arms if provenance else experiment["arms"]
             arms = [arm for arm in shown if arm not in (BASE, GREEDY)]
             experiments[name] = {
                 "policy": experiment["policy"],

@@ -12,7 +12,7 @@ from turncredit.episodes.mistakes import Mechanism
 from turncredit.errors import InputError
 from turncredit.results.csv_file import read_table
 from turncredit.results.densities import PUBLIC
-from turncredit.results.experiment import Summary
+from turncredit.results.experiment import TargetSettings
 from turncredit.results.scheme_test import SchemeSettings
 from turncredit.results.targets.curves import CurveSettings
 from turncredit.results.targets.error_sweep import (
@@ -340,7 +340,7 @@ def _curves(plan: Plan) -> tuple[CurveSettings, Inputs]:
 
 
 # An `InputError` from one of these stops only those who ask for its target.
-TARGET_PLANS: dict[str, Callable[[Plan], tuple[Summary, Inputs]]] = {
+TARGET_PLANS: dict[str, Callable[[Plan], tuple[TargetSettings, Inputs]]] = {
     "tables": _tables,
     "supplement": _supplement,
     "figures": _figures,
@@ -353,5 +353,5 @@ TARGET_PLANS: dict[str, Callable[[Plan], tuple[Summary, Inputs]]] = {
     "curves": _curves,
     "trial": partial(plan_test, name="trial"),
     "confirmation": partial(plan_test, name="confirmation"),
-    "published_contrasts": lambda plan: (Summary(scale=plan.study.run.scale), {}),
+    "published_contrasts": lambda plan: (TargetSettings(scale=plan.study.run.scale), {}),
 }

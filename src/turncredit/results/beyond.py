@@ -10,7 +10,7 @@ from rich.console import Console
 
 from turncredit.results import listings
 from turncredit.results.csv_file import Cells, Row, csv_text, number_list, read_table
-from turncredit.results.experiment import Results, Run, Summary, Tables
+from turncredit.results.experiment import Results, Run, Tables, TargetSettings
 from turncredit.results.target import Target
 from turncredit.results.terminal import EVIDENCE, formatted, plain_console, plain_table
 from turncredit.settings.claims import Metric
@@ -27,7 +27,7 @@ MEAN_COLUMNS = (
 )
 
 
-class BeyondSettings(Summary):
+class BeyondSettings(TargetSettings):
     metric: Metric
     statistics: StatisticsSettings
 

@@ -12,15 +12,15 @@ from pydantic import Field
 from turncredit.density.summary import QUANTITIES
 from turncredit.results import csv_file
 from turncredit.results.contrasts import Cells, Contrast, estimate_cells
-from turncredit.results.densities import Source, density_basis
-from turncredit.results.experiment import Results, Run, Summary
+from turncredit.results.densities import Source, density_provenance
+from turncredit.results.experiment import Results, Run, TargetSettings
 from turncredit.results.sentences import (
     contrast_prediction,
     quantity_prediction,
     quantity_reason,
     sentence,
 )
-from turncredit.results.target import Basis, seeds_behind
+from turncredit.results.target import Provenance, seeds_behind
 from turncredit.settings.claims import ContrastRow, PaperRange, QuantityRow, Row
 from turncredit.settings.study import StatisticsSettings
 from turncredit.statistics.inference import (
@@ -49,7 +49,7 @@ _POLICIES = {
 }
 
 
-class Analysis(Summary):
+class Analysis(TargetSettings):
     """What a table of claims is told."""
 
     paper_settings: dict[str, str]
@@ -60,16 +60,20 @@ class Analysis(Summary):
     statistics: StatisticsSettings
 
 
-def claim_basis(cells: csv_file.Cells, row: Row | None, settings: Summary) -> Basis:
+def claim_provenance(
+    cells: csv_file.Cells, row: Row | None, settings: TargetSettings
+) -> Provenance:
     """Of a printed row, and the claim that it is about."""
     if cells["verdict"] == "not run":
-        return Basis(f"none, since {cells['note']}")
+        return Provenance(f"none, since {cells['note']}")
     if not isinstance(row, ContrastRow):
         experiment = dict(settings.experiments).get(cells["experiment"])
-        return density_basis({"benchmark": experiment.benchmark if experiment else "", **cells})
+        return density_provenance(
+            {"benchmark": experiment.benchmark if experiment else "", **cells}
+        )
     seeds = list(map(str, row.seeds_among(list(map(int, seeds_behind(cells, settings)))) or ()))
     several = cells.get("per_warm_start") and f" over their {cells['warm_starts']} models"
-    return Basis(
+    return Provenance(
         f"{cells['quantity']} in {row.metric}, paired by seed and task, averaged over "
         f"{counted(len(seeds), 'seed')}, with a paired t interval{several or ''}",
         cells["experiment"],

@@ -10,10 +10,10 @@ from turncredit.density.storage import MEASURES_FILE
 from turncredit.density.summary import CHAINS, QUANTITIES, Density, Estimate, summarise_density
 from turncredit.formats import read_json
 from turncredit.results.csv_file import Cell, Cells, Row
-from turncredit.results.experiment import Results, Run, Summary
+from turncredit.results.experiment import Results, Run, TargetSettings
 from turncredit.results.log_pool import Pool, read_pool
 from turncredit.results.published import CENSUS_MEASURED, CENSUS_QUOTED, RETAIL_CHAINS
-from turncredit.results.target import Basis
+from turncredit.results.target import Provenance
 from turncredit.results.vd import (
     EARLIER_VD_FORMATS,
     VD_FILE,
@@ -92,7 +92,7 @@ def rollout_source(results: Results, density: Density) -> Source:
 
 
 def density_sources(
-    run: Run[Summary],
+    run: Run[TargetSettings],
     statistics: StatisticsSettings,
     references: Sequence[str] | None,
     logs: Sequence[tuple[str, LogSettings]],
@@ -131,14 +131,14 @@ def density_sources(
     return {source.name: source for source in sources}
 
 
-def _pools(run: Run[Summary]) -> Iterator[tuple[str, Pool]]:
+def _pools(run: Run[TargetSettings]) -> Iterator[tuple[str, Pool]]:
     # Sorted, since a record need not keep the order of its inputs.
     for key in sorted(run.inputs):
         if (name := key.removeprefix("density/")).startswith(PUBLIC) and _is_the_rows(run, name):
             yield name, read_pool(run.inputs[key] / MEASURES_FILE)
 
 
-def _is_the_rows(run: Run[Summary], name: str) -> bool:
+def _is_the_rows(run: Run[TargetSettings], name: str) -> bool:
     return f"{(run.row or {}).get('source', name)}/".startswith(f"{name}/")
 
 
@@ -199,11 +199,13 @@ def _public_source(name: str, pool: Pool, draws: int, seed: int) -> Source:
     )
 
 
-def density_basis(cells: Cells) -> Basis:
+def density_provenance(cells: Cells) -> Provenance:
     """Of a row that gives k, C or V_d."""
     statistic = f"{cells['quantity']}, with an interval from resampling tasks"
     kind, name, *_ = source_in(cells).split("/")  # a log's domain follows
-    return Basis(statistic, name if kind == "rollouts" else None, density=f"density/{kind}/{name}")
+    return Provenance(
+        statistic, name if kind == "rollouts" else None, density=f"density/{kind}/{name}"
+    )
 
 
 def source_in(cells: Cells) -> str:

@@ -194,7 +194,7 @@ def task_scores_in(evaluation: Path) -> TaskScores:
     }
 
 
-class Summary(BaseModel):
+class TargetSettings(BaseModel):
     """What every target is told. Lists keep an order, which a key ignores in a mapping.
 
     A field that a release adds needs a default, so that earlier records can still be audited.
@@ -205,7 +205,7 @@ class Summary(BaseModel):
     experiments: list[tuple[str, Described]] = Field(default=[])
 
 
-S = TypeVar("S", bound=Summary, covariant=True)
+S = TypeVar("S", bound=TargetSettings, covariant=True)
 
 
 @dataclass(frozen=True)

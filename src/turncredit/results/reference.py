@@ -125,14 +125,14 @@ def _episodes_of(tables: Path) -> dict[str, bytes]:
     record, target, kept = record_in(tables), target_named("tables"), dict[str, bytes]()
     settings, inputs = target.settings(**record["settings"]), record["inputs"]
     for cells in (row for row in read_table(tables / DETAILS) if row["section"] == "rows"):
-        basis, gaps = target.basis("table2_details", cells, settings), per_seed(cells)
-        if not (basis.is_contrast and len(gaps) == len(basis.seeds)):
+        provenance, gaps = target.provenance("table2_details", cells, settings), per_seed(cells)
+        if not (provenance.is_contrast and len(gaps) == len(provenance.seeds)):
             continue
         misses = [abs(gap - float(cells["estimate"])) for gap in gaps]
-        seed, files = basis.seeds[misses.index(min(misses))], []
-        for arm in basis.arms:
-            files.append(f"{inputs[basis.input_name(arm, seed)]}/{EPISODES_FILE}")
-            if update := inputs.get(f"train/{basis.experiment}/{arm}/{seed}"):
+        seed, files = provenance.seeds[misses.index(min(misses))], []
+        for arm in provenance.arms:
+            files.append(f"{inputs[provenance.input_name(arm, seed)]}/{EPISODES_FILE}")
+            if update := inputs.get(f"train/{provenance.experiment}/{arm}/{seed}"):
                 read = record_in(Path(update))["inputs"]
                 files += [f"{read['rollouts']}/{EPISODES_FILE}", f"{read['credit']}/{CREDIT_FILE}"]
         more = kept | {file: Path(file).read_bytes() for file in files}

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from turncredit.results import targets
 from turncredit.results.csv_file import Cells
-from turncredit.results.experiment import Run, Summary, Tables
+from turncredit.results.experiment import Run, Tables, TargetSettings
 
 if TYPE_CHECKING:
     from turncredit.settings.study import Study
 
-S = TypeVar("S", bound=Summary)
+S = TypeVar("S", bound=TargetSettings)
 
 
 @dataclass(frozen=True)
-class Basis:
+class Provenance:
     """The statistic of one row, and the seeds and artifacts that it reads."""
 
     statistic: str
@@ -46,22 +46,24 @@ class Basis:
         return [self.density] if self.density else names
 
 
-def seeds_behind(cells: Cells, settings: Summary) -> list[str]:
+def seeds_behind(cells: Cells, settings: TargetSettings) -> list[str]:
     """Those of the row's experiment."""
     return [str(seed) for seed in dict(settings.experiments)[cells["experiment"]].seeds]
 
 
-def basis_in_columns(table: str, cells: Cells, settings: Summary) -> Basis:
+def provenance_in_columns(table: str, cells: Cells, settings: TargetSettings) -> Provenance:
     """A row names its `arms`, or else is one arm's score on one `seed`."""
     experiment, metric, task = cells.get("experiment"), cells.get("metric"), cells.get("task")
     if "arms" in cells:
         arms, seeds = cells["arms"].split(), seeds_behind(cells, settings)
         also = tuple(filter(None, [cells.get("first_evaluation")]))
-        return Basis(cells["quantity"], experiment, "evaluate", arms, seeds, metric, also=also)
+        return Provenance(cells["quantity"], experiment, "evaluate", arms, seeds, metric, also=also)
     if not (experiment and {"arm", "seed"} <= cells.keys()):
-        return Basis(cells.get("quantity", "its row names no arms"))
+        return Provenance(cells.get("quantity", "its row names no arms"))
     statistic = f"the mean {metric} of a task's episodes" + ", averaged over tasks" * (not task)
-    return Basis(statistic, experiment, "evaluate", [cells["arm"]], [cells["seed"]], metric, task)
+    return Provenance(
+        statistic, experiment, "evaluate", [cells["arm"]], [cells["seed"]], metric, task
+    )
 
 
 class HasInputs(Protocol):
@@ -81,7 +83,7 @@ class Target(Generic[S]):
     tables: Callable[[Run[S]], Tables] | None = None  # which an audit works out again
     finish: Callable[[Run[S], Path], None] | None = None  # adds other files to the tables' folder
     show: Callable[[Path], None] | None = None  # for the terminal, from results/
-    basis: Callable[[str, Cells, S], Basis] = basis_in_columns
+    provenance: Callable[[str, Cells, S], Provenance] = provenance_in_columns
 
     def make(self, settings: S, context: HasInputs, out: Path) -> None:
         """Its stage."""

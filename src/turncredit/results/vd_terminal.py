@@ -165,8 +165,8 @@ def _warnings(file: Report) -> Iterator[str]:
         )
     if differing := verdicts["logged"] - verdicts["agree"]:
         # A judge's verdict cannot be replayed, so the state's says more about the release.
-        basis = file["state_verdicts"] if file["state_verdicts"]["logged"] else verdicts
-        doubtful = basis["agree"] < _TRUSTED_AGREEMENT * basis["logged"]
+        provenance = file["state_verdicts"] if file["state_verdicts"]["logged"] else verdicts
+        doubtful = provenance["agree"] < _TRUSTED_AGREEMENT * provenance["logged"]
         where = [f"{miss['index']} (task {miss['task_id'][:40]})" for miss in file["disagreements"]]
         yield (
             f"{'WARNING: the' if doubtful else 'The'} replay's verdict differs from the log's in "

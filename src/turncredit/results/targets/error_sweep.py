@@ -19,7 +19,7 @@ from turncredit.results.csv_file import Cells, Row, csv_text, number_list, read_
 from turncredit.results.experiment import Results, Run, Tables
 from turncredit.results.mistakes import mechanisms_in
 from turncredit.results.sentences import benchmark_name
-from turncredit.results.target import Basis, Target, basis_in_columns
+from turncredit.results.target import Provenance, Target, provenance_in_columns
 from turncredit.results.terminal import plain_console
 from turncredit.settings.claims import BASE
 from turncredit.statistics.inference import TTest, Verdict, judge_direction, slope_test, t_test
@@ -114,14 +114,14 @@ def _base(results: Results, run: Run[SweepSettings]) -> Row:
     return row
 
 
-def _basis(table: str, cells: Cells, settings: SweepSettings) -> Basis:
+def _provenance(table: str, cells: Cells, settings: SweepSettings) -> Provenance:
     if cells["kind"] in ("mix", "pretrained"):
-        return Basis(f"none: the row is {cells['note']}")
+        return Provenance(f"none: the row is {cells['note']}")
     if cells["kind"] != "slope":
-        return basis_in_columns(table, cells, settings)
+        return provenance_in_columns(table, cells, settings)
     first, *others = (each.experiment for each in settings.placed if each.share is not None)
-    basis = basis_in_columns(table, cells | {"experiment": first}, settings)
-    return replace(basis, statistic=f"{basis.statistic}: {cells['note']}", also=others)
+    provenance = provenance_in_columns(table, cells | {"experiment": first}, settings)
+    return replace(provenance, statistic=f"{provenance.statistic}: {cells['note']}", also=others)
 
 
 def _draw(run: Run[SweepSettings], out: Path) -> None:
@@ -156,4 +156,4 @@ def _show(results: Path) -> None:
 
 
 _FILES = [f"{_NAME}.{suffix}" for suffix in ("csv", "png", "pdf")]
-TARGET = Target(SweepSettings, lambda study: _FILES, _tables, _draw, _show, _basis)
+TARGET = Target(SweepSettings, lambda study: _FILES, _tables, _draw, _show, _provenance)

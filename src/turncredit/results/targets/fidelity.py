@@ -18,7 +18,7 @@ from turncredit.results.beyond import (
 from turncredit.results.csv_file import Cells, Row, csv_text, number_list, read_table
 from turncredit.results.experiment import Run, Tables
 from turncredit.results.fidelity_views import BATCHES, draw_fidelity, show_fidelity
-from turncredit.results.target import Basis, Target
+from turncredit.results.target import Provenance, Target
 from turncredit.settings.claims import BASE
 from turncredit.statistics.fidelity import GRADIENT_FILE, GRADIENT_FORMAT, TASKS_A_SAMPLE
 
@@ -136,10 +136,10 @@ def _correlation(arms: Sequence[ByUnit], measure: str, units: Sequence[str]) -> 
     return {"spearman": float(spearmanr(points)[0]) if can_rank else None, "schemes": len(points)}
 
 
-def _basis(table: str, cells: Cells, settings: FidelitySettings) -> Basis:
+def _provenance(table: str, cells: Cells, settings: FidelitySettings) -> Provenance:
     arms = [cells["id"]] if table == _NAME else settings.experiments[0][1].arms
     statistic = "gradients against the true one, and the gains of trained updates over the base"
-    return Basis(statistic, _NAME, "gradient", arms, list(map(str, settings.samples)))
+    return Provenance(statistic, _NAME, "gradient", arms, list(map(str, settings.samples)))
 
 
 def _draw(run: Run[FidelitySettings], out: Path) -> None:
@@ -150,4 +150,4 @@ def _draw(run: Run[FidelitySettings], out: Path) -> None:
 
 
 _FILES = [f"{_NAME}{ending}" for ending in (".csv", "_ranks.csv", ".png", ".pdf")]
-TARGET = Target(FidelitySettings, lambda study: _FILES, _tables, _draw, show_fidelity, _basis)
+TARGET = Target(FidelitySettings, lambda study: _FILES, _tables, _draw, show_fidelity, _provenance)

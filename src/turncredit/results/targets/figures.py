@@ -8,7 +8,7 @@ from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.results.csv_file import Finished, csv_text
 from turncredit.results.display import display_tables, latex_table
-from turncredit.results.experiment import Run, Summary
+from turncredit.results.experiment import Run, TargetSettings
 from turncredit.results.target import Target
 from turncredit.settings.study import Study
 
@@ -16,7 +16,7 @@ _FIGURES = tuple(f"figure{number}" for number in range(1, 9))
 _IN_LATEX = (*(f"table{number}" for number in (1, *range(3, 9))), "open_choices", "crossover")
 
 
-class FigureSettings(Summary):
+class FigureSettings(TargetSettings):
     arms: list[str]
 
 

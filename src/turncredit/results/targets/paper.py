@@ -18,7 +18,7 @@ from turncredit.errors import InputError
 from turncredit.results import columns
 from turncredit.results.csv_file import Cells, Finished
 from turncredit.results.display import display_tables
-from turncredit.results.experiment import Run, Summary
+from turncredit.results.experiment import Run, TargetSettings
 from turncredit.results.rows import row_id
 from turncredit.results.target import Target
 from turncredit.statistics.inference import Verdict
@@ -35,7 +35,7 @@ _BY_TABLE = (*OPTIONAL_TARGETS, "published_contrasts", "fidelity_ranks", "densit
 PRETRAINED_TABLES = ("table2_details", "base_policy")
 
 
-class PaperSettings(Summary):
+class PaperSettings(TargetSettings):
     sources: dict[str, str]  # each file's hash
     pretrained: dict[str, list[Cells]] = Field({})  # tables, from the reference run of `small`
 

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import Field
 
 from turncredit.results.csv_file import Cells, Row, csv_text, read_table
-from turncredit.results.experiment import METRICS, Results, Run, Summary, Tables
-from turncredit.results.target import Basis, Target, seeds_behind
+from turncredit.results.experiment import METRICS, Results, Run, Tables, TargetSettings
+from turncredit.results.target import Provenance, Target, seeds_behind
 from turncredit.results.terminal import STYLES, formatted, interval_in, plain_console, plain_table
 from turncredit.settings.claims import BASE, Metric
 from turncredit.statistics.inference import Floats, t_test
@@ -29,7 +29,7 @@ _COLUMNS = (
 )
 
 
-class PilotSettings(Summary):
+class PilotSettings(TargetSettings):
     negated: str  # the arm that is trained the wrong way
     success: dict[str, tuple[float, float]] = Field({})  # what each experiment wants of its base
     parents: dict[str, str] = Field({})  # by null setting: the experiment that it is weakened from
@@ -112,7 +112,7 @@ def pilot_rows(
         yield row(f"margin_{metric}", gain / 4, None)
 
 
-def _basis(table: str, cells: Cells, settings: PilotSettings) -> Basis:
+def _provenance(table: str, cells: Cells, settings: PilotSettings) -> Provenance:
     experiment, seeds, negated = (
         cells["experiment"],
         seeds_behind(cells, settings),
@@ -123,14 +123,16 @@ def _basis(table: str, cells: Cells, settings: PilotSettings) -> Basis:
     over_seeds = f", averaged over {counted(len(seeds), 'pilot seed')}, with a t interval"
     of_updates = {"kl": "the arms' mean KL", "variance": "the share of groups whose rewards vary"}
     if metric in of_updates:
-        return Basis(of_updates[metric] + over_seeds, experiment, "train", arms, seeds)
+        return Provenance(of_updates[metric] + over_seeds, experiment, "train", arms, seeds)
     statistic, used = {
         "base": ("the base's", [BASE]),
         "mean_gain": ("the arms' mean gain over the base in", [*arms, BASE]),
         "margin": ("a quarter of the arms' mean gain over the base in", [*arms, BASE]),
         "negated_gain": (f"{negated} - {BASE} in", [negated, BASE]),
     }[check]
-    return Basis(f"{statistic} {metric}{over_seeds}", experiment, "evaluate", used, seeds, metric)
+    return Provenance(
+        f"{statistic} {metric}{over_seeds}", experiment, "evaluate", used, seeds, metric
+    )
 
 
 def _show(results: Path) -> None:
@@ -145,4 +147,6 @@ def _show(results: Path) -> None:
         console.print(table)
 
 
-TARGET = Target(PilotSettings, lambda study: ["pilot.csv"], _tables, show=_show, basis=_basis)
+TARGET = Target(
+    PilotSettings, lambda study: ["pilot.csv"], _tables, show=_show, provenance=_provenance
+)

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from turncredit.results.csv_file import Cell, Cells, csv_text, number_list, per_seed, read_table
-from turncredit.results.experiment import Run, Summary
+from turncredit.results.experiment import Run, TargetSettings
 from turncredit.results.published import COMPARISONS, SEED_SCORES, Comparison, Contrast
-from turncredit.results.target import Basis, Target
+from turncredit.results.target import Provenance, Target
 from turncredit.statistics.inference import (
     Floats,
     Verdict,
@@ -135,7 +135,7 @@ def _forest(rows: Sequence[Cells], stem: Path) -> None:
     drawing.save(figure, stem)
 
 
-def _draw(run: Run[Summary], out: Path) -> None:
+def _draw(run: Run[TargetSettings], out: Path) -> None:
     from turncredit.results import drawing  # slow to import
 
     with drawing.styled():
@@ -143,9 +143,11 @@ def _draw(run: Run[Summary], out: Path) -> None:
 
 
 TARGET = Target(
-    Summary,
+    TargetSettings,
     files=lambda study: [f"{_NAME}.{ending}" for ending in ("csv", "png", "pdf")],
     tables=lambda run: {f"{_NAME}.csv": lambda: csv_text(contrast_rows(), _COLUMNS)},
     finish=_draw,
-    basis=lambda table, cells, settings: Basis(_STATISTICS[cells["evidence"]].format_map(cells)),
+    provenance=lambda table, cells, settings: Provenance(
+        _STATISTICS[cells["evidence"]].format_map(cells)
+    ),
 )

@@ -7,12 +7,12 @@ from functools import cache, partial
 
 from turncredit.results import listings
 from turncredit.results.boundary import CROSSOVER_COLUMNS, POINT_COLUMNS, Condition
-from turncredit.results.claims import COLUMNS, Analysis, Table2, claim_basis
+from turncredit.results.claims import COLUMNS, Analysis, Table2, claim_provenance
 from turncredit.results.csv_file import Cells, csv_text
-from turncredit.results.densities import census_rows, density_basis, density_sources
+from turncredit.results.densities import census_rows, density_provenance, density_sources
 from turncredit.results.experiment import Run, Tables
 from turncredit.results.sweeps import SWEEP_FILE, read_sweep
-from turncredit.results.target import Basis, Target, basis_in_columns
+from turncredit.results.target import Provenance, Target, provenance_in_columns
 from turncredit.settings.claims import ContrastRow, PaperValue
 from turncredit.settings.study import LogSettings, Study
 from turncredit.settings.synthetic import Sweep
@@ -74,20 +74,20 @@ def _tables(run: Run[SupplementSettings]) -> Tables:
     }
 
 
-def _basis(table: str, cells: Cells, settings: SupplementSettings) -> Basis:
+def _provenance(table: str, cells: Cells, settings: SupplementSettings) -> Provenance:
     if claims := dict(settings.tables).get(table):
-        return claim_basis(cells, dict(claims)[cells["id"]], settings)
+        return claim_provenance(cells, dict(claims)[cells["id"]], settings)
     match table:
         case "table5":
-            return Basis("a setting of this run, beside the paper's")
+            return Provenance("a setting of this run, beside the paper's")
         case "table3" if cells["evidence"] == "quoted":
-            return Basis("none: the row is quoted from the paper")
+            return Provenance("none: the row is quoted from the paper")
         case "table3":
-            return density_basis(cells)
+            return density_provenance(cells)
         case "synthetic" | "crossover":
             statistic = f"{cells['quantity']}, over {cells['seeds']} seeds"
-            return Basis(statistic, density=cells["source"])
-    return basis_in_columns(table, cells, settings)
+            return Provenance(statistic, density=cells["source"])
+    return provenance_in_columns(table, cells, settings)
 
 
-TARGET = Target(SupplementSettings, _files, _tables, basis=_basis)
+TARGET = Target(SupplementSettings, _files, _tables, provenance=_provenance)

@@ -15,12 +15,12 @@ from rich.console import Console
 from turncredit.episodes.first_error import BASE_EPISODES_FILE
 from turncredit.results import base_policy, listings, table2_views
 from turncredit.results.beyond import show_estimates
-from turncredit.results.claims import COLUMNS, Analysis, Table2, claim_basis
+from turncredit.results.claims import COLUMNS, Analysis, Table2, claim_provenance
 from turncredit.results.csv_file import Cells, csv_text, parse_rows, read_table
 from turncredit.results.densities import (
     Source,
     chain_rows,
-    density_basis,
+    density_provenance,
     density_rows,
     density_sources,
 )
@@ -28,7 +28,7 @@ from turncredit.results.experiment import Results, Run, Tables
 from turncredit.results.mistakes import mistake_rows
 from turncredit.results.predictions import notes_on, predictions_in
 from turncredit.results.rows import DETAILS, SHORT_TABLE
-from turncredit.results.target import Basis, Target, basis_in_columns, seeds_behind
+from turncredit.results.target import Provenance, Target, provenance_in_columns, seeds_behind
 from turncredit.results.terminal import plain_console
 from turncredit.settings.claims import BASE, GREEDY, Row
 from turncredit.settings.study import LogSettings, Study
@@ -139,32 +139,34 @@ def _finish(run: Run[TableSettings], out: Path) -> None:
         shutil.copyfile(errors / BASE_EPISODES_FILE, out / BASE_EPISODES_FILE)
 
 
-def _basis(table: str, cells: Cells, settings: TableSettings) -> Basis:
+def _provenance(table: str, cells: Cells, settings: TableSettings) -> Provenance:
     experiment = cells.get("experiment")
     match table:
         case "table2_details" | "table2":  # until format 2, table2.csv had all the details
             claim = dict([*settings.rows, *settings.further_rows]).get(cells["id"])
-            return claim_basis(cells, claim, settings)
+            return claim_provenance(cells, claim, settings)
         case "density" | "table6":
-            return density_basis(cells)
+            return density_provenance(cells)
         case "training":
             statistic = "what the update reported about itself"
-            return Basis(statistic, experiment, "train", [cells["arm"]], [cells["seed"]])
+            return Provenance(statistic, experiment, "train", [cells["arm"]], [cells["seed"]])
         case "bases":
             statistic = "a warm start's mean scores. The greedy one is under its first seed"
-            return Basis(
+            return Provenance(
                 statistic, experiment, "evaluate", [BASE], cells["seeds"].split(), "success"
             )
         case "mistakes":
             statistic = "a mechanism's share of the first mistakes in the base's failed episodes"
-            return Basis(statistic, experiment, density=f"mistakes/{experiment}")
+            return Provenance(statistic, experiment, density=f"mistakes/{experiment}")
         case "base_policy" if cells["metric"]:
             arm, seeds = cells["arms"], seeds_behind(cells, settings)[: int(cells["seeds"])]
-            return Basis(cells["quantity"], experiment, "evaluate", [arm], seeds, cells["metric"])
+            return Provenance(
+                cells["quantity"], experiment, "evaluate", [arm], seeds, cells["metric"]
+            )
         case "base_policy" | "first_errors":
             statistic = cells.get("quantity", "the first error of a failed episode")
-            return Basis(statistic, experiment, density="first_errors")
-    return basis_in_columns(table, cells, settings)
+            return Provenance(statistic, experiment, density="first_errors")
+    return provenance_in_columns(table, cells, settings)
 
 
 def _show(results: Path) -> None:
@@ -192,4 +194,4 @@ def _show_own_benchmarks(told: TableSettings, inputs: Mapping[str, str], console
             show_estimates(console, means, ".3f")
 
 
-TARGET = Target(TableSettings, _files, _tables, _finish, _show, _basis)
+TARGET = Target(TableSettings, _files, _tables, _finish, _show, _provenance)
