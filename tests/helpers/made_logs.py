@@ -8,7 +8,7 @@ from functools import cache
 
 from turncredit.benchmarks.bfcl.benchmark import BfclTasks
 from turncredit.benchmarks.tau2.package import import_tau2
-from turncredit.logs.stated import Reading
+from turncredit.logs.options import ReadOptions
 from turncredit.logs.survey import survey_logs
 from turncredit.results.vd import episodes_csv, vd_report
 from turncredit.results.vd_terminal import print_vd
@@ -17,7 +17,7 @@ from turncredit.store.wheels import cached_benchmark
 
 def measured(*paths, **reading):
     """The JSON report, and the rows of --episodes."""
-    survey = survey_logs(paths, cached_benchmark, reading=Reading(**reading))
+    survey = survey_logs(paths, cached_benchmark, reading=ReadOptions(**reading))
     rows = csv.DictReader(io.StringIO(episodes_csv(survey).decode(), newline=""))
     return vd_report(survey), list(rows)
 

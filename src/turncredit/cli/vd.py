@@ -13,7 +13,7 @@ from rich.text import Text
 from turncredit.density.progress import ScoreKind
 from turncredit.errors import InputError
 from turncredit.logs.files import files_read
-from turncredit.logs.stated import FIELDS, Reading, RowKind, ScoreUnit
+from turncredit.logs.options import FIELDS, ReadOptions, RowKind, ScoreUnit
 from turncredit.logs.survey import survey_logs
 from turncredit.results.vd import VD_FORMAT, episodes_csv, vd_report
 from turncredit.results.vd_terminal import one_line, print_vd
@@ -69,7 +69,7 @@ def vd(
         raise InputError(f"{plot}: a plot's name ends in {', '.join(_PLOTS)}")
     _check_outputs([path for path in (episodes, plot) if path], logs)
     fields = dict(pair.partition("=")[::2] for pair in field or ())
-    reading = Reading(scores, fields, success_at, scores_per, rows)
+    reading = ReadOptions(scores, fields, success_at, scores_per, rows)
     with Console(stderr=True).status("Reading") as status:
 
         def show(path: Path, index: int) -> None:

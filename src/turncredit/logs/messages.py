@@ -13,8 +13,9 @@ from turncredit.density.measures import Measures, participation_ratio
 from turncredit.density.progress import ScoreKind
 from turncredit.errors import InputError
 from turncredit.logs.interface import BadEpisode, Measured, NotALog
+from turncredit.logs.options import ReadOptions, ScoreUnit
 from turncredit.logs.rollouts import Rollout, RolloutReader
-from turncredit.logs.stated import Reading, ScoreUnit, StatedLog
+from turncredit.logs.stated import StatedLog
 from turncredit.logs.step_rows import earlier_steps, seem_to_be_parts, seem_to_be_steps
 
 _UNITS: dict[ScoreUnit, str] = {
@@ -29,7 +30,7 @@ _MISFIT = "its list of scores has no entry for each turn, each turn with a call,
 class MessageLog(StatedLog):
     format = "messages"
 
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, reading: ReadOptions) -> None:
         super().__init__(path, reading)
         self._units = set[str](_UNITS)
         self._reader = RolloutReader(path, reading, self._saw)

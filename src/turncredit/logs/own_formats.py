@@ -13,7 +13,7 @@ from turncredit.episodes.storage import read_episodes
 from turncredit.errors import InputError
 from turncredit.logs.files import rollout_record
 from turncredit.logs.interface import Logged, Replayed
-from turncredit.logs.stated import Domain, Score, StatedLog, decoded, rows_in
+from turncredit.logs.stated import Domain, Score, StatedLog, decoded, renamed, rows_in
 from turncredit.store.record import read_record
 
 
@@ -84,7 +84,7 @@ class TurnLines(StatedLog):
     def records(self) -> Iterator[Any]:
         """One for each line or row."""
         keys = [*_Line.model_fields, *self._reading.fields.values()]
-        for record in map(self._reading.renamed, rows_in(self._path, keys)):
+        for record in (renamed(row, self._reading.fields) for row in rows_in(self._path, keys)):
             if isinstance(record, dict):
                 self._saw(record)
             yield record

@@ -14,8 +14,9 @@ from turncredit.logs.dialects import atif, inspect_ai
 from turncredit.logs.interface import Benchmarks, Log, NotALog
 from turncredit.logs.json_stream import MalformedJson, open_json
 from turncredit.logs.messages import MessageLog
+from turncredit.logs.options import ReadOptions
 from turncredit.logs.own_formats import Rollouts, TurnLines
-from turncredit.logs.stated import RECORDS_TRIED, Reading, is_parquet, rows_in
+from turncredit.logs.stated import RECORDS_TRIED, is_parquet, renamed, rows_in
 from turncredit.logs.tau.tau2_results import Tau2Results, read_header, simulation_in
 from turncredit.logs.tau.tau_bench import TauBenchLog
 
@@ -31,7 +32,7 @@ class Kind(Enum):
     ATIF = auto()
 
 
-def kind_of(path: Path, reading: Reading) -> Kind:
+def kind_of(path: Path, reading: ReadOptions) -> Kind:
     """By its content, whatever its name."""
     with open_json(path, check_size=True) as stream:
         if inspect_ai.evaluation_in(path):
@@ -51,7 +52,7 @@ def kind_of(path: Path, reading: Reading) -> Kind:
     try:
         for record in islice(rows_in(path), RECORDS_TRIED):
             has_messages = conversation_key([record], given) is not None
-            kind = _kind_of_record(reading.renamed(record), has_messages)
+            kind = _kind_of_record(renamed(record, reading.fields), has_messages)
             if first is None and kind not in (None, Kind.TURN_LINES, Kind.MESSAGES, Kind.ATIF):
                 raise NotALog(path, "a benchmark's results as Parquet. Replay needs their JSON")
             # A benchmark's own record of a failed run can look like bare messages.
@@ -75,7 +76,7 @@ def kind_of(path: Path, reading: Reading) -> Kind:
 
 
 def open_log(
-    path: Path, kind: Kind, scores: Sequence[Scores], benchmarks: Benchmarks, reading: Reading
+    path: Path, kind: Kind, scores: Sequence[Scores], benchmarks: Benchmarks, reading: ReadOptions
 ) -> Log:
     """The reader for a file of this kind."""
     match kind:

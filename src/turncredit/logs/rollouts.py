@@ -19,7 +19,8 @@ from turncredit.logs.conversation import (
 )
 from turncredit.logs.dialects import atif, chat, inspect_ai
 from turncredit.logs.interface import UNANSWERED, BadEpisode, Logged, NotALog
-from turncredit.logs.stated import RECORDS_TRIED, Domain, Reading, Score, at, decoded, rows_in
+from turncredit.logs.options import ReadOptions
+from turncredit.logs.stated import RECORDS_TRIED, Domain, Score, at, decoded, rows_in
 from turncredit.logs.step_rows import RowMarks, histories
 from turncredit.wording import listed
 
@@ -69,7 +70,7 @@ class RolloutReader:
     """Reads a file's records. `on_fields` is given the fields that the user located in each."""
 
     def __init__(
-        self, path: Path, reading: Reading, on_fields: Callable[[Mapping[str, Any]], None]
+        self, path: Path, reading: ReadOptions, on_fields: Callable[[Mapping[str, Any]], None]
     ) -> None:
         self._path, self._reading, self._on_fields = path, reading, on_fields
         self.evaluation = inspect_ai.evaluation_in(path)

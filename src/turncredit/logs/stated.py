@@ -1,13 +1,11 @@
 """Logs that state their own scores: where their records are, and what the scores mean."""
 
 import json
-import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,13 +16,11 @@ from turncredit.density.measures import participation_ratio
 from turncredit.density.progress import LARGEST_SCORE, ScoreKind, kinds_that_fit, progress_from
 from turncredit.errors import InputError
 from turncredit.logs.json_stream import records_in, refuse_large_file, refuse_large_value
+from turncredit.logs.options import ReadOptions
 
 Score = Annotated[float, Field(allow_inf_nan=False, ge=-LARGEST_SCORE, le=LARGEST_SCORE)]
 Domain = Annotated[str, Field(min_length=1, max_length=200)]
-ScoreUnit = Literal["turn", "calling_turn", "call"]
-RowKind = Literal["episodes", "steps"]
 
-FIELDS = ("messages", "reward", "success", "turn_scores", "task_id", "domain")
 MISSES_REWARD = "its progress does not end at its reward"
 RECORDS_TRIED = 20  # to tell a file's format, since the first few may be the broken ones
 
@@ -32,30 +28,11 @@ _ROWS_AT_ONCE = 32
 _WORDS: dict[ScoreKind, str] = {"cumulative": "running totals", "per_turn": "what each turn added"}
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What the user says about such logs."""
-
-    scores: ScoreKind | None = None  # None: as their key suggests, if the rewards bear that out
-    fields: Mapping[str, str] = field(default_factory=dict)  # a dotted path, for any of `FIELDS`
-    success_at: float | None = None  # the least reward of a success
-    scores_per: ScoreUnit | None = None  # what has an entry in a list of scores
-    rows: RowKind | None = None
-
-    def __post_init__(self) -> None:
-        for name, path in self.fields.items():
-            if name not in FIELDS or not path:
-                raise InputError(f"field {name!r}: expected NAME=KEY, for {', '.join(FIELDS)}")
-        if self.success_at is not None and not math.isfinite(self.success_at):
-            raise InputError("--success-at: expected a finite number")
-        if self.success_at is not None and "success" in self.fields:
-            raise InputError("give --success-at or --field success=KEY, but not both")
-
-    def renamed(self, record: Any) -> Any:
-        """The record, with the fields that the user located under our names for them."""
-        if not (self.fields and isinstance(record, dict)):
-            return record
-        return record | {name: at(record, path) for name, path in self.fields.items()}
+def renamed(record: Any, fields: Mapping[str, str]) -> Any:
+    """Copy the values at the dotted paths in `fields` to the top of a record, under our names."""
+    if not (fields and isinstance(record, dict)):
+        return record
+    return record | {name: at(record, path) for name, path in fields.items()}
 
 
 def decoded(value: Any) -> Any:
@@ -117,7 +94,7 @@ class StatedLog:
     policy: str | None = None
     release: str | None = None
 
-    def __init__(self, path: Path, reading: Reading) -> None:
+    def __init__(self, path: Path, reading: ReadOptions) -> None:
         self._path, self._reading = path, reading
         self.notes = ["Its scores and verdicts are taken as given; nothing is replayed."]
         self._unseen = dict(reading.fields)

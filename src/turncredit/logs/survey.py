@@ -25,8 +25,8 @@ from turncredit.logs.interface import (
     Replayed,
 )
 from turncredit.logs.json_stream import MalformedJson
+from turncredit.logs.options import ReadOptions
 from turncredit.logs.recognise import Kind, kind_of, open_log
-from turncredit.logs.stated import Reading
 from turncredit.logs.tau.replay import DOMAINS
 from turncredit.wording import counted, listed
 
@@ -60,10 +60,10 @@ def survey_logs(
     paths: Sequence[Path],
     benchmarks: Benchmarks,
     on_episode: Callable[[Path, int], None] = lambda path, index: None,
-    reading: Reading | None = None,
+    reading: ReadOptions | None = None,
 ) -> Survey:
     """Replay and measure every log under these paths."""
-    survey, named, reading = Survey(), files_under(paths), reading or Reading()
+    survey, named, reading = Survey(), files_under(paths), reading or ReadOptions()
 
     @contextmanager
     def passing_over(path: Path) -> Iterator[None]:
@@ -116,7 +116,7 @@ def _score_files(kinds: Mapping[Path, Kind], survey: Survey) -> dict[Path, Score
     results = (path for path, kind in kinds.items() if kind is Kind.BFCL_RESULTS)
     for other in (other for path in results for other in counterparts(path)):
         try:
-            if other.resolve() not in given and kind_of(other, Reading()) is Kind.BFCL_SCORES:
+            if other.resolve() not in given and kind_of(other, ReadOptions()) is Kind.BFCL_SCORES:
                 scores[other] = read_scores(other)
         except InputError as error:  # nobody asked for it, so it does not end the run
             survey.passed_over[other] = str(error).removeprefix(f"{other}: ")

@@ -7,7 +7,7 @@ from turncredit.density.progress import ScoreKind
 from turncredit.density.storage import MEASURES_FILE, write_measures
 from turncredit.errors import InputError
 from turncredit.formats import to_json
-from turncredit.logs.stated import Reading, RowKind, ScoreUnit
+from turncredit.logs.options import ReadOptions, RowKind, ScoreUnit
 from turncredit.logs.survey import Survey, survey_logs
 from turncredit.results.vd import VD_FILE, VD_FORMAT, episodes_csv, vd_report
 from turncredit.section import Section
@@ -35,7 +35,7 @@ def logs(settings: SurveySettings, context: StageContext, out: Path) -> None:
 
 def survey_of(settings: SurveySettings, benchmarks: Mapping[str, Path]) -> Survey:
     """Of the very files that the key holds."""
-    reading = Reading(
+    reading = ReadOptions(
         settings.scores,
         settings.fields or {},
         settings.success_at,
