@@ -12,7 +12,7 @@ from perf.study import make_missing
 from turncredit.episodes.record import Episode
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.pipeline.plan import plan_study
-from turncredit.policies.interface import Engine, Prompt, Talk
+from turncredit.policies.interface import Engine, Prompt, SamplingCoroutine
 from turncredit.policies.rollout import roll_out
 from turncredit.seeding import seed_from
 
@@ -39,7 +39,7 @@ def measure_engine(engine: Engine, episodes: list[Episode]) -> Measurement:
     return Measurement(time.perf_counter() - started, {"tokens": tokens, "sampled_tokens": sampled})
 
 
-def _talk(episode: Episode) -> Talk[int]:
+def _talk(episode: Episode) -> SamplingCoroutine[int]:
     token_ids: tuple[int, ...] = ()
     for index, turn in enumerate(episode.turns):
         token_ids += turn.context_ids

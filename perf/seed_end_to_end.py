@@ -19,7 +19,7 @@ from turncredit.pipeline.plan import Plan, plan_study
 from turncredit.policies.loading import load_policy
 from turncredit.policies.rollout import play, roll_out
 from turncredit.stages.context import StageContext
-from turncredit.stages.own_tasks import cast
+from turncredit.stages.own_tasks import batch_tasks
 from turncredit.store.artifact import Artifact
 from turncredit.store.record import record_in
 from turncredit.training.adapters import with_fresh_adapter
@@ -92,7 +92,7 @@ def _sample(batches: Sequence[Artifact], model: Path) -> tuple[list[Episode], fl
     plays = []
     for artifact in batches:
         told, inputs = _settings(artifact), {name: a.path for name, a in artifact.inputs.items()}
-        tasks, limits = cast(told, StageContext(inputs, scratch=Path())), told.sampling
+        tasks, limits = batch_tasks(told, StageContext(inputs, scratch=Path())), told.sampling
         plays += [
             play(*tasks.begin(t, r, ()), limits, task_id=t, seed=told.seed, replicate=r)
             for t in tasks.task_ids

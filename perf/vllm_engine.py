@@ -11,7 +11,7 @@ from typing import Any
 from perf.case import ROOT, NotInstalled
 from turncredit.policies.interface import Prompt, Speaker
 from turncredit.policies.vllm_client import Route, VllmEngine
-from turncredit.policies.vllm_server import SERVED_NAME, ServerPlan, start_server, stop_servers
+from turncredit.policies.vllm_server import SERVED_NAME, ServerSpec, start_server, stop_servers
 from turncredit.settings.vllm import VllmSettings
 
 VLLM = (
@@ -54,7 +54,7 @@ class _Unseeded(VllmEngine):
 def vllm_engine(model: Path, temperature: float, stop_ids: Collection[int]) -> Iterator[VllmEngine]:
     os.environ["VLLM_CPU_KVCACHE_SPACE"] = "2"  # GB, so that all episodes fit
     os.environ["LD_PRELOAD"] = f"{_TCMALLOC}:{_PYTHON.parents[1] / 'lib/libiomp5.so'}"
-    plan = ServerPlan(model, "cpu", "float32", _MAX_TOKENS, _SETTINGS.memory)
+    plan = ServerSpec(model, "cpu", "float32", _MAX_TOKENS, _SETTINGS.memory)
     speaker = Speaker(model, None, temperature, stop_ids)
     try:
         client = start_server(plan, _SETTINGS, Path("logs", "vllm"))

@@ -20,7 +20,7 @@ from turncredit.credit.turn_kinds import gold_reads
 from turncredit.episodes.record import Stop
 from turncredit.errors import InputError
 from turncredit.policies.interface import Sample
-from turncredit.policies.rollout import play, play_from_memory
+from turncredit.policies.rollout import play, play_cached
 from turncredit.training.imitation import imitate, new_miniature
 
 lines_of = partial(scripted.lines_of, VOCABULARY)
@@ -209,6 +209,6 @@ def test_episodes_played_from_memory_equal_those_played_afresh(world, held_out, 
         lines = good[: data.draw(st.integers(0, len(good)))]
         lines += data.draw(st.lists(st.sampled_from([*good, "ok ok"]), max_size=20))
         who = {"task_id": "t", "seed": replicate, "replicate": replicate, "stream": [replicate]}
-        remembered = play_from_memory(memory, begin, experiment.sampling, **who)
+        remembered = play_cached(memory, begin, experiment.sampling, **who)
         afresh = play(*begin(), experiment.sampling, **who)
         assert run(remembered, lines, -replicate) == run(afresh, lines, -replicate)

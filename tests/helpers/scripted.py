@@ -5,14 +5,14 @@ import itertools
 from chat_models import Recital
 
 from turncredit.benchmarks.compact import END
-from turncredit.policies.miniature import CompactDialogue, OneTokenAWord
+from turncredit.policies.miniature import CompactDialogue, WordTokenizer
 from turncredit.policies.rollout import play, roll_out
 from turncredit.training.demonstrations import Demonstrator
 from turncredit.training.planting import chain_of
 
 
 def dialogue_for(world, request):
-    return CompactDialogue(world.rendering(request), OneTokenAWord(world.vocabulary))
+    return CompactDialogue(world.rendering(request), WordTokenizer(world.vocabulary))
 
 
 def chain_for(world, request):
@@ -20,7 +20,7 @@ def chain_for(world, request):
 
 
 def demonstrate_with(world, request, chances, rng):
-    demonstrator = Demonstrator(world.serve, chances, OneTokenAWord(world.vocabulary), rng)
+    demonstrator = Demonstrator(world.serve, chances, WordTokenizer(world.vocabulary), rng)
     return demonstrator.demonstrate(world.rendering(request), world.tools(request))
 
 

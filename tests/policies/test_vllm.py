@@ -27,7 +27,7 @@ from turncredit.policies.interface import Speaker
 from turncredit.policies.loading import load_policy
 from turncredit.policies.vllm_client import Route, ServerError, VllmClient, VllmEngine
 from turncredit.policies.vllm_server import (
-    ServerPlan,
+    ServerSpec,
     connect,
     inherited_variables,
     require_tempered_logprobs,
@@ -274,7 +274,7 @@ def test_a_named_server_is_private_and_must_have_the_precision(
     tmp_path, chat_folders, experiment, request, precision
 ):
     request.addfinalizer(stop_servers)
-    plan = ServerPlan(chat_folders["qwen3"], "cpu", precision, 8192, 0.9, adapters=3, lora_rank=16)
+    plan = ServerSpec(chat_folders["qwen3"], "cpu", precision, 8192, 0.9, adapters=3, lora_rank=16)
     settings = experiment.vllm.model_copy(update={"python": str(REAL_VLLM)})
     url = start_server(plan, settings, tmp_path).url
     assert Path(url.removeprefix("unix:")).parent.stat().st_mode & 0o777 == 0o700

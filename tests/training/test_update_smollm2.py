@@ -16,7 +16,7 @@ from turncredit.gpu_check.subject import SCALES, TEMPERATURE, episode_of
 from turncredit.policies import vllm_adapters
 from turncredit.policies.fused_lora import fuse_lora
 from turncredit.policies.vllm_adapters import ServedAdapters
-from turncredit.policies.vllm_server import ServerPlan, start_server, stop_servers
+from turncredit.policies.vllm_server import ServerSpec, start_server, stop_servers
 from turncredit.results.flaws import flaws_of
 from turncredit.settings.study import load_study
 from turncredit.settings.vllm import served_rank
@@ -127,7 +127,7 @@ def test_vllm_keeps_the_update_at_three_doses_and_loses_it_without_the_dither(
     assert (torch.tensor(exact) - expected).norm() < 0.01 * expected.norm()
 
     request.addfinalizer(stop_servers)
-    plan = ServerPlan(Path(folder), "cpu", precision, 256, 0.9, 2, served_rank(16, precision))
+    plan = ServerSpec(Path(folder), "cpu", precision, 256, 0.9, 2, served_rank(16, precision))
     settings = experiment.vllm.model_copy(update={"python": str(REAL_VLLM)})
     client, kept = start_server(plan, settings, tmp_path), {}
     for remedy in ("dither", "none"):

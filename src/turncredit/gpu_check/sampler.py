@@ -74,7 +74,7 @@ def _start(subject: Subject, python: str, model: Path) -> VllmClient:
     waits = {"start_seconds": 900, "request_seconds": 300, "retries": 0}
     settings = VllmSettings.model_construct(None, python=python, arguments=[], episodes=8, **waits)
     rank = served_rank(subject.update.lora_rank, subject.precision)
-    plan = vllm_server.ServerPlan(model, subject.device, subject.precision, 1024, 0.6, 2, rank)
+    plan = vllm_server.ServerSpec(model, subject.device, subject.precision, 1024, 0.6, 2, rank)
     print("Starting vLLM, which may take minutes. Its log is in logs/vllm/.", file=sys.stderr)
     return vllm_server.start_server(plan, settings, Path("logs", "vllm"))
 

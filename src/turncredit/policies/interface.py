@@ -46,7 +46,7 @@ class Sample:
 
 
 # Work that asks an engine for turns as it goes, and then has a result.
-Talk = Generator[Prompt, Sample, T]
+SamplingCoroutine = Generator[Prompt, Sample, T]
 
 
 class Engine(Protocol):
@@ -97,5 +97,5 @@ class Dialogue(Protocol):
 
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
-    ) -> Talk[Context | Stop]:
+    ) -> SamplingCoroutine[Context | Stop]:
         """What the agent reads after `message` and its `calls`, or at first; or why it is over."""

@@ -14,10 +14,10 @@ from turncredit.benchmarks.compact import (
 from turncredit.benchmarks.interface import Action
 from turncredit.benchmarks.transcript import Transcript
 from turncredit.episodes.record import Call, Stop
-from turncredit.policies.interface import Context, Message, Talk
+from turncredit.policies.interface import Context, Message, SamplingCoroutine
 
 
-class OneTokenAWord:
+class WordTokenizer:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._words, self._ids = vocabulary.words, vocabulary.token_ids
         self.stop_ids = (self._ids[END],)
@@ -37,27 +37,27 @@ class OneTokenAWord:
 
 
 class CompactDialogue:
-    def __init__(self, rendering: Rendering, spelling: OneTokenAWord) -> None:
+    def __init__(self, rendering: Rendering, tokenizer: WordTokenizer) -> None:
         self.vocabulary, self.handles = rendering.vocabulary, rendering.handles
-        self.spelling, self._rendering, self.requests = spelling, rendering, rendering.requests()
+        self.tokenizer, self._rendering, self.requests = tokenizer, rendering, rendering.requests()
 
     def parse(self, token_ids: Sequence[int]) -> Message:
         """The call in a sampled turn, if it has one."""
-        return self.parse_words(self.spelling.words_in(token_ids))
+        return self.parse_words(self.tokenizer.words_in(token_ids))
 
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
-    ) -> Talk[Context | Stop]:
+    ) -> SamplingCoroutine[Context | Stop]:
         """The call's result, or the next request, or the end."""
         yield from ()  # this customer needs no model
         if message is None or message.hands_over:
             asked = next(self.requests, None)
             return self.hearing(asked) if asked else Stop.FINISHED
-        return self.spelling.following(self.reply_words(message, calls))
+        return self.tokenizer.following(self.reply_words(message, calls))
 
     def hearing(self, asked: Sequence[str]) -> Context:
         """The context that gives the agent a request."""
-        return self.spelling.following([CUSTOMER, *asked])
+        return self.tokenizer.following([CUSTOMER, *asked])
 
     def parse_words(self, words: Sequence[str]) -> Message:
         """A turn's words as a call, as the end of a request, or as an error."""

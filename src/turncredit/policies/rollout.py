@@ -8,14 +8,14 @@ from typing import TypeVar
 from turncredit.benchmarks.interface import Environment
 from turncredit.benchmarks.transcript import Transcript
 from turncredit.episodes.record import Episode, Stop
-from turncredit.policies.interface import Dialogue, Engine, Prompt, Sample, Talk
+from turncredit.policies.interface import Dialogue, Engine, Prompt, Sample, SamplingCoroutine
 from turncredit.seeding import seed_from
 from turncredit.settings.sampling import SamplingSettings
 
 Name = TypeVar("Name")
 Result = TypeVar("Result")
 # Of one task: by the agent's turns so far, what it is asked next, or how the episode ended.
-Memory = dict[tuple[tuple[int, ...], ...], Prompt | Episode]
+PromptCache = dict[tuple[tuple[int, ...], ...], Prompt | Episode]
 
 
 def play(
@@ -28,7 +28,7 @@ def play(
     replicate: int,
     speaker: str = "base",
     stream: Sequence[str | int] = (),
-) -> Talk[Episode]:
+) -> SamplingCoroutine[Episode]:
     """Another `stream` gives the same seed other random numbers."""
     transcript = Transcript(environment)
     token_ids: tuple[int, ...] = ()
@@ -62,8 +62,8 @@ def play(
     return transcript.episode(task_id, seed, replicate, upcoming)
 
 
-def play_from_memory(
-    memory: Memory,
+def play_cached(
+    memory: PromptCache,
     begin: Callable[[], tuple[Environment, Dialogue]],
     limits: SamplingSettings,
     *,
@@ -72,14 +72,14 @@ def play_from_memory(
     replicate: int,
     speaker: str = "base",
     stream: Sequence[str | int] = (),
-) -> Talk[Episode]:
+) -> SamplingCoroutine[Episode]:
     """As `play`, for a task on which all that happens follows from the agent's tokens.
 
     Arms and seeds mostly say the same, so its tools run only once an episode says something new.
     """
     samples: list[Sample] = []
     said: tuple[tuple[int, ...], ...] = ()
-    talk: Talk[Episode] | None = None
+    talk: SamplingCoroutine[Episode] | None = None
     told = 0  # how many of the samples `talk` has had
     while True:
         if said not in memory:
@@ -102,11 +102,11 @@ def play_from_memory(
 
 
 def roll_out(
-    engine: Engine, plays: Iterable[tuple[Name, Talk[Result]]], slots: int
+    engine: Engine, plays: Iterable[tuple[Name, SamplingCoroutine[Result]]], slots: int
 ) -> Iterator[dict[Name, Result]]:
     """Run up to `slots` episodes side by side, yield them as they end, and refill their slots."""
     waiting = iter(plays)
-    running: dict[int, tuple[Name, Talk[Result]]] = {}
+    running: dict[int, tuple[Name, SamplingCoroutine[Result]]] = {}
     ended: dict[Name, Result] = {}
 
     def advance(slot: int, sample: Sample | None) -> None:
@@ -133,7 +133,7 @@ def roll_out(
 
 
 def roll_out_in_groups(
-    engine: Engine, plays: Iterable[tuple[Name, Talk[Result]]], slots: int, size: int
+    engine: Engine, plays: Iterable[tuple[Name, SamplingCoroutine[Result]]], slots: int, size: int
 ) -> Iterator[dict[Name, Result]]:
     """Yield `size` episodes at a time. A run that resumes after any group gives the same bytes.
 

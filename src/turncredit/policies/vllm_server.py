@@ -52,7 +52,7 @@ _PROBES = 20
 
 
 @dataclass(frozen=True)
-class ServerPlan:
+class ServerSpec:
     model: Path
     device: str
     precision: str
@@ -85,7 +85,7 @@ class ServerPlan:
         return [*arguments, "--gpu-memory-utilization", f"{self.memory:g}"]
 
 
-def start_server(plan: ServerPlan, settings: VllmSettings, logs: Path) -> VllmClient:
+def start_server(plan: ServerSpec, settings: VllmSettings, logs: Path) -> VllmClient:
     """On a socket that only this user can open. It returns once the server answers."""
     # A port would be open to the machine's other users, and vLLM's key guards only some routes.
     python, private = settings.interpreter(), TemporaryDirectory(prefix="vllm-")

@@ -9,26 +9,26 @@ from typing import Any
 from turncredit.benchmarks.compact import RequestBatch, open_world
 from turncredit.benchmarks.interface import Environment
 from turncredit.policies.interface import Dialogue
-from turncredit.policies.miniature import CompactDialogue, OneTokenAWord
-from turncredit.policies.rollout import Memory
+from turncredit.policies.miniature import CompactDialogue, WordTokenizer
+from turncredit.policies.rollout import PromptCache
 from turncredit.settings.sampling import GeneratedSample
 from turncredit.stages.context import StageContext
-from turncredit.stages.sample import Cast, Stream
+from turncredit.stages.sample import BatchTasks, Stream
 
 
-def cast(settings: GeneratedSample, context: StageContext) -> Cast:
+def batch_tasks(settings: GeneratedSample, context: StageContext) -> BatchTasks:
     """The requests that the settings stand for, each with its customer."""
     folder = context.inputs["benchmark"]
     world = open_world(settings.benchmark, folder)
     tasks = _tasks(batch := RequestBatch(**dict(settings)), folder)
-    spelling = OneTokenAWord(world.vocabulary)
+    tokenizer = WordTokenizer(world.vocabulary)
 
     def begin(task_id: str, replicate: int, stream: Stream) -> tuple[Environment, Dialogue]:
         request, new_environment = tasks[task_id]
-        return new_environment(), CompactDialogue(world.rendering(request), spelling)
+        return new_environment(), CompactDialogue(world.rendering(request), tokenizer)
 
-    memories = _memories(batch, folder, settings.sampling)
-    return Cast(list(tasks), spelling.stop_ids, begin, memories=memories)
+    prompt_caches = _prompt_caches(batch, folder, settings.sampling)
+    return BatchTasks(list(tasks), tokenizer.stop_ids, begin, prompt_caches=prompt_caches)
 
 
 @lru_cache(maxsize=1)  # in evaluation, all of a job's seeds share the tasks
@@ -40,5 +40,5 @@ def _tasks(batch: RequestBatch, folder: Path) -> dict[str, tuple[Any, Callable[[
 
 
 @lru_cache(maxsize=1)
-def _memories(*fixed_by: Hashable) -> dict[str, Memory]:
+def _prompt_caches(*fixed_by: Hashable) -> dict[str, PromptCache]:
     return defaultdict(dict)

@@ -12,7 +12,7 @@ from turncredit.policies.vllm_adapters import ServedAdapters
 from turncredit.policies.vllm_client import Route, VllmClient, VllmEngine
 from turncredit.policies.vllm_server import (
     SERVED_NAME,
-    ServerPlan,
+    ServerSpec,
     connect,
     inherited_variables,
     require_tempered_logprobs,
@@ -27,7 +27,7 @@ from turncredit.store.changes import changed_values
 from turncredit.training.diagnostics import read_probe, write_kept
 
 _NOTES = "server/1"
-_started: dict[ServerPlan, VllmClient] = {}
+_started: dict[ServerSpec, VllmClient] = {}
 
 
 @contextmanager
@@ -96,8 +96,8 @@ def _require_precision(found: str, wanted: str, client: VllmClient) -> None:
 
 def _plan(
     told: SampleSettings, context: StageContext, model: Path, memory: float, arms: int
-) -> ServerPlan:
-    return ServerPlan(
+) -> ServerSpec:
+    return ServerSpec(
         model=model,
         device=context.device,
         precision=told.precision,
@@ -108,7 +108,7 @@ def _plan(
     )
 
 
-def _reach(url: str | None, plan: ServerPlan, settings: VllmSettings) -> tuple[VllmClient, str]:
+def _reach(url: str | None, plan: ServerSpec, settings: VllmSettings) -> tuple[VllmClient, str]:
     if url:
         return connect(url, settings, plan.model)
     if plan not in _started:

@@ -21,12 +21,12 @@ from turncredit.policies.interface import Dialogue, Speaker
 from turncredit.seeding import seed_from
 from turncredit.settings.sampling import FineTunedSample, OwnTasksSample
 from turncredit.stages.context import StageContext
-from turncredit.stages.sample import Cast, Stream
+from turncredit.stages.sample import BatchTasks, Stream
 
 log = logging.getLogger(__name__)
 
 
-def cast(settings: OwnTasksSample, context: StageContext) -> Cast:
+def batch_tasks(settings: OwnTasksSample, context: StageContext) -> BatchTasks:
     """In the model's own chat template, or if it is fine-tuned, in the short rendering."""
     benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks.source)
     if isinstance(settings, FineTunedSample):
@@ -47,10 +47,10 @@ def cast(settings: OwnTasksSample, context: StageContext) -> Cast:
         return environment, ChatDialogue(environment, template, simulated)
 
     tasks = _task_ids(settings, context, benchmark.task_facts())
-    return Cast(tasks, template.stop_ids, begin, speaker)
+    return BatchTasks(tasks, template.stop_ids, begin, speaker)
 
 
-def _in_short(settings: FineTunedSample, context: StageContext, benchmark: Benchmark) -> Cast:
+def _in_short(settings: FineTunedSample, context: StageContext, benchmark: Benchmark) -> BatchTasks:
     rendering = ShortRendering(context.inputs["policy"], settings.result_tokens)
     parts = set_aside(benchmark.task_facts(), **dict(settings.set_aside))
 
@@ -59,7 +59,7 @@ def _in_short(settings: FineTunedSample, context: StageContext, benchmark: Bench
         return environment, ShortDialogue(environment, rendering)
 
     tasks = parts.pilot if settings.purpose == "pilot" else _task_ids(settings, context, parts.rest)
-    return Cast(tasks, rendering.stop_ids, begin)
+    return BatchTasks(tasks, rendering.stop_ids, begin)
 
 
 def _task_ids(

@@ -18,8 +18,8 @@ from turncredit.episodes.record import Episode
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes, write_episodes
 from turncredit.errors import InputError
 from turncredit.policies.hub import model_folder
-from turncredit.policies.interface import USER, Dialogue, Speaker, Talk
-from turncredit.policies.rollout import Memory, play, play_from_memory, roll_out, roll_out_in_groups
+from turncredit.policies.interface import USER, Dialogue, SamplingCoroutine, Speaker
+from turncredit.policies.rollout import PromptCache, play, play_cached, roll_out, roll_out_in_groups
 from turncredit.section import Section
 from turncredit.settings.sampling import GeneratedSample, SampleSettings
 from turncredit.stages.context import StageContext
@@ -33,7 +33,7 @@ _BATCHES_A_GROUP = 4  # with more, slots idle less and an interruption loses mor
 
 
 @dataclass(frozen=True)
-class Cast:
+class BatchTasks:
     """The tasks of a batch, and who takes part in an episode besides the agent."""
 
     task_ids: Sequence[str]
@@ -41,7 +41,9 @@ class Cast:
     # By task, replicate and stream of random numbers.
     begin: Callable[[str, int, Stream], tuple[Environment, Dialogue]]
     user: Speaker | None = None
-    memories: Mapping[str, Memory] | None = None  # by task, if nothing but the agent is random
+    prompt_caches: Mapping[str, PromptCache] | None = (
+        None  # by task, if nothing but the agent is random
+    )
 
 
 class PartSettings(Section):
@@ -73,9 +75,9 @@ def from_batch(settings: PartSettings, context: StageContext, out: Path) -> None
 
 
 def parts_of(settings: SampleSettings) -> tuple[str, str]:
-    """The modules of its cast and its engine, loaded by name so as to stay out of other keys."""
-    cast = "generated" if isinstance(settings, GeneratedSample) else "own_tasks"
-    return f"{__package__}.{cast}", f"{__package__}.on_{settings.engine}"
+    """The modules of its tasks and its engine, loaded by name so as to stay out of other keys."""
+    tasks = "generated" if isinstance(settings, GeneratedSample) else "own_tasks"
+    return f"{__package__}.{tasks}", f"{__package__}.on_{settings.engine}"
 
 
 def sample_batch(
@@ -85,15 +87,15 @@ def sample_batch(
     usable = {n: a for n, a in adapters.items() if not (a and read_diagnostics(a)["diverged"])}
     if not usable:
         return {policy: [] for policy in adapters}
-    cast: Cast = import_module(parts_of(settings)[0]).cast(settings, context)
+    tasks: BatchTasks = import_module(parts_of(settings)[0]).batch_tasks(settings, context)
     replicates = range(settings.shape.episodes_per_task)
     # Policies alternate, so that a drift over the batch falls on all of them alike.
-    names = [(policy, t, r) for t in cast.task_ids for r in replicates for policy in usable]
+    names = [(policy, t, r) for t in tasks.task_ids for r in replicates for policy in usable]
     episodes = dict(_saved_episodes(context.scratch))
     if episodes:
         log.info("resuming with %d of %d episodes", len(episodes), len(names))
     reported = time.monotonic()
-    for ended in _play(settings, context, cast, usable, names, done=set(episodes)):
+    for ended in _play(settings, context, tasks, usable, names, done=set(episodes)):
         episodes |= ended
         if len(episodes) < len(names):
             _save(ended, context.scratch)
@@ -106,26 +108,26 @@ def sample_batch(
 def _play(
     settings: SampleSettings,
     context: StageContext,
-    cast: Cast,
+    tasks: BatchTasks,
     adapters: Mapping[str, Path | None],
     names: list[Name],
     done: set[Name],
 ) -> Iterator[dict[Name, Episode]]:
     limits, model = settings.sampling, model_folder(context.inputs["policy"])
     speakers = {
-        n: Speaker(model, a, limits.temperature, cast.stop_ids) for n, a in adapters.items()
+        n: Speaker(model, a, limits.temperature, tasks.stop_ids) for n, a in adapters.items()
     }
-    if cast.user:
-        speakers[USER] = cast.user
+    if tasks.user:
+        speakers[USER] = tasks.user
 
-    def begin(policy: str, task_id: str, replicate: int) -> Talk[Episode]:
+    def begin(policy: str, task_id: str, replicate: int) -> SamplingCoroutine[Episode]:
         stream = settings.streams.get(policy, ())
-        parts = partial(cast.begin, task_id, replicate, stream)
+        parts = partial(tasks.begin, task_id, replicate, stream)
         who: dict[str, Any] = {"task_id": task_id, "seed": settings.seed, "replicate": replicate}
         who |= {"speaker": policy, "stream": stream}
-        if cast.memories is None:
+        if tasks.prompt_caches is None:
             return play(*parts(), limits, **who)
-        return play_from_memory(cast.memories[task_id], parts, limits, **who)
+        return play_cached(tasks.prompt_caches[task_id], parts, limits, **who)
 
     on_vllm = settings.engine == "vllm"
     slots = min(context.vllm["episodes"] if on_vllm else limits.batch_episodes, len(names))

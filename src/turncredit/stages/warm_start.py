@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from turncredit.benchmarks.compact import World, open_world, requests_in
-from turncredit.policies.miniature import OneTokenAWord
+from turncredit.policies.miniature import WordTokenizer
 from turncredit.seeding import seed_from
 from turncredit.settings.warm_start import (
     CHECKPOINTS,
@@ -48,14 +48,14 @@ def checkpoint(settings: CheckpointSettings, context: StageContext, out: Path) -
 
 def _demonstrations(settings: ImitationSettings, world: World) -> list[Demonstration]:
     given = settings.warm_start
-    spelling = OneTokenAWord(world.vocabulary)
+    tokenizer = WordTokenizer(world.vocabulary)
     requests = requests_in(
         world, settings.requests, settings.customers, given.requests, "warm_start"
     )
     tools = ([[a.name for a in gold] for gold in world.gold_turns(r)] for r in requests)
     chances = mistake_chances(given, settings.mix, list(map(chain_of, tools)), world.writes)
     rng = Random(seed_from("demonstrations", given.seed))
-    demonstrator = Demonstrator(world.serve, chances, spelling, rng)
+    demonstrator = Demonstrator(world.serve, chances, tokenizer, rng)
     return [
         demonstrator.demonstrate(world.rendering(request), world.tools(request))
         for request in requests

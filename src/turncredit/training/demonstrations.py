@@ -13,7 +13,7 @@ from turncredit.benchmarks.compact import DONE, END, Rendering, Script, Words
 from turncredit.benchmarks.interface import Action
 from turncredit.episodes.mistakes import Mechanism
 from turncredit.episodes.record import Call
-from turncredit.policies.miniature import CompactDialogue, OneTokenAWord
+from turncredit.policies.miniature import CompactDialogue, WordTokenizer
 from turncredit.training.planting import Chances, Place
 
 _MAX_CALLS = 16  # for one request. Misread ids could otherwise send a search in circles
@@ -30,7 +30,7 @@ class Demonstration:
 class Demonstrator:
     serve: Callable[[Words], Script]
     chances: Chances
-    spelling: OneTokenAWord
+    spelling: WordTokenizer
     rng: Random
 
     def demonstrate(self, rendering: Rendering, execute: Execute) -> Demonstration:

@@ -7,7 +7,7 @@ from turncredit.benchmarks.interface import ChatEnvironment, UserBriefing, UserM
 from turncredit.benchmarks.transcript import Transcript
 from turncredit.episodes.record import Call, Stop
 from turncredit.policies.chat.template import ChatMessage, ChatTemplate
-from turncredit.policies.interface import USER, Context, Message, Prompt, Talk
+from turncredit.policies.interface import USER, Context, Message, Prompt, SamplingCoroutine
 from turncredit.seeding import seed_from
 
 _MAX_STEPS_A_REPLY = 20  # messages with calls, before the user must speak
@@ -23,7 +23,7 @@ class SimulatedUser:
     _token_ids: tuple[int, ...] = ()
     _said: list[Message] = field(default_factory=list)
 
-    def answer(self, speech: str, transcript: Transcript) -> Talk[UserMessage | Stop]:
+    def answer(self, speech: str, transcript: Transcript) -> SamplingCoroutine[UserMessage | Stop]:
         """To this model the agent is the user, so the roles are swapped."""
         heard: list[ChatMessage] = [{"role": "user", "content": speech}]
         for _ in range(_MAX_STEPS_A_REPLY):
@@ -63,7 +63,7 @@ class ChatDialogue:
 
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
-    ) -> Talk[Context | Stop]:
+    ) -> SamplingCoroutine[Context | Stop]:
         """The calls' results, or the user's reply, or why the episode ends."""
         if message and not message.hands_over:
             return self._template.following(message, self._template.outcome(message, calls))

@@ -19,7 +19,7 @@ from turncredit.benchmarks.interface import ChatEnvironment, Step
 from turncredit.benchmarks.python_calls import parse_python_calls
 from turncredit.benchmarks.transcript import Transcript
 from turncredit.episodes.record import Call, Stop
-from turncredit.policies.interface import Context, Message, Talk
+from turncredit.policies.interface import Context, Message, SamplingCoroutine
 
 _WITHOUT_JSON_MARKS = str.maketrans("", "", '{}"')
 
@@ -85,7 +85,7 @@ class ShortDialogue:
 
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
-    ) -> Talk[Context | Stop]:
+    ) -> SamplingCoroutine[Context | Stop]:
         """The call's result, or the user's next turn, or the end."""
         yield from ()  # this user needs no model
         if message and not message.hands_over:
