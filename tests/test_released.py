@@ -5,27 +5,37 @@ import runpy
 import shutil
 import sys
 from contextlib import chdir
+from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from checkout import ROOT, TABLE, Checkout, edit, needs_git
 
 from turncredit.audit.evidence import collect_evidence
 from turncredit.audit.findings import audit_table
-from turncredit.benchmarks.interface import Step
+from turncredit.benchmarks.interface import Action, Step
 from turncredit.benchmarks.own import OwnBenchmark
 from turncredit.benchmarks.transcript import replay
 from turncredit.credit import Batch, turn_advantages
 from turncredit.credit.assign import CreditRule, annotate_batch, assign_credit, rewards_of
+from turncredit.credit.storage import read_credit
+from turncredit.density.storage import read_measures
+from turncredit.episodes.first_error import FIRST_ERRORS_FORMAT
 from turncredit.episodes.storage import read_episodes, write_episodes
+from turncredit.formats import read_json
 from turncredit.pipeline.plan import plan_study
+from turncredit.registration.file import read_registration
 from turncredit.results.csv_file import read_table
+from turncredit.statistics.fidelity import GRADIENT_FORMAT
 from turncredit.store.record import read_record
+from turncredit.training.diagnostics import read_diagnostics
 from turncredit.user_code import load_keyed, read_sources
 
 RELEASES = sorted(path for path in (ROOT / "tests/released").iterdir() if path.name.isdigit())
+LATEST = ROOT / "tests/released/20f222b"
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -52,7 +62,7 @@ def test_its_config_plans_and_its_tables_recompute(release, tmp_path):
 def stored(tmp_path):
     """A study with the references of 20f222b, and a config that this release refuses."""
     study = Checkout.fresh(tmp_path)
-    shutil.copytree(ROOT / "tests/released/20f222b/reference", tmp_path / "results/reference")
+    shutil.copytree(LATEST / "reference", tmp_path / "results/reference")
     for scale in ("laptop", "small"):
         (tmp_path / f"config/scales/{scale}.yaml").write_text("warm_starts: {sources: {even: {}}}")
     return study
@@ -108,7 +118,7 @@ def test_its_small_reference_gets_the_present_tables_from_its_scores(stored):
         assert (row["registration"] == "exploratory") == (row["verdict"] != old["verdict"])
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+@pytest.mark.parametrize("release", [*RELEASES, LATEST], ids=lambda path: path.name)
 def test_its_episodes_open_whole(release, tmp_path):
     write_episodes(read_episodes(release / "episodes.parquet"), tmp_path / "again.parquet")
     stored = pq.read_table(release / "episodes.parquet")
@@ -128,7 +138,7 @@ def test_a_scheme_can_be_frozen_beside_the_first_releases_artifacts(tmp_path):
     assert "beyond/leaderboard/per_turn" not in registration["too_late"]
 
 
-@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
+@pytest.mark.parametrize("release", [RELEASES[1], LATEST], ids=lambda path: path.name)
 def test_its_library_program_prints_the_same(release, capsys, monkeypatch):
     def upgraded(rewards, progress, scheme, **given):
         """The changelog's step for `proxmo`, which no longer guesses success from a reward."""
@@ -168,3 +178,67 @@ def test_its_schemes_and_benchmark_file_run_and_stay_registered(release, tmp_pat
     benchmark = OwnBenchmark(file := "environments/interview.py", read_sources(file).digests)
     task = next(iter(benchmark.task_facts()))
     assert replay(benchmark.environment(task), task, [Step(speech="apple")] * 6).success
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("record.json", read_record),
+        ("training.json", lambda file: read_diagnostics(file.parent)),
+        ("first_errors.json", lambda file: read_json(file, FIRST_ERRORS_FORMAT)),
+        ("gradient.json", lambda file: read_json(file, GRADIENT_FORMAT)),
+    ],
+)
+def test_the_json_files_of_20f222b_open_whole(name, read):
+    file = LATEST / "stored" / name
+    content = json.loads(file.read_bytes())
+    assert read(file) == {k: v for k, v in content.items() if k not in ("format", "checksum")}
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("measures.parquet", read_measures), ("advantages.parquet", read_credit)]
+)
+def test_the_parquet_files_of_20f222b_open_whole(name, read):
+    stored = pq.read_table(file := LATEST / "stored" / name)
+    rows = [asdict(row) for row in read(file)]
+    assert pa.Table.from_pylist(rows, stored.schema).to_pylist() == stored.to_pylist() != []
+
+
+@pytest.mark.parametrize("scale", ["smoke", "laptop", "small", "gpu24", "paper"])
+def test_the_registrations_of_20f222b_open_under_their_hashes(scale, monkeypatch):
+    monkeypatch.chdir(LATEST / "study")
+    content = json.loads(Path(f"config/registered/{scale}.json").read_bytes())
+    registration = read_registration(scale)
+    assert content["sha256"].startswith(registration.name)
+    assert list(registration.plan["claims"]) == list(content["claims"])
+
+
+def test_explain_says_what_20f222b_said(stored):
+    arguments = ("--row", "cross_family", "--examples", "1", "--json")
+    printed = stored.turncredit("explain", "results/reference/table2.csv", *arguments)
+    assert json.loads(printed) == json.loads((LATEST / "stored/explain.json").read_bytes())
+
+
+def test_a_scheme_file_of_20f222b_gives_the_same_credit(monkeypatch):
+    monkeypatch.chdir(LATEST)
+    file, episodes = "schemes/late_calls.py", read_episodes(Path("episodes.parquet"))
+    scheme = load_keyed(file, read_sources(file).digests)
+    notes = annotate_batch(Batch(episodes, rewards_of(episodes, "support")), scheme)
+    rule = CreditRule("support", file, "spread", options={"power": 2})
+    credits = assign_credit(episodes, rule, scheme, notes)
+    expected = read_credit(Path("stored/advantages.parquet"))
+    for credit, stored in zip(credits, expected, strict=True):
+        assert credit.turn_advantages == pytest.approx(stored.turn_advantages)
+    assert any(credit.turn_advantages.any() for credit in credits)
+
+
+def test_a_benchmark_file_of_20f222b_with_tools_runs(monkeypatch):
+    monkeypatch.chdir(LATEST / "study")
+    file = "examples/environments/stockroom.py"
+    benchmark = OwnBenchmark(file, read_sources(file).digests)
+    orders = [Action("order", {"shelf": "S0", "count": count}) for count in (1, 2)]
+    episodes = [
+        replay(benchmark.environment("0"), "0", [Step([order]), Step(speech="Done.")])
+        for order in orders
+    ]
+    assert [episode.training_support for episode in episodes] == [1, 0.5]
