@@ -79,6 +79,8 @@ def test_turn_advantages_from_arrays():
         ({"scheme": "all_turns", "progress": [[0, 1], [0, 0], [1, 0], [1, 0]]}, "2: .* padding"),
         ({"scheme": "per_turn", "progress": [[0, 1], [0, -100], [0, 1], [0, 1]]}, "1: .* padding"),
         ({"kinds": [["chat"]] * 4}, "episode 0"),
+        ({"kinds": [["chat"] * 3, *[["read", "call"]] * 3]}, "1: `kinds` needs chat, read or"),
+        ({"observations": [["a"] * 3, *[["a", None]] * 3]}, "1: `observations` needs a text"),
         ({"scheme": lambda group: [[1]] * 4}, "3 finite advantages .* replicate 0"),
     ],
 )
@@ -145,6 +147,10 @@ def test_no_field_of_a_turn_has_a_silent_default(field):
 
     with pytest.raises(ValueError, match=f"reads Turn.{field}, so it"):
         turn_advantages(REWARDS, PROGRESS, scheme)
+
+
+def test_a_scheme_can_print_a_group_from_arrays():
+    assert turn_advantages([1], [[1]], lambda group: [["Episode" in repr(group)]]) == [[1]]
 
 
 def test_success_is_not_guessed_from_a_shaped_reward():

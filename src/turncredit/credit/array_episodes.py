@@ -1,27 +1,31 @@
-"""Episodes made from a trainer's arrays. Reading a field that was not passed is an error.
+"""Build episodes from a trainer's arrays. Reading a field that was not passed is an error.
 
 A default in its place, such as no calls, would silently turn a scheme into its fallback.
 """
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import Any
 
-from turncredit.credit.array_inputs import is_missing
+import numpy as np
+
+from turncredit.credit.array_inputs import by_episode, is_missing, task_names, verdicts_in
+from turncredit.credit.checks import plain
+from turncredit.credit.group import Batch, Floats
 from turncredit.episodes.record import Call, Episode, Turn
 
-_ARGUMENTS = {
-    "Turn.calls": "`kinds` or `calls`",
-    "Turn.context": "`observations`",
-    "Episode.success": "`success`, since the rewards are not all 0 or 1",
-    **{f"Call.{name}": "`calls`" for name in ("name", "arguments", "result", "error")},
+_REMEDIES = {
+    "Turn.calls": "needs `kinds` or `calls`",
+    "Turn.context": "needs `observations`",
+    "Episode.success": "needs `success`, since the rewards are not all 0 or 1",
+    **{f"Call.{name}": f"needs `calls` with `{name}`" for name in Call.__dataclass_fields__},
 }
 
 
 class _Partial:
-    """A record with only some of its fields set."""
+    """A dataclass with only some of its fields set. Reading another raises `ValueError`."""
 
     __dataclass_fields__: Any
+    __repr__ = object.__repr__  # a dataclass's would read every field
 
     def __init__(self, **fields: Any) -> None:
         for name, value in fields.items():
@@ -31,62 +35,87 @@ class _Partial:
         if name not in self.__dataclass_fields__:
             raise AttributeError(name)
         field = f"{type(self).__name__.removeprefix('Partial')}.{name}"
-        remedy = f"needs {_ARGUMENTS[field]}" if field in _ARGUMENTS else "cannot run on arrays"
+        remedy = _REMEDIES.get(field, "cannot run on arrays")
         raise ValueError(f"the scheme or its control reads {field}, so it {remedy}")
 
-    def __repr__(self) -> str:
-        known = {}
-        for name in self.__dataclass_fields__:
-            with suppress(ValueError):
-                known[name] = getattr(self, name)
-        return f"{type(self).__name__}({known})"
+
+class PartialBatch(_Partial, Batch):
+    """A `Batch` from a trainer, which has no policy folder and no gold calls."""
 
 
 class PartialEpisode(_Partial, Episode):
-    pass
+    """An `Episode` with only the fields that a trainer passed."""
 
 
 class PartialTurn(_Partial, Turn):
-    pass
+    """A `Turn` with only the fields that a trainer passed."""
 
 
 class PartialCall(_Partial, Call):
-    pass
+    """A `Call` with only the fields that a trainer passed."""
 
 
-def turns_of(
-    episode: int, progress: Sequence[float], built_in: bool, passed: Mapping[str, Any]
-) -> tuple[Turn, ...]:
-    """One episode's turns. `passed` has its `kinds`, `calls` or `observations`, by those names.
+def build_episodes(
+    rewards: Floats, turn_counts: list[int], passed: Mapping[str, Any], seed: int, built_in: bool
+) -> list[PartialEpisode]:
+    """Build a batch's episodes from the arguments of `turn_advantages`.
 
-    A built-in scheme takes `kinds` as calls that worked, and `observations` as the whole state.
+    Args:
+        rewards: Each episode's reward, of shape (episodes,).
+        turn_counts: Each episode's number of turns.
+        passed: Any of `groups`, `success`, `progress`, `kinds`, `calls` and `observations`, each
+            with an entry an episode. A value of None counts as not passed.
+        seed: The seed that every episode gets, from which shuffles are drawn.
+        built_in: Whether the scheme is one of ours. Such a scheme takes `kinds` as calls that
+            worked, and `observations` as the whole state.
     """
-    for name, row in passed.items():
-        if not isinstance(row, list | tuple) or len(row) != len(progress):
+    columns = {
+        name: plain(by_episode(name, given, len(rewards)))
+        for name, given in passed.items()
+        if given is not None
+    }
+    tasks = task_names(columns.pop("groups")) if "groups" in columns else [""] * len(rewards)
+    success = columns.pop("success", rewards.tolist() if np.isin(rewards, (0, 1)).all() else [])
+    verdicts = verdicts_in(success)
+    episodes = []
+    for index, reward in enumerate(rewards.tolist()):
+        rows = {name: column[index] for name, column in columns.items()}
+        turns = _build_turns(index, turn_counts[index], rows, built_in)
+        known = {"task_id": tasks[index], "seed": int(seed), "replicate": index, "turns": turns}
+        if verdicts:
+            known["success"] = verdicts[index]
+        episodes.append(PartialEpisode(**known, support=reward, training_support=reward))
+    return episodes
+
+
+def _build_turns(
+    episode: int, count: int, rows: Mapping[str, Any], built_in: bool
+) -> tuple[Turn, ...]:
+    turns: list[dict[str, Any]] = [{} for _ in range(count)]
+    for name, row in rows.items():
+        if not isinstance(row, list | tuple) or len(row) != count:
             raise ValueError(
-                f"episode {episode}: `{name}` needs an entry for each of its {len(progress)} turns"
+                f"episode {episode}: `{name}` needs an entry for each of its {count} turns"
             )
-    kinds, calls, observations = map(passed.get, ("kinds", "calls", "observations"))
-    columns: dict[str, Sequence[Any]] = {"progress": progress}
-    if kinds is not None:
-        if not set(kinds) <= {"chat", "read", "write"}:
-            raise ValueError(f"episode {episode}: the kinds of turn are chat, read and write")
-        columns["calls"] = [_calls_of(kind, built_in) for kind in kinds]
-    if calls is not None:
-        if not all(isinstance(t, Sequence) and all(isinstance(c, Call) for c in t) for t in calls):
-            raise ValueError(f"episode {episode}: `calls` needs a list of `Call` for each turn")
-        columns["calls"] = list(map(tuple, calls))
-    if observations is not None:
-        if any(map(is_missing, observations)):
-            raise ValueError(f"episode {episode}: `observations` needs a text for each turn")
-        columns["context"] = list(map(str, observations))
+        for fields, entry in zip(turns, row, strict=True):
+            fields |= _turn_field(name, entry, episode, built_in)
     assumed = {"state_hash": "", "parse_error": None} if built_in else {}
-    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    return tuple(PartialTurn(**row, **assumed) for row in rows)
+    return tuple(PartialTurn(**fields, **assumed) for fields in turns)
 
 
-def _calls_of(kind: str, built_in: bool) -> tuple[Call, ...]:
-    if kind == "chat":
-        return ()
-    assumed = {"name": kind, "error": False} if built_in else {}
-    return (PartialCall(write=kind == "write", **assumed),)
+def _turn_field(name: str, entry: Any, episode: int, built_in: bool) -> dict[str, Any]:
+    """Turn one turn's entry of the argument `name` into the field of `Turn` that it stands for."""
+    match name, entry:
+        case "progress", _:
+            return {"progress": entry}
+        case "observations", _ if not is_missing(entry):
+            return {"context": str(entry)}
+        case "calls", [*calls] if all(isinstance(call, Call) for call in calls):
+            return {"calls": tuple(calls)}
+        case "kinds", "chat":
+            return {"calls": ()}
+        case "kinds", "read" | "write":
+            assumed = {"name": entry, "error": False} if built_in else {}
+            return {"calls": (PartialCall(write=entry == "write", **assumed),)}
+    wanted = {"observations": "a text", "calls": "a list of `Call`", "kinds": "chat, read or write"}
+    raise ValueError(f"episode {episode}: `{name}` needs {wanted[name]} for each turn")

@@ -1,7 +1,8 @@
-"""A trainer's arrays, tensors and series as plain values, or a `ValueError` that says why not."""
+"""Read a trainer's arrays, tensors and series, and refuse any that could mislead."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,40 +12,47 @@ from turncredit.credit.group import Floats
 
 
 def by_episode(name: str, given: Any, count: int | None = None) -> list[Any]:
-    """An argument's entries, by position."""
+    """List the entries of the argument `name` by position, and require `count` of them if given."""
     is_frame = hasattr(given, "columns")  # which would give its columns' names
     if is_frame or isinstance(given, Mapping | Set) or not isinstance(given, Iterable):
         raise ValueError(f"`{name}` must be a sequence or an array, with an entry an episode")
-    if count not in (None, len(values := list(given))):
+    values = list(given)
+    if count not in (None, len(values)):
         raise ValueError(f"`{name}` has {len(values)} episodes, but there are {count}")
     return values
 
 
 def require_same_labels(*arguments: Any) -> None:
-    """Episodes are taken by position, which must not contradict the labels that pandas gives."""
+    """Refuse pandas arguments whose labels differ, since episodes are paired by position."""
     labels = [list(given.axes[0]) for given in arguments if hasattr(given, "axes")]
-    if any(each != labels[0] for each in labels):
+    if any(order != labels[0] for order in labels):
         raise ValueError("the series' labels differ. Put them in one order, or pass lists")
 
 
-def numbers(given: Any, episode: int, what: str, dimensions: int = 1) -> Floats:
-    """One episode's, which must all be there."""
-    try:
+def finite_rows(
+    name: str, given: Any, count: int | None, what: str, dimensions: int = 1
+) -> list[Floats]:
+    """Read the argument `name` as a finite array for each episode. `what` describes one entry."""
+    entries = enumerate(by_episode(name, given, count))
+    return [finite_array(entry, episode, what, dimensions) for episode, entry in entries]
+
+
+def finite_array(given: Any, episode: int, what: str, dimensions: int = 1) -> Floats:
+    """Read one episode's numbers as a finite array. An error says that it expected `what`."""
+    with suppress(TypeError, ValueError, OverflowError):
         values = as_floats(given)
         if values.ndim == dimensions and (abs(values) < LARGEST).all():
             return values
-    except (TypeError, ValueError, OverflowError):
-        pass
     raise ValueError(f"episode {episode}: expected {what}, but got {given!r:.80}")
 
 
 def is_missing(value: Any) -> bool:
-    """Whether it is None, NaN, or one of pandas' kinds of missing value."""
+    """Tell whether a value is None, NaN, or one of pandas' kinds of missing value."""
     return value is None or (value == value) is not True
 
 
 def verdicts_in(success: list[Any]) -> list[bool]:
-    """Each episode's verdict, which must be true, false, 1 or 0."""
+    """Read each episode's success as a boolean, and refuse anything but true, false, 1 or 0."""
     for index, verdict in enumerate(success):
         if is_missing(verdict) or verdict not in (0, 1):
             raise ValueError(f"episode {index}: expected a success of 0 or 1, not {verdict!r:.80}")
@@ -52,7 +60,7 @@ def verdicts_in(success: list[Any]) -> list[bool]:
 
 
 def task_names(groups: list[Any]) -> list[str]:
-    """Equal labels get one name, and others never do, even if they print alike."""
+    """Name each episode's task after its group label. Unequal labels never share a name."""
     names, printed, found = dict[Any, str](), Counter[str](), []
     for index, label in enumerate(map(plain, groups)):
         parts = label if isinstance(label, list | tuple) else [label]
@@ -67,7 +75,7 @@ def task_names(groups: list[Any]) -> list[str]:
 
 
 def refuse_padding(progress: list[Floats], rewards: Floats) -> None:
-    """Rows of one length, in which a reward is reached and then lost again for good."""
+    """Refuse scores that look padded: rows of one length that reach the reward, and then drop."""
     if len(set(map(len, progress))) == 1:
         for index, (row, reward) in enumerate(zip(progress, rewards, strict=True)):
             real = row[row != row[-1]] if len(row) and row[-1] <= 0 else row[:0]

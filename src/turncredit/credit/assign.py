@@ -17,19 +17,19 @@ from turncredit.user_code import is_user_file
 NoProgressRule = Literal["spread", "last", "drop"]
 
 
-def place(advantage: float, turns: int, rule: NoProgressRule) -> Floats:
-    """The credit of an episode that has no turn to credit, by the `no_progress` rule."""
-    placed = np.zeros(turns)
-    if turns and rule == "spread":
-        placed[:] = advantage / turns
-    elif turns and rule == "last":
-        placed[-1] = advantage
-    return placed
-
-
 @dataclass(frozen=True)
 class CreditRule:
-    """Names of modules in `rewards`, `schemes` and `controls`. The scheme may be a user's file."""
+    """All the choices by which an arm turns episodes into turn advantages.
+
+    Attributes:
+        reward: The name of a module in `credit.rewards`.
+        scheme: The name of a module in `credit.schemes`, or the path of a user's file.
+        no_progress: Where an episode's advantage goes if the scheme finds no turn to credit: evenly
+            on all turns (spread), on the last turn (last), or nowhere (drop).
+        controls: Names of modules in `credit.controls`, which change the scheme's values in turn.
+        options: Keyword arguments for the scheme's `credit` function.
+        track: Whether the scheme sees each turn's reward, or only the terminal one.
+    """
 
     reward: str
     scheme: str
@@ -40,17 +40,18 @@ class CreditRule:
 
     @property
     def modules(self) -> tuple[str, ...]:
-        """Those of ours that it loads by name, which its key must cover."""
-        return (
-            reward_module(self.reward),
-            *([] if is_user_file(self.scheme) else [scheme_module(self.scheme)]),
-            *map(_control_module, self.controls),
-        )
+        """The built-in modules that this rule loads by name, whose code a cache key must cover."""
+        schemes = [] if is_user_file(self.scheme) else [scheme_module(self.scheme)]
+        return (reward_module(self.reward), *schemes, *map(_control_module, self.controls))
 
 
 @dataclass(frozen=True)
 class Credit:
-    """One episode's credit. `no_progress` says that the scheme found no turn for it."""
+    """The reward, the group-normalised advantage and the turn advantages of one episode.
+
+    `no_progress` is true if the scheme found no turn to credit, so that the no-progress rule
+    placed the advantage.
+    """
 
     task_id: str
     replicate: int
@@ -61,22 +62,22 @@ class Credit:
 
 
 def reward_module(name: str) -> str:
-    """The module of a built-in reward."""
+    """Return the import path of the built-in reward of this name."""
     return f"turncredit.credit.rewards.{name}"
 
 
 def scheme_module(name: str) -> str:
-    """The module of a built-in scheme."""
+    """Return the import path of the built-in scheme of this name."""
     return f"turncredit.credit.schemes.{name}"
 
 
 def rewards_of(episodes: Sequence[Episode], reward: str) -> Floats:
-    """Each episode's reward, by the reward's name."""
+    """Score each episode with the built-in reward of this name, giving shape (episodes,)."""
     return np.array(list(map(import_module(reward_module(reward)).reward, episodes)), np.float64)
 
 
 def annotate_batch(batch: Batch, scheme: Any) -> list[Floats]:
-    """The scheme's annotation of each episode, checked."""
+    """Call a scheme module's `annotate` on a batch, and return a finite array an episode."""
     if not batch.episodes:
         return []
     results = one_an_episode(scheme.__file__, batch.episodes, lambda: scheme.annotate(batch))
@@ -89,16 +90,16 @@ def annotate_batch(batch: Batch, scheme: Any) -> list[Floats]:
 def groups_in(
     episodes: Sequence[Episode], rule: CreditRule, annotations: Sequence[Floats] = ()
 ) -> Iterator[Group]:
-    """The episodes of each task, as the rule's scheme may see them."""
-    rewards, members = rewards_of(episodes, rule.reward), defaultdict(list)
+    """Yield a `Group` for each task, with its episodes as seen on the rule's track."""
+    rewards = rewards_of(episodes, rule.reward)
     episodes = seen_on(rule.track, episodes, rewards)
+    members = defaultdict(list)
     for index, episode in enumerate(episodes):
         members[episode.task_id].append(index)
     for indices in members.values():
-        own = [annotations[index] for index in indices] if annotations else ()
-        yield Group(
-            [episodes[i] for i in indices], rewards[indices], normalise(rewards[indices]), own
-        )
+        of_task = [episodes[index] for index in indices]
+        notes = [annotations[index] for index in indices] if annotations else ()
+        yield Group(of_task, rewards[indices], normalise(rewards[indices]), notes)
 
 
 def assign_credit(
@@ -107,7 +108,17 @@ def assign_credit(
     scheme: Any = None,
     annotations: Sequence[Floats] = (),
 ) -> list[Credit]:
-    """Each episode's credit, in the order given. A user's `scheme` is passed in, loaded."""
+    """Work out the turn advantages of a batch of episodes, one task's group at a time.
+
+    Args:
+        episodes: The episodes of any number of tasks, in any order.
+        rule: The reward, scheme, no-progress rule and controls to apply.
+        scheme: The loaded module of a user's scheme. A built-in one is loaded by the rule's name.
+        annotations: What the scheme's `annotate` gave for each episode, if it has one.
+
+    Returns:
+        A `Credit` for each episode, in the order given.
+    """
     scheme = scheme or import_module(scheme_module(rule.scheme))
     credits = {
         group.episodes[0].task_id: _assign_in_group(group, rule, scheme)
@@ -118,21 +129,28 @@ def assign_credit(
 
 def _assign_in_group(group: Group, rule: CreditRule, scheme: Any) -> Iterator[Credit]:
     # Taken first, since a scheme may well change its arrays in place.
-    facts = list(
-        zip(group.episodes, group.rewards.tolist(), group.advantages.tolist(), strict=True)
-    )
+    rows = zip(list(group.episodes), group.rewards.tolist(), group.advantages.tolist(), strict=True)
     file = scheme.__file__
     proposals = one_an_episode(file, group.episodes, lambda: scheme.credit(group, **rule.options))
-    for (episode, reward, advantage), proposed in zip(facts, proposals, strict=True):
+    for (episode, reward, advantage), proposed in zip(rows, proposals, strict=True):
         if proposed is None:
-            values = place(advantage, len(episode.turns), rule.no_progress)
+            values = _place(advantage, len(episode.turns), rule.no_progress)
         else:
             values = finite_numbers(file, proposed, episode, one_a_turn=True)
         for name in rule.controls:
             values = import_module(_control_module(name)).control(values, episode)
-        yield Credit(
-            episode.task_id, episode.replicate, reward, advantage, values, proposed is None
-        )
+        no_progress = proposed is None
+        yield Credit(episode.task_id, episode.replicate, reward, advantage, values, no_progress)
+
+
+def _place(advantage: float, turns: int, rule: NoProgressRule) -> Floats:
+    """Apply the no-progress rule to an episode in which the scheme found no turn to credit."""
+    placed = np.zeros(turns)
+    if turns and rule == "spread":
+        placed[:] = advantage / turns
+    elif turns and rule == "last":
+        placed[-1] = advantage
+    return placed
 
 
 def _control_module(name: str) -> str:

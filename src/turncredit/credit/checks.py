@@ -19,7 +19,7 @@ class SchemeError(InputError, ValueError):
 
 
 def one_an_episode(file: str, episodes: Sequence[Episode], call: Callable[[], Any]) -> list[Any]:
-    """What `call` returns, which must have one entry for each episode."""
+    """Run a function of the scheme in `file`, and require one result for each episode."""
     with blaming(file, lambda frames: f" ({_culprit(frames, episodes)})"):
         results = call()
         results = None if results is None else list(results)
@@ -32,14 +32,17 @@ def one_an_episode(file: str, episodes: Sequence[Episode], call: Callable[[], An
 
 
 def plain(given: Any) -> Any:
-    """Arrays, tensors and series as lists, in their order. A masked entry is None."""
+    """Turn arrays, tensors and series into lists, at any depth. A masked entry becomes None."""
     if isinstance(given, list | tuple):
         return (list if isinstance(given, list) else tuple)(map(plain, given))
     return given.tolist() if hasattr(given, "tolist") else given
 
 
 def as_floats(given: Any) -> Floats:
-    """From any device and precision. A masked entry is NaN, and a complex one a `TypeError`."""
+    """Copy numbers, or a tensor of any device and precision, into a float64 array.
+
+    A masked entry becomes NaN, and a complex one raises `TypeError`.
+    """
     if hasattr(given, "detach") and not given.is_complex():
         given = given.detach().cpu().double().numpy()
     is_simple = type(given) is np.ndarray and given.dtype.kind in "biuf"
@@ -47,14 +50,14 @@ def as_floats(given: Any) -> Floats:
 
 
 def finite_numbers(file: str, given: Any, episode: Episode, one_a_turn: bool) -> Floats:
-    """A scheme's result for one episode as an array, or a `SchemeError` that says why not."""
+    """Return a scheme's result for one episode as a finite array, or raise a `SchemeError`."""
     try:
         values = as_floats(given)
     except (TypeError, ValueError, RuntimeError, OverflowError):
         fault = f"{given!r:.80}"
     else:
         if one_a_turn and values.shape != (len(episode.turns),):
-            fault = f"the shape {values.shape}" + _per_token_hint(values, episode)
+            fault = f"the shape {values.shape}. Credit here is by turn, and not by token"
         elif (wrong := values[~(np.abs(values) < LARGEST)]).size:
             fault = str(wrong.flat[0])
         else:
@@ -66,7 +69,7 @@ def finite_numbers(file: str, given: Any, episode: Episode, one_a_turn: bool) ->
 def require_repeatable(
     file: str, episodes: Sequence[Episode], first: Sequence[Floats], second: Sequence[Floats]
 ) -> None:
-    """Refuse a scheme whose two runs on one group differ."""
+    """Refuse a scheme that gave different advantages in two runs on the same episodes."""
     for episode, one, other in zip(episodes, first, second, strict=True):
         if not np.allclose(one, other):
             raise SchemeError(
@@ -75,21 +78,8 @@ def require_repeatable(
             )
 
 
-def _per_token_hint(values: Floats, episode: Episode) -> str:
-    try:
-        sampled = sum(len(turn.sampled_ids) for turn in episode.turns)
-    except ValueError:  # an episode from a trainer's arrays has no tokens
-        return ""
-    if values.size not in (sampled, sampled + sum(len(t.context_ids) for t in episode.turns)):
-        return ""
-    return (
-        ". That is one for each token, and credit here is by turn. For a trainer that takes one "
-        "for each token, turncredit.credit.spread_to_tokens spreads a turn's over its tokens"
-    )
-
-
 def _culprit(frames: list[FrameType], episodes: Sequence[Episode]) -> str:
-    """The episode that the failing code was holding, if it held just one."""
+    """Name the episode that a scheme's failing code was working on, if its variables tell."""
     for frame in reversed(frames):
         values = list(frame.f_locals.values())
         parts = {id(value) for value in values}

@@ -1,6 +1,6 @@
-"""A linear critic of an episode's first turns, never fitted on the task that it scores.
+"""A linear critic that predicts from an episode's turns so far, for the schemes gae and rudder.
 
-On BFCL, S is credited in hindsight, so there it sees a little of the future.
+On BFCL the verifier's score is credited in hindsight, so the critic sees a little of the future.
 """
 
 from collections import Counter
@@ -15,7 +15,10 @@ _RIDGE = 1.0
 
 
 def predictions(episodes: Sequence[Episode], targets: Sequence[Floats]) -> list[Floats]:
-    """An episode of n turns has n + 1 targets and predictions: after 0, 1, ... n of them."""
+    """Predict each episode's targets by a ridge regression that is fitted on the other tasks.
+
+    An episode of n turns has n + 1 targets, and gets n + 1 predictions: after 0, 1, ... n turns.
+    """
     if len({episode.task_id for episode in episodes}) < 2:
         raise ValueError("a critic is fitted on the other tasks, so the batch needs at least two")
     events = sorted({event for e in episodes for turn in e.turns for event in _events(turn)})
@@ -35,7 +38,7 @@ def _events(turn: Turn) -> Counter[str]:
 
 
 def _features(episode: Episode, events: Sequence[str]) -> Floats:
-    """A constant, S so far, and how often each event has happened."""
+    """Describe each prefix of an episode by a constant, its score, and a count of each event."""
     counts = [[seen[event] for event in events] for seen in map(_events, episode.turns)]
     so_far = np.cumsum([[0] * len(events), *counts], axis=0)
     progress = [0.0, *(turn.progress for turn in episode.turns)]

@@ -1,4 +1,4 @@
-"""Credit and annotations as Parquet: one row an episode, in the order of the rollouts."""
+"""Store credit and annotations as Parquet, with one row an episode in the rollouts' order."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,12 +32,12 @@ _ANNOTATIONS_SCHEMA = pa.schema(
 
 
 def write_credit(credits: Sequence[Credit], path: Path) -> None:
-    """A row for each episode."""
+    """Write the credit of a batch to a Parquet file, with a row for each episode."""
     write_rows([vars(credit) for credit in credits], _SCHEMA, path)
 
 
 def read_credit(path: Path) -> list[Credit]:
-    """In the order of their episodes."""
+    """Read the credit of a batch from a Parquet file, in the order of the episodes."""
     return [
         Credit(turn_advantages=np.array(row.pop("turn_advantages"), dtype=np.float64), **row)
         for row in read_rows(path, _SCHEMA)
@@ -45,13 +45,12 @@ def read_credit(path: Path) -> list[Credit]:
 
 
 def write_annotations(annotations: Sequence[Floats], path: Path) -> None:
-    """One array of any shape for each episode."""
-    write_rows(
-        [{"shape": a.shape, "values": a.ravel()} for a in annotations], _ANNOTATIONS_SCHEMA, path
-    )
+    """Write what a scheme's `annotate` returned, an array of any shape an episode, as Parquet."""
+    rows = [{"shape": array.shape, "values": array.ravel()} for array in annotations]
+    write_rows(rows, _ANNOTATIONS_SCHEMA, path)
 
 
 def read_annotations(path: Path) -> list[Floats]:
-    """In the order of their episodes."""
+    """Read the arrays that a scheme's `annotate` returned, in the order of the episodes."""
     rows = read_rows(path, _ANNOTATIONS_SCHEMA)
     return [np.array(row["values"], dtype=np.float64).reshape(row["shape"]) for row in rows]

@@ -1,4 +1,4 @@
-"""What a scheme may see: the terminal reward alone, or each turn's reward too."""
+"""A track is what a scheme may see: the terminal reward alone, or each turn's reward too."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,13 +11,16 @@ Track = Literal["terminal", "turn_rewards"]
 
 
 def seen_on(track: Track, episodes: Sequence[Episode], rewards: Floats) -> Sequence[Episode]:
-    """On the terminal track all progress comes with the last turn, and gold is withheld."""
+    """Return the episodes as a scheme on this track may see them.
+
+    On the terminal track the whole reward comes with the last turn, and the gold ids are withheld.
+    """
     if track == "turn_rewards":
         return episodes
-    return [_at_the_end(*each) for each in zip(episodes, rewards.tolist(), strict=True)]
+    return list(map(_reward_at_the_end, episodes, rewards.tolist()))
 
 
-def _at_the_end(episode: Episode, reward: float) -> Episode:
+def _reward_at_the_end(episode: Episode, reward: float) -> Episode:
     turns = [replace(turn, progress=0.0) for turn in episode.turns[:-1]]
     turns += (replace(last, progress=reward) for last in episode.turns[-1:])
     return replace(episode, turns=tuple(turns), gold_ids=())

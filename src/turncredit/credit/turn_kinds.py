@@ -1,4 +1,4 @@
-"""Which of an episode's turns write, which read, and which of the reads gold needs."""
+"""Tell which of an episode's turns write, which read, and which reads the gold writes need."""
 
 import json
 
@@ -14,27 +14,25 @@ _ID_FIELDS = ("order_id", "reservation_id", "product_id", "user_id")
 
 
 def writes(episode: Episode) -> Flags:
-    """Refused writes too."""
+    """Flag each turn of an episode that tried a write, even one that was refused."""
     return np.array([any(call.write for call in turn.calls) for turn in episode.turns], dtype=bool)
 
 
 def reads(episode: Episode) -> Flags:
-    """A mask of the turns that made calls, none of them a write."""
-    found = [bool(t.calls) and not any(call.write for call in t.calls) for t in episode.turns]
-    return np.array(found, dtype=bool)
+    """Flag each turn of an episode that made calls, none of them a write."""
+    return np.logical_and([bool(turn.calls) for turn in episode.turns], ~writes(episode))
 
 
 def user_turns(episode: Episode) -> NDArray[np.int64]:
-    """For each turn, how often the agent has handed over to the user before it."""
+    """Count, for each turn of an episode, the agent's earlier handovers to the user."""
     hands_over = [not turn.calls and turn.parse_error is None for turn in episode.turns]
     return np.cumsum([0, *hands_over], dtype=np.int64)[:-1]
 
 
 def gold_reads(episode: Episode) -> Flags:
-    """Reads that return a user, order or product that gold's writes involve."""
+    """Flag each turn that reads a user, order or product which the task's gold writes involve."""
     returns_one = [any(_id_of(c) in episode.gold_ids for c in turn.calls) for turn in episode.turns]
-    needed: Flags = np.array(returns_one, dtype=bool) & reads(episode)
-    return needed
+    return np.logical_and(returns_one, reads(episode))
 
 
 def _id_of(call: Call) -> object:

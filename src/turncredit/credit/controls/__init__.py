@@ -1,1 +1,1 @@
-"""Transformations that turn an arm into its control, loaded by name."""
+"""The controls, loaded by name. Each module changes the advantages that a scheme gave."""

@@ -1,4 +1,4 @@
-"""The episode's total, shared evenly among its turns: what a shuffle gives on average."""
+"""The control that evens out an episode's credit, which is what a shuffle does on average."""
 
 import numpy as np
 
@@ -7,5 +7,5 @@ from turncredit.episodes.record import Episode
 
 
 def control(turn_advantages: Floats, episode: Episode) -> Floats:
-    """The same total, in equal parts."""
+    """Share the sum of an episode's turn advantages evenly among its turns."""
     return np.full_like(turn_advantages, turn_advantages.sum() / max(len(turn_advantages), 1))

@@ -1,9 +1,9 @@
-"""The opposite advantages. The pilot uses this to show that the experiment can see harm."""
+"""The control that reverses all credit. The pilot uses it to show that it can detect harm."""
 
 from turncredit.credit.group import Floats
 from turncredit.episodes.record import Episode
 
 
 def control(turn_advantages: Floats, episode: Episode) -> Floats:
-    """The opposite of each advantage."""
+    """Reverse the sign of each of an episode's turn advantages."""
     return -turn_advantages

@@ -8,7 +8,7 @@ from turncredit.seeding import generator_for
 
 
 def control(turn_advantages: Floats, episode: Episode) -> Floats:
-    """Permuted among the turns with calls, and among those without."""
+    """Permute an episode's advantages among its turns with calls, and among those without."""
     rng = generator_for("shuffle", episode.seed, episode.task_id, episode.replicate)
     calling = np.array([bool(turn.calls) for turn in episode.turns], dtype=bool)
     shuffled = turn_advantages.copy()

@@ -1,1 +1,1 @@
-"""One module a reward, loaded by name."""
+"""The rewards that an arm can train on, loaded by name. Each module has `reward(episode)`."""

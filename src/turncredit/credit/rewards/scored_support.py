@@ -1,8 +1,8 @@
-"""Support as an evaluation scores it, which leaves out the fields that gold creates."""
+"""The partial-credit score (support) of an evaluation, which ignores fields that gold creates."""
 
 from turncredit.episodes.record import Episode
 
 
 def reward(episode: Episode) -> float:
-    """0 on a task that does not count toward support."""
-    return episode.support * episode.gradable
+    """Return the episode's evaluation score, or 0 if its task does not count toward that score."""
+    return episode.support if episode.gradable else 0.0

@@ -4,5 +4,5 @@ from turncredit.episodes.record import Episode
 
 
 def reward(episode: Episode) -> float:
-    """1 or 0, by the benchmark's verdict."""
+    """Return 1 if the benchmark judged the episode a success, and otherwise 0."""
     return float(episode.success)

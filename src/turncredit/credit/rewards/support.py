@@ -4,5 +4,5 @@ from turncredit.episodes.record import Episode
 
 
 def reward(episode: Episode) -> float:
-    """The episode's training support, S."""
+    """Return the verifier's partial-credit score at the end of the episode, from 0 to 1."""
     return episode.training_support

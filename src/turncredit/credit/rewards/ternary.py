@@ -1,8 +1,8 @@
-"""S at three levels: 0, 1, and 0.5 for anything between."""
+"""The partial-credit score S at three levels: 0, 1, and 0.5 for anything between."""
 
 from turncredit.episodes.record import Episode
 
 
 def reward(episode: Episode) -> float:
-    """0, 1, or 0.5 for any support between."""
+    """Return the episode's partial-credit score if it is 0 or 1, and 0.5 for any score between."""
     return 0.5 if 0 < episode.training_support < 1 else episode.training_support

@@ -1,13 +1,8 @@
-"""a_t = A / n: full coverage, on the same budget as the concentrated schemes."""
+"""a_t = A / n: every turn is credited, on the same budget as the concentrated schemes."""
 
-import numpy as np
-
-from turncredit.credit.group import Group, TurnAdvantages, split
+from turncredit.credit.group import Group, TurnAdvantages, split_by
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """A / n on each turn."""
-    return [
-        split(advantage, np.ones(len(episode.turns)))
-        for episode, advantage in zip(group.episodes, group.advantages, strict=True)
-    ]
+    """Split each episode's advantage evenly over all its turns."""
+    return split_by(group, lambda episode: [1] * len(episode.turns))

@@ -1,14 +1,11 @@
 """Dr. GRPO (arXiv 2503.20783): a_t = R − the group's mean.
 
-Its arm also weighs tokens alike, which its uniform control does not.
+The arm `dr_grpo` also weights all tokens alike in the loss, which the arm `uniform` does not.
 """
 
-import numpy as np
-
-from turncredit.credit.group import Group, TurnAdvantages, centre
+from turncredit.credit.group import Group, TurnAdvantages, broadcast, centre
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """The centred reward on each turn."""
-    advantages = centre(group.rewards)
-    return [np.full(len(e.turns), a) for e, a in zip(group.episodes, advantages, strict=True)]
+    """Give every turn its episode's reward minus the mean reward of the group."""
+    return broadcast(group, centre(group.rewards))

@@ -13,13 +13,13 @@ from turncredit.credit.returns import discounted, turn_rewards
 
 
 def annotate(batch: Batch) -> list[Floats]:
-    """The critic's value before each turn, and after the last."""
+    """Predict the reward still to come before each turn of each episode, and after its last."""
     rewards = map(turn_rewards, batch.episodes, batch.rewards)
     return predictions(batch.episodes, [np.append(discounted(r, 1.0), 0) for r in rewards])
 
 
 def credit(group: Group, decay: float = 0.95) -> list[TurnAdvantages]:
-    """Each turn's discounted sum of temporal differences."""
+    """Give each turn the sum of the temporal differences from there on, discounted by `decay`."""
     return [
         discounted(turn_rewards(episode, reward) + np.diff([*values[:-1], 0]), decay)
         for episode, reward, values in zip(

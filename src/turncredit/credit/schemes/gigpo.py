@@ -1,5 +1,6 @@
 """GiGPO (arXiv 2505.10978): a_t = A + ω N(Q_t), normalised among the turns from one state.
 
+Q_t is the discounted return from turn t, and N normalises it.
 A state is the environment's hash before the turn, with what the agent has just been shown.
 
 Checked against ProxMO's published code, which builds on GiGPO's.
@@ -10,17 +11,13 @@ from collections import defaultdict
 import numpy as np
 
 from turncredit.credit.group import Group, TurnAdvantages, normalise
-from turncredit.credit.returns import discounted, turn_rewards
-
-_DECIMALS = 12  # returns that are equal but for rounding have no advantage
+from turncredit.credit.returns import discounted_returns
 
 
 def credit(group: Group, gamma: float = 0.95, omega: float = 1.0) -> list[TurnAdvantages]:
-    """The episode's advantage, plus that of each turn among those from the same state."""
-    returns = [
-        discounted(turn_rewards(episode, reward), gamma).round(_DECIMALS)
-        for episode, reward in zip(group.episodes, group.rewards, strict=True)
-    ]
+    """Add to the episode's advantage each turn's return, normalised among turns from one state."""
+    # Returns that are equal but for rounding must get no advantage.
+    returns = [row.round(12) for row in discounted_returns(group, gamma)]
     credits = [np.full(len(q), a) for q, a in zip(returns, group.advantages, strict=True)]
     for visits in _visits_by_state(group):
         steps = normalise([returns[episode][turn] for episode, turn in visits])
@@ -30,7 +27,7 @@ def credit(group: Group, gamma: float = 0.95, omega: float = 1.0) -> list[TurnAd
 
 
 def diagnostics(group: Group) -> dict[str, float]:
-    """A state that is seen once has no step term."""
+    """Report the share of states that the group visits only once, and that so get no step term."""
     once = [len(visits) == 1 for visits in _visits_by_state(group)]
     return {"states_seen_once": sum(once) / max(len(once), 1)}
 

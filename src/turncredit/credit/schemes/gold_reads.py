@@ -1,12 +1,9 @@
-"""a_t = A split over the reads that gold needs. It takes an oracle to know them."""
+"""a_t = A split over the reads that the gold trajectory needs. Only an oracle knows them."""
 
-from turncredit.credit.group import Group, TurnAdvantages, split
+from turncredit.credit.group import Group, TurnAdvantages, split_by
 from turncredit.credit.turn_kinds import gold_reads
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """A, split over the reads that the gold writes need."""
-    return [
-        split(advantage, gold_reads(episode))
-        for episode, advantage in zip(group.episodes, group.advantages, strict=True)
-    ]
+    """Split each episode's advantage evenly over the reads that the gold writes need."""
+    return split_by(group, gold_reads)

@@ -4,14 +4,9 @@ This baseline never looks at the turns. A scheme that does not beat it may owe i
 `uniform` to how it weights whole episodes.
 """
 
-import numpy as np
-
-from turncredit.credit.group import Group, TurnAdvantages
+from turncredit.credit.group import Group, TurnAdvantages, broadcast
 
 
 def credit(group: Group, weight: float = 0.1) -> list[TurnAdvantages]:
     """Give each turn its episode's advantage, times `weight` if the episode failed."""
-    return [
-        np.full(len(episode.turns), advantage if episode.success else weight * advantage)
-        for episode, advantage in zip(group.episodes, group.advantages, strict=True)
-    ]
+    return broadcast(group, group.advantages * [1 if e.success else weight for e in group.episodes])

@@ -9,12 +9,11 @@ import numpy as np
 from turncredit.credit.group import Group, TurnAdvantages, normalise
 from turncredit.credit.returns import discounted
 
-_DECIMALS = 9  # ΔS is a difference of shares, so equals can differ by rounding
-
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """The outcome's advantage, plus each turn's among the group's turns at that position."""
-    deltas = [episode.progress_deltas.round(_DECIMALS) for episode in group.episodes]
+    """Add to the episode's advantage the gains from each turn on, normalised by position."""
+    # ΔS is a difference of shares, so equals can differ by rounding.
+    deltas = [episode.progress_deltas.round(9) for episode in group.episodes]
     steps = [np.zeros(len(row)) for row in deltas]
     for turn in range(max(map(len, deltas))):
         present = [index for index, row in enumerate(deltas) if turn < len(row)]

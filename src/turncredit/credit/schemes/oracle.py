@@ -15,12 +15,19 @@ from turncredit.seeding import generator_for
 
 
 def annotate(batch: Batch) -> list[Floats]:
-    """For each gold call: the turn that attempted it, or should have, and whether it was right."""
+    """Match each episode's calls with the gold calls of its task.
+
+    Returns one array an episode, of shape gold calls × 2: the turn that attempted the call, or
+    should have, and whether the attempt was right.
+    """
     return [_labels(episode, batch.gold_calls(episode.task_id)) for episode in batch.episodes]
 
 
 def credit(group: Group, share: float = 1.0, order: str = "random") -> list[TurnAdvantages]:
-    """A signal of its own on each exposed step, and the residual on the last."""
+    """Credit each gold call that the verifier sees by itself, and put the rest of A on the last.
+
+    The verifier sees `share` of the calls. `order` says which: first, last or random.
+    """
     exposed, steps = _exposed(group, share, order), len(group.annotations[0])
     signals = [normalise([labels[step, 1] for labels in group.annotations]) for step in exposed]
     credits: list[TurnAdvantages] = []
@@ -36,7 +43,7 @@ def credit(group: Group, share: float = 1.0, order: str = "random") -> list[Turn
 
 
 def _exposed(group: Group, share: float, order: str) -> list[int]:
-    """A task's order is the same at every share, so that a larger share only adds steps."""
+    """Pick the gold calls that the verifier sees. A larger share only adds to them."""
     first, steps = group.episodes[0], list(range(len(group.annotations[0])))
     drawn = generator_for("exposure", first.seed, first.task_id).permutation(steps).tolist()
     ordered: list[int] = {"first": steps, "last": steps[::-1], "random": drawn}[order]

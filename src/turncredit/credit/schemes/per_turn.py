@@ -1,11 +1,8 @@
 """a_t = A × turn t's share of the positive ΔS: credit goes where the verifier saw progress."""
 
-from turncredit.credit.group import Group, TurnAdvantages, split
+from turncredit.credit.group import Group, TurnAdvantages, split_by
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """A, split in proportion to each turn's positive ΔS."""
-    return [
-        split(advantage, episode.progress_deltas.clip(min=0))
-        for episode, advantage in zip(group.episodes, group.advantages, strict=True)
-    ]
+    """Split each episode's advantage in proportion to how much each turn raised the score."""
+    return split_by(group, lambda episode: episode.progress_deltas.clip(min=0))

@@ -1,4 +1,7 @@
-"""The plainest use of turn rewards: each user turn's, centred in the group, on its agent turns."""
+"""The plainest use of turn rewards: a_t = the ΔS earned in turn t's user turn − its group mean.
+
+A user turn is all that the agent does between two messages from the user.
+"""
 
 import numpy as np
 
@@ -7,14 +10,15 @@ from turncredit.credit.turn_kinds import user_turns
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """A user turn that an episode never reached counts as earning nothing."""
+    """Give each agent turn the score that its user turn earned, minus the group's mean there.
+
+    A user turn that an episode never reached counts as earning nothing.
+    """
     numbers = [user_turns(episode) for episode in group.episodes]
-    count = 1 + max(own.max(initial=0) for own in numbers)
-    earned = np.array(
-        [
-            np.bincount(own, episode.progress_deltas, count).round(9)  # equals differ by rounding
-            for own, episode in zip(numbers, group.episodes, strict=True)
-        ]
-    )
+    count = 1 + max(user_turn.max(initial=0) for user_turn in numbers)
+    earned = [
+        np.bincount(user_turn, episode.progress_deltas, count).round(9)  # equals differ by rounding
+        for user_turn, episode in zip(numbers, group.episodes, strict=True)
+    ]
     centred = np.apply_along_axis(centre, 0, earned)
-    return [row[own] for row, own in zip(centred, numbers, strict=True)]
+    return [row[user_turn] for row, user_turn in zip(centred, numbers, strict=True)]

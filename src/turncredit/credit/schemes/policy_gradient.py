@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from turncredit.credit.group import Group, TurnAdvantages, centre
+from turncredit.credit.group import Group, TurnAdvantages, leave_one_out
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Times each turn's number of tokens, which undoes the loss's mean over them."""
-    size = len(group.episodes)
-    advantages = centre(group.rewards) * size / max(size - 1, 1)
+    """Give each turn the leave-one-out advantage, times the turn's number of sampled tokens.
+
+    The factor undoes the loss's mean over a turn's tokens.
+    """
     return [
         advantage * np.array([len(turn.sampled_ids) for turn in episode.turns])
-        for episode, advantage in zip(group.episodes, advantages, strict=True)
+        for episode, advantage in zip(group.episodes, leave_one_out(group.rewards), strict=True)
     ]

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from turncredit.credit.group import Floats, Group, TurnAdvantages, centre
-from turncredit.credit.returns import discounted, turn_rewards
+from turncredit.credit.returns import discounted_returns
 
 _WORD = re.compile(r"\w\w+")
 
@@ -27,16 +27,16 @@ def credit(
     gamma: float = 0.95,
     omega: float = 1.0,
 ) -> list[TurnAdvantages]:
-    """An episode's advantage weighted by its surprise, plus each turn's against its neighbours."""
+    """Weight each episode by how surprising its outcome was, and add a term for each turn.
+
+    A turn's term is its return, minus the mean return of the turns with similar observations.
+    """
     success = np.array([episode.success for episode in group.episodes])
     rate = success.mean()
     surprise = np.where(success, (1 - rate) ** alpha, -(rate**alpha))
     broadcast = (1 + beta * (1 / (1 + np.exp(-surprise)) - 0.5)) * centre(group.rewards)
 
-    returns = [
-        discounted(turn_rewards(episode, reward), gamma)
-        for episode, reward in zip(group.episodes, group.rewards, strict=True)
-    ]
+    returns = discounted_returns(group, gamma)
     vectors = _tf_idf([turn.context for episode in group.episodes for turn in episode.turns])
     cosines = vectors @ vectors.T
     nearness = np.exp((cosines - cosines.max(axis=1, keepdims=True, initial=0)) / tau)
@@ -47,7 +47,7 @@ def credit(
 
 
 def _tf_idf(texts: Sequence[str]) -> Floats:
-    """Unit rows, with smoothed document frequencies."""
+    """Turn each text into a TF-IDF vector of unit length, with smoothed document frequencies."""
     bags = [Counter(_WORD.findall(text.lower())) for text in texts]
     words = sorted({word for bag in bags for word in bag})
     counts = np.array([[bag[word] for word in words] for bag in bags], dtype=np.float64)

@@ -1,12 +1,8 @@
 """RLOO (arXiv 2402.14740): a_t = R − the mean reward of the group's other episodes."""
 
-import numpy as np
-
-from turncredit.credit.group import Group, TurnAdvantages, centre
+from turncredit.credit.group import Group, TurnAdvantages, broadcast, leave_one_out
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """The reward less the mean of the others, on each turn."""
-    size = len(group.episodes)
-    advantages = centre(group.rewards) * size / max(size - 1, 1)
-    return [np.full(len(e.turns), a) for e, a in zip(group.episodes, advantages, strict=True)]
+    """Give every turn its episode's reward minus the mean reward of the other episodes."""
+    return broadcast(group, leave_one_out(group.rewards))

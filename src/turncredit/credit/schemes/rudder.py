@@ -12,13 +12,13 @@ from turncredit.credit.group import Batch, Floats, Group, TurnAdvantages
 
 
 def annotate(batch: Batch) -> list[Floats]:
-    """The reward that is predicted before each turn, and after the last."""
+    """Predict each episode's reward before each of its turns, and after its last."""
     pairs = zip(batch.episodes, batch.rewards, strict=True)
     return predictions(batch.episodes, [np.full(len(e.turns) + 1, reward) for e, reward in pairs])
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Each turn's change in the predicted reward."""
+    """Give each turn the change that it made in the episode's predicted reward."""
     return [
         np.diff([*predicted[:-1], reward])
         for predicted, reward in zip(group.annotations, group.rewards, strict=True)

@@ -1,21 +1,18 @@
-"""All of A on the turn of greatest ΔS, or on the last of equals."""
+"""All of A goes on the turn of greatest ΔS, or on the last of equals."""
 
 import numpy as np
 
-from turncredit.credit.group import Floats, Group, TurnAdvantages, split
-
-_DECIMALS = 9  # ΔS is a difference of shares, so equals can differ by rounding
+from turncredit.credit.group import Floats, Group, TurnAdvantages, split_by
+from turncredit.episodes.record import Episode
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """All of A on the turn of greatest ΔS."""
-    return [
-        split(advantage, _peak(episode.progress_deltas.round(_DECIMALS)))
-        for episode, advantage in zip(group.episodes, group.advantages, strict=True)
-    ]
+    """Put each episode's whole advantage on the turn that raised the score most."""
+    return split_by(group, _peak)
 
 
-def _peak(deltas: Floats) -> Floats:
+def _peak(episode: Episode) -> Floats:
+    deltas = episode.progress_deltas.round(9)  # equal shares can differ by rounding
     weights = np.zeros(len(deltas))
     if (deltas > 0).any():
         weights[np.flatnonzero(deltas == deltas.max())[-1]] = 1

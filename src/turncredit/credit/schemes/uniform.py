@@ -1,13 +1,8 @@
-"""a_t = A: standard GRPO. Its total grows with the number of turns, unlike that of `all_turns`."""
+"""a_t = A: standard GRPO. An episode's total grows with its turns, unlike under `all_turns`."""
 
-import numpy as np
-
-from turncredit.credit.group import Group, TurnAdvantages
+from turncredit.credit.group import Group, TurnAdvantages, broadcast
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """A on each turn."""
-    return [
-        np.full(len(episode.turns), advantage)
-        for episode, advantage in zip(group.episodes, group.advantages, strict=True)
-    ]
+    """Give every turn the advantage of its episode."""
+    return broadcast(group, group.advantages)

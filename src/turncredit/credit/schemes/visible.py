@@ -1,13 +1,13 @@
 """a_t = A split over the turns that changed state: what the paper calls per-turn on BFCL."""
 
-from turncredit.credit.group import Group, TurnAdvantages, split
+from turncredit.credit.group import Group, TurnAdvantages, split_by
+from turncredit.episodes.record import Episode
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """A, split over the turns that changed the state."""
-    return [
-        split(
-            advantage, [any(c.write and not c.error for c in turn.calls) for turn in episode.turns]
-        )
-        for episode, advantage in zip(group.episodes, group.advantages, strict=True)
-    ]
+    """Split each episode's advantage evenly over its turns with a write that was accepted."""
+    return split_by(group, _accepted_writes)
+
+
+def _accepted_writes(episode: Episode) -> list[bool]:
+    return [any(call.write and not call.error for call in turn.calls) for turn in episode.turns]
