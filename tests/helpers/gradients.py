@@ -20,9 +20,12 @@ def recorded_gradients(model):
     """Yields a list that gains one flat gradient at each optimiser step."""
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     steps = []
-    handle = register_optimizer_step_pre_hook(
-        lambda *_: steps.append(torch.cat([parameter.grad.flatten() for parameter in trained]))
-    )
+
+    def record(*_):
+        if trained[0].grad is not None:  # a batch without any advantage has no backward pass
+            steps.append(torch.cat([parameter.grad.flatten() for parameter in trained]))
+
+    handle = register_optimizer_step_pre_hook(record)
     try:
         yield steps
     finally:
@@ -42,7 +45,7 @@ def run_update(base, episodes, advantages, settings, adapter=None):
     model = with_adapter(base, settings, adapter)
     batch = build_batch(episodes, advantages, settings, base.device)
     with recorded_gradients(model) as steps:
-        report = update(model, batch.micro_batches, settings, TEMPERATURE, fresh=not adapter)
+        report = update(model, batch.micro_batches, settings, TEMPERATURE)
     return model, steps, report
 
 

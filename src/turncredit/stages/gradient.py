@@ -1,5 +1,6 @@
 """The mean gradient of one arm's credit on a large sample, and how it lies to the true one."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ from turncredit.statistics.fidelity import (
     gain_of_a_sign_step,
 )
 from turncredit.training.adapters import with_fresh_adapter
-from turncredit.training.gradients import gradient_of
+from turncredit.training.gradients import policy_gradient
+from turncredit.training.update import Trainer
 
 _MEAN_FILE = "mean.safetensors"
 
@@ -31,8 +33,8 @@ def gradient(told: GradientSettings, context: StageContext, out: Path) -> None:
     credits = [c.turn_advantages for c in read_credit(context.inputs["credit"] / CREDIT_FILE)]
     base = load_policy(model_folder(context.inputs["policy"]), context.device, told.precision)
     model = with_fresh_adapter(base, told.update, told.seed)
-    of, size = gradient_of(model, told.update, told.temperature), told.batch.episodes_per_task
-    size *= TASKS_A_SAMPLE
+    of = partial(policy_gradient, Trainer(model, told.update, told.temperature))
+    size = told.batch.episodes_per_task * TASKS_A_SAMPLE
     starts = range(0, len(episodes) - size + 1, size)
     samples = np.array([of(episodes[s : s + size], credits[s : s + size]) for s in starts])
     own = MeanGradient.of(samples)

@@ -44,7 +44,7 @@ def train(told: TrainSettings, context: StageContext, out: Path) -> None:
         if earlier
         else with_fresh_adapter(base, settings, told.seed)
     )
-    report = update(model, batch.micro_batches, settings, told.temperature, fresh=not earlier)
+    report = update(model, batch.micro_batches, settings, told.temperature)
     if report.diverged:
         log.warning("the update diverged, so this seed has no adapter")
     else:

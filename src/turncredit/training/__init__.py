@@ -1,1 +1,1 @@
-"""Gradient steps: the GRPO update and the miniature's warm start."""
+"""Everything that changes weights: the GRPO update, and the training of base policies."""

@@ -1,4 +1,4 @@
-"""Making and saving LoRA adapters."""
+"""Makes and saves LoRA adapters."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # the GPU check runs where there is no pydantic
 
 
 def with_fresh_adapter(model: PreTrainedModel, settings: UpdateSettings, seed: int) -> PeftModel:
-    """Add LoRA to every linear layer. It depends on the seed alone, so all arms start alike."""
+    """Add LoRA to every linear layer. The seed alone fixes its weights, so all arms start alike."""
     torch.manual_seed(seed_from("adapter", seed))
     config = LoraConfig(
         task_type="CAUSAL_LM",
@@ -33,12 +33,12 @@ def with_fresh_adapter(model: PreTrainedModel, settings: UpdateSettings, seed: i
 
 
 def with_saved_adapter(model: PreTrainedModel, folder: Path) -> PeftModel:
-    """The model, ready to go on training this adapter."""
+    """Add the adapter that `folder` holds to a model, so that its training can go on."""
     return PeftModel.from_pretrained(model, folder, is_trainable=True, torch_device="cpu")
 
 
 def save_adapter(model: PeftModel, folder: Path) -> None:
-    """Write PEFT's two files, with the same bytes on every run.
+    """Write an adapter's two PEFT files into `folder`, with the same bytes on every run.
 
     `save_pretrained` would add a model card, a local path, and a set in arbitrary order.
     """

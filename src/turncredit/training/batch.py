@@ -1,10 +1,11 @@
-"""Episodes and their turn advantages, laid out as tensors. Only sampled tokens get a loss."""
+"""Lays out episodes and their turn advantages as tensors. Only sampled tokens get a loss."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -20,15 +21,20 @@ if TYPE_CHECKING:  # the GPU check runs where there is no pydantic
 
 # Sharing takes episodes one at a time. Short ones, like the miniature's, gain more from a batch.
 MIN_PREFIX_TOKENS = 256
+TokenIds = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class MicroBatch:
-    """Right-padded token sequences. From `rows` on, each field has one entry a sampled token."""
+    """The episodes that pass through the model together. Equal episodes share one sequence.
+
+    `input_ids` has shape (sequences, longest), padded on the right. Every tensor from `rows` on
+    has shape (sampled tokens,), and `input_ids[rows, positions]` are the sampled tokens.
+    """
 
     input_ids: Tensor
-    prefix: tuple[int, ...]  # shared with its neighbours. If there is one, there is one sequence
-    branches: tuple[tuple[int, ...], ...]  # the sequences unpadded, if they are to share a pass
+    prefix: TokenIds  # shared with its neighbours. If there is one, there is one sequence
+    branches: tuple[TokenIds, ...]  # the sequences unpadded, if they are to share a pass
     rows: Tensor
     positions: Tensor
     advantages: Tensor
@@ -38,26 +44,26 @@ class MicroBatch:
 
 @dataclass(frozen=True)
 class Batch:
+    """One update's micro-batches, and how many of its episodes exceeded `update.max_tokens`."""
+
     micro_batches: list[MicroBatch]
     overlong_episodes: int
 
 
 @dataclass(frozen=True)
 class _Row:
-    token_ids: tuple[int, ...]
-    positions: NDArray[np.int64]
+    """One episode's tokens. Each array has one entry for each sampled token."""
+
+    token_ids: TokenIds
+    positions: NDArray[np.intp]
     advantages: NDArray[np.float64]
-    turn_lengths: NDArray[np.int64]
+    weights: NDArray[np.float64]  # before the division that averages over the batch
     sampler_logprobs: NDArray[np.float64]
 
     @property
-    def prompt(self) -> tuple[int, ...]:
-        """The tokens whose hidden states give no logits."""
+    def prompt(self) -> TokenIds:
+        """The opening tokens, whose hidden states are needed for no sampled token's logits."""
         return self.token_ids[: self.positions[0] - 1]
-
-
-# Rows with their distinct sequences, numbered: equal episodes pass through the model once.
-_Chunk = tuple[list[_Row], dict[tuple[int, ...], int]]
 
 
 def build_batch(
@@ -66,71 +72,68 @@ def build_batch(
     settings: UpdateSettings,
     device: torch.device,
 ) -> Batch:
-    """The episodes as token rows, with each token's advantage and weight in the loss."""
-    rows, overlong = [], 0
-    for episode, advantages in zip(episodes, turn_advantages, strict=True):
-        length = episode.token_count
-        overlong += length > settings.max_tokens
-        if length <= settings.max_tokens or settings.overlong == "cut":
-            rows.append(_lay_out(episode, advantages, settings.max_tokens))
+    """Split episodes into micro-batches, and give each sampled token its advantage and weight.
+
+    `turn_advantages` has an array of shape (turns,) for each episode. With the aggregation `turn`,
+    the weights average over a turn's tokens, sum over turns and average over episodes. With
+    `token`, they average over all sampled tokens.
+    """
+    rows = [
+        _lay_out(episode, advantages, settings)
+        for episode, advantages in zip(episodes, turn_advantages, strict=True)
+        if episode.token_count <= settings.max_tokens or settings.overlong == "cut"
+    ]
     rows = [row for row in rows if row.positions.size]
-    sampled_tokens = sum(row.positions.size for row in rows)
+    by_token = settings.aggregation == "token"
+    divisor = sum(row.positions.size for row in rows) if by_token else len(rows)
 
-    def weights(row: _Row) -> NDArray[np.float64]:
-        if settings.aggregation == "token":
-            return np.full(row.positions.size, 1 / sampled_tokens)
-        # The mean over a turn's tokens, summed over turns, averaged over episodes.
-        return 1 / row.turn_lengths / len(rows)
-
-    def join(parts: Sequence[NDArray[np.generic]], dtype: torch.dtype = torch.float32) -> Tensor:
+    def join(parts: Sequence[NDArray[Any]], dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.tensor(np.concatenate(parts), dtype=dtype, device=device)
 
-    def chunks(prefix: tuple[int, ...], run: Sequence[_Row]) -> Iterator[_Chunk]:
-        if prefix:
-            return _padded(run, 0)
-        cut = _branching if settings.share_branches else _padded
-        return cut(run, settings.micro_batch_tokens)
-
-    micro_batches = [
-        MicroBatch(
-            input_ids=pad_sequence(list(map(torch.tensor, numbers)), True).to(device),
-            prefix=prefix,
-            branches=tuple(numbers) if settings.share_branches and not prefix else (),
-            rows=join([np.full(r.positions.size, numbers[r.token_ids]) for r in chunk], torch.long),
-            positions=join([r.positions for r in chunk], torch.long),
-            advantages=join([r.advantages for r in chunk]),
-            weights=join([weights(r) for r in chunk]),
-            sampler_logprobs=join([r.sampler_logprobs for r in chunk]),
-        )
-        for prefix, run in _by_prefix(rows)
-        for chunk, numbers in chunks(prefix, run)
-    ]
-    return Batch(micro_batches, overlong)
+    micro_batches = []
+    for prefix, run in _by_prefix(rows):
+        is_branching = settings.share_branches and not prefix
+        split = _split_branching if is_branching else _split_padded
+        for chunk in split(run, 0 if prefix else settings.micro_batch_tokens):
+            sequences = list(dict.fromkeys(row.token_ids for row in chunk))
+            numbers = [np.full(row.positions.size, sequences.index(row.token_ids)) for row in chunk]
+            micro_batch = MicroBatch(
+                input_ids=pad_sequence(list(map(torch.tensor, sequences)), True).to(device),
+                prefix=prefix,
+                branches=tuple(sequences) if is_branching else (),
+                rows=join(numbers, torch.long),
+                positions=join([row.positions for row in chunk], torch.long),
+                advantages=join([row.advantages for row in chunk]),
+                weights=join([row.weights / divisor for row in chunk]),
+                sampler_logprobs=join([row.sampler_logprobs for row in chunk]),
+            )
+            micro_batches.append(micro_batch)
+    return Batch(micro_batches, sum(e.token_count > settings.max_tokens for e in episodes))
 
 
-def _lay_out(episode: Episode, advantages: NDArray[np.float64], max_tokens: int) -> _Row:
+def _lay_out(episode: Episode, advantages: NDArray[np.float64], settings: UpdateSettings) -> _Row:
     token_ids: list[int] = []
     positions: list[int] = []
-    lengths = []
-    for turn in episode.turns:
-        token_ids += turn.context_ids
-        kept = range(len(token_ids), min(len(token_ids) + len(turn.sampled_ids), max_tokens))
-        token_ids += turn.sampled_ids
+    lengths = np.zeros(len(episode.turns), np.intp)
+    for number, turn in enumerate(episode.turns):
+        token_ids += turn.context_ids + turn.sampled_ids
+        start, end = len(token_ids) - len(turn.sampled_ids), len(token_ids)
+        kept = range(start, min(end, settings.max_tokens))
         positions += kept
-        lengths.append(len(kept))
-    counts = np.array(lengths, dtype=np.int64)
+        lengths[number] = len(kept)
     logprobs = [logprob for turn in episode.turns for logprob in turn.logprobs]
+    by_token = settings.aggregation == "token"
     return _Row(
-        token_ids=tuple(token_ids[:max_tokens]),
-        positions=np.array(positions, dtype=np.int64),
-        advantages=np.repeat(advantages, counts),
-        turn_lengths=np.repeat(counts, counts),
+        token_ids=tuple(token_ids[: settings.max_tokens]),
+        positions=np.array(positions, np.intp),
+        advantages=np.repeat(advantages, lengths),
+        weights=np.ones(len(positions)) if by_token else 1 / np.repeat(lengths, lengths),
         sampler_logprobs=np.array(logprobs[: len(positions)]),
     )
 
 
-def _by_prefix(rows: Sequence[_Row]) -> Iterator[tuple[tuple[int, ...], list[_Row]]]:
-    """Each shared prefix with its rows, and then the empty prefix with all the other rows."""
+def _by_prefix(rows: Sequence[_Row]) -> Iterator[tuple[TokenIds, list[_Row]]]:
+    """Yield each shared prefix with its rows, and then the empty prefix with all other rows."""
     rows, others = sorted(rows, key=lambda row: row.prompt), []
     for run, length in prefix_runs([row.prompt for row in rows]):
         if length:
@@ -140,23 +143,22 @@ def _by_prefix(rows: Sequence[_Row]) -> Iterator[tuple[tuple[int, ...], list[_Ro
     yield (), others
 
 
-def _padded(rows: Sequence[_Row], max_tokens: int) -> Iterator[_Chunk]:
-    """Runs of rows that fit `max_tokens` with their padding. A longer row goes alone."""
-    chunk: list[_Row] = []
-    numbers: dict[tuple[int, ...], int] = {}
-    for row in sorted(rows, key=lambda row: (len(row.token_ids), row.token_ids)):
-        is_full = (len(numbers) + 1) * len(row.token_ids) > max_tokens
-        if chunk and is_full and row.token_ids not in numbers:
-            yield chunk, numbers
-            chunk, numbers = [], {}
-        chunk.append(row)
-        numbers.setdefault(row.token_ids, len(numbers))
-    if chunk:
-        yield chunk, numbers
+def _split_padded(rows: Sequence[_Row], max_tokens: int) -> list[list[_Row]]:
+    """Split rows into chunks that fit `max_tokens` with their padding. A longer row goes alone."""
+    chunks: list[list[_Row]] = []
+    sequences = 0  # how many distinct ones the last chunk has
+    by_length = sorted(rows, key=lambda row: (len(row.token_ids), row.token_ids))
+    for token_ids, copies in groupby(by_length, lambda row: row.token_ids):
+        sequences += 1
+        if not chunks or sequences * len(token_ids) > max_tokens:
+            chunks.append([])
+            sequences = 1
+        chunks[-1] += copies
+    return chunks
 
 
-def _branching(rows: Sequence[_Row], max_tokens: int) -> Iterator[_Chunk]:
-    """Runs of rows that have one prompt, and whose distinct tokens fit `max_tokens`."""
+def _split_branching(rows: Sequence[_Row], max_tokens: int) -> list[list[_Row]]:
+    """Split rows into chunks that have one prompt, and whose distinct tokens fit `max_tokens`."""
     chunks: list[list[_Row]] = []
     size = 0
     for row in sorted(rows, key=lambda row: row.token_ids):
@@ -167,15 +169,14 @@ def _branching(rows: Sequence[_Row], max_tokens: int) -> Iterator[_Chunk]:
             size, new = 0, len(row.token_ids)
         chunks[-1].append(row)
         size += new
-    for chunk in chunks:
-        distinct = dict.fromkeys(row.token_ids for row in chunk)
-        yield chunk, {token_ids: number for number, token_ids in enumerate(distinct)}
+    return chunks
 
 
-def prefix_runs(prompts: Sequence[tuple[int, ...]]) -> list[tuple[range, int]]:
-    """Cut sorted prompts into the runs that save the most tokens, each with its prefix's length.
+def prefix_runs(prompts: Sequence[TokenIds]) -> list[tuple[range, int]]:
+    """Cut sorted prompts into the runs whose shared prefixes save the most tokens.
 
-    A prompt that shares nothing worth sharing is a run of its own, with length 0.
+    Returns the indices of each run, with the length of its prefix. A prompt that shares nothing
+    worth sharing is a run of its own, with length 0.
     """
     overlaps = list(map(overlap, prompts, prompts[1:]))
     # best[stop] is the saving and the runs of prompts[:stop].
@@ -187,7 +188,8 @@ def prefix_runs(prompts: Sequence[tuple[int, ...]]) -> list[tuple[range, int]]:
             common = min(common, overlaps[first])
             if common < MIN_PREFIX_TOKENS:
                 break
-            if (candidate := best[first][0] + (stop - first - 1) * common) >= saving:
+            candidate = best[first][0] + (stop - first - 1) * common
+            if candidate >= saving:
                 saving, start, length = candidate, first, common
         best.append((saving, [*best[start][1], (range(start, stop), length)]))
     return best[-1][1]

@@ -22,24 +22,28 @@ Execute = Callable[[Action], Call]
 
 @dataclass(frozen=True)
 class Demonstration:
+    """A scripted episode's tokens, and for each token whether the agent wrote it."""
+
     token_ids: tuple[int, ...]
     by_agent: tuple[bool, ...]
 
 
 @dataclass(frozen=True)
 class Demonstrator:
+    """A scripted agent that follows `serve`'s faultless calls, but errs with the given chances."""
+
     serve: Callable[[Words], Script]
     chances: Chances
     spelling: WordTokenizer
     rng: Random
 
     def demonstrate(self, rendering: Rendering, execute: Execute) -> Demonstration:
-        """One episode, with the agent's own tokens marked."""
+        """Play one episode of the task that `rendering` shows, running its calls with `execute`."""
         spelling, dialogue = self.spelling, CompactDialogue(rendering, self.spelling)
         parts: list[tuple[tuple[int, ...], bool]] = []
-        for user_turn, asked in enumerate(dialogue.requests):
-            parts.append((dialogue.hearing(asked).token_ids, False))
-            for call, reply in self._calls(self.serve(asked), user_turn, rendering, execute):
+        for user_turn, request in enumerate(dialogue.requests):
+            parts.append((dialogue.hearing(request).token_ids, False))
+            for call, reply in self._calls(self.serve(request), user_turn, rendering, execute):
                 shown = spelling.following(reply)
                 parts += [(spelling.turn_ids(call), True), (shown.token_ids, False)]
             parts.append((spelling.turn_ids([DONE]), True))
@@ -51,7 +55,7 @@ class Demonstrator:
     def _calls(
         self, script: Script, user_turn: int, rendering: Rendering, execute: Execute
     ) -> Iterator[tuple[Words, Words]]:
-        """The calls that the agent makes in one user turn, each with the reply that it is shown."""
+        """Yield the agent's calls in one user turn, each with the reply that the agent is shown."""
         call = next(script)
         for step in range(_MAX_CALLS):
             mistake = self._draw(Place(call[0], user_turn, step))
@@ -91,7 +95,8 @@ class Demonstrator:
         """Swap one argument for another of its kind: one that was shown, or else a made-up one."""
         position = self.rng.randrange(1, len(call))
         kind, meant = rendering.vocabulary.signatures[call[0]][position - 1], call[position]
-        if others := [word for word in rendering.handles.shown(kind) if word != meant]:
+        others = [word for word in rendering.handles.shown(kind) if word != meant]
+        if others:
             wrong = self.rng.choice(others)
         else:
             wrong = next(word for word in rendering.vocabulary.handles[kind] if word != meant)

@@ -1,4 +1,4 @@
-"""The files in which an update describes itself, and a sampler says what it kept of one."""
+"""Reads and writes the small JSON files that report on an update and on its rounding."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,14 +13,16 @@ _FORMAT = "training/3"
 
 
 def write_diagnostics(diagnostics: Mapping[str, Any], adapter: Path) -> None:
-    """Beside the adapter's weights."""
+    """Write an update's counts and measures to training.json, in the adapter's folder."""
     (adapter / DIAGNOSTICS_FILE).write_bytes(to_json(diagnostics, _FORMAT))
 
 
 def read_diagnostics(adapter: Path, evaluation: Path | None = None) -> dict[str, Any]:
-    """What the update reported of itself, with the `update_kept` of its evaluation's server.
+    """Read the counts and measures of the update that made the `adapter` folder.
 
-    Version 2 lacks `turns` and `cut_turns`, and version 1 also `kl_floor` and `update_kept`.
+    If a vLLM server measured `update_kept` during the `evaluation`, that value replaces the
+    trainer's. Version 2 lacks `turns` and `cut_turns`, and version 1 also `kl_floor` and
+    `update_kept`.
     """
     report = read_json(adapter / DIAGNOSTICS_FILE, _FORMAT, earlier=["training/1", "training/2"])
     if evaluation and (evaluation / KEPT_FILE).exists():
@@ -34,12 +36,15 @@ def write_probe(passages: Sequence[Sequence[int]], effects: Sequence[float], ada
 
 
 def read_probe(adapter: Path) -> dict[str, Any] | None:
-    """The `passages` and the `exact` effects. None if rounding has nothing to lose."""
+    """Read an adapter's test `passages` and its `exact` effects on them.
+
+    Returns None for an adapter that was trained in float32, where rounding loses nothing.
+    """
     file = adapter / PROBE_FILE
     return read_json(file, "probe/1") if file.exists() else None
 
 
 def write_kept(share: float, folder: Path) -> None:
-    """Store the share of an update that a server kept."""
+    """Store the share of an update's effect that survived a vLLM server's rounding."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / KEPT_FILE).write_bytes(to_json({"update_kept": share}, "kept/1"))

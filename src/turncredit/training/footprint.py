@@ -1,16 +1,16 @@
-"""The memory that a model needs, from its shape alone. `make gpu-check` measures it."""
+"""Estimates a model's memory from its shape alone. `make gpu-check` tests the estimates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-_LOGITS_PER_CHUNK = 2**26  # as in logits.py, which needs torch
+LOGITS_PER_CHUNK = 2**26  # the most that the trainer holds at once: 256 MB in float32
 BYTES = {"float32": 4, "bfloat16": 2, "float16": 2}
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Of a decoder like Llama's, under the names of its config.json."""
+    """The sizes of a decoder like Llama, under the names that its config.json gives them."""
 
     num_hidden_layers: int
     hidden_size: int
@@ -24,7 +24,7 @@ class Shape:
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> Self | None:
-        """None for another kind of model, such as a mixture of experts."""
+        """Read a model's config.json. Returns None for other kinds, like mixtures of experts."""
         if config.get("model_type") not in ("llama", "mistral", "qwen2", "qwen3"):
             return None
         given = {name: config[name] for name in cls.__annotations__ if config.get(name)}
@@ -37,29 +37,29 @@ class Shape:
 
     @property
     def queries(self) -> int:
-        """The width of all query heads."""
+        """The total width of a layer's query heads."""
         return self.num_attention_heads * self.head_dim
 
     @property
     def keys(self) -> int:
-        """The width of all key heads, and of all value heads."""
+        """The total width of a layer's key heads, which is also that of its value heads."""
         return self.num_key_value_heads * self.head_dim
 
     @property
     def parameters(self) -> int:
-        """Without the norms'."""
+        """The number of the model's weights, not counting those of its norms."""
         layer = 2 * self.queries + 2 * self.keys + 3 * self.intermediate_size
         tables = self.vocab_size * (1 if self.tie_word_embeddings else 2)
         return self.hidden_size * (self.num_hidden_layers * layer + tables)
 
     def adapter_parameters(self, rank: int) -> int:
-        """With LoRA on each of a layer's seven matrices."""
+        """Count the weights of a LoRA adapter of this rank on each layer's seven matrices."""
         sides = 7 * self.hidden_size + 2 * self.queries + 2 * self.keys + 3 * self.intermediate_size
         return self.num_hidden_layers * rank * sides
 
 
 _LLAMA_8B = Shape(32, 4096, 14336, 32, 8, 128, 128256, model_type="llama")
-# Those of the scales, so that the preflight and the GPU check need no network for them.
+# The models that the scales use, so that the preflight and the GPU check need no network for them.
 SHAPES = {
     "Qwen/Qwen3-4B": Shape(36, 2560, 9728, 32, 8, 128, 151936, tie_word_embeddings=True),
     "Qwen/Qwen3-8B": Shape(36, 4096, 12288, 32, 8, 128, 151936),
@@ -72,7 +72,10 @@ SHAPES = {
 def update_bytes(
     shape: Shape, precision: str, rank: int, checkpointing: bool, tokens: int, prefix: int
 ) -> float:
-    """The peak of an update's tensors, on an episode of `tokens` that may share a `prefix`."""
+    """Estimate the peak bytes of an update's tensors.
+
+    The longest episode has `tokens` tokens, and may share the first `prefix` with other episodes.
+    """
     size, layers = BYTES[precision], shape.num_hidden_layers
     width, wide, queries = shape.hidden_size, shape.intermediate_size, shape.queries
     # What one layer saves for each token. In 16 bits, each LoRA has a float32 copy of its input.
@@ -82,7 +85,7 @@ def update_bytes(
     held = layers * tokens * (size * width if checkpointing else saved)
     # On top of that comes either one layer's backward pass, or a chunk of logits.
     backward = (saved if checkpointing else 0) + 6 * wide + 8 * width
-    logits = 16 * _LOGITS_PER_CHUNK
+    logits = 16 * LOGITS_PER_CHUNK
     # A prefix keeps its keys and values, float32 copies of them, and their gradients.
     prefix = min(prefix, tokens)
     shared = layers * prefix * 2 * shape.keys * (10 if size == 2 else 8)
@@ -96,11 +99,11 @@ def update_bytes(
 
 
 def sampling_bytes(shape: Shape, precision: str, tokens: int, adapter_ranks: int) -> float:
-    """The weights, the adapters, and a cache of this many tokens."""
+    """Estimate a sampler's bytes: its weights, its adapters, and a KV cache of `tokens` tokens."""
     cache = shape.num_hidden_layers * tokens * 2 * shape.keys
     return BYTES[precision] * (shape.parameters + shape.adapter_parameters(adapter_ranks) + cache)
 
 
 def on_a_gpu(tensor_bytes: float) -> float:
-    """With an allowance, which is a guess, for CUDA's context and its allocator's waste."""
+    """Add to the bytes of tensors a guessed allowance for CUDA's context and allocator."""
     return 1.08 * tensor_bytes + 1e9

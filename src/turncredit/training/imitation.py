@@ -1,9 +1,8 @@
-"""The miniature, an ordinary Transformers causal LM, and its training on demonstrations."""
+"""Builds a miniature, a tiny Transformers causal LM, and trains it to imitate demonstrations."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +20,7 @@ from turncredit.training.muon import Muon
 # GPT-NeoX has LayerNorm, biases, GELU and parallel attention and MLP, where Llama has RMSNorm and a
 # gated MLP. Its MLP has two matrices to Llama's three, and is wider so that the sizes match.
 _MLP_WIDTHS = {"llama": 2, "gpt_neox": 3}
-_OWN_SETTINGS: dict[str, dict[str, Any]] = {"llama": {}, "gpt_neox": {"rotary_pct": 0.5}}
+_EXTRA_SETTINGS = {"llama": {}, "gpt_neox": {"rotary_pct": 0.5}}
 log = logging.getLogger(__name__)
 
 # Every batch is split in two, however many cores there are, and each half runs on one thread.
@@ -32,7 +31,7 @@ _WEIGHT_DECAY = 0.1
 
 
 def new_miniature(settings: MiniatureSettings, vocabulary: Vocabulary) -> PreTrainedModel:
-    """With the initial weights that its seed fixes."""
+    """Build an untrained tiny language model, with initial weights that `settings.seed` fixes."""
     torch.manual_seed(seed_from("miniature", settings.seed))
     config = AutoConfig.for_model(
         settings.architecture,
@@ -45,7 +44,7 @@ def new_miniature(settings: MiniatureSettings, vocabulary: Vocabulary) -> PreTra
         tie_word_embeddings=True,  # so that learning to copy one id teaches it to copy the rest
         bos_token_id=None,
         eos_token_id=vocabulary.token_ids[END],
-        **_OWN_SETTINGS[settings.architecture],
+        **_EXTRA_SETTINGS[settings.architecture],
     )
     model: PreTrainedModel = AutoModelForCausalLM.from_config(config)
     return model
@@ -58,7 +57,11 @@ def imitate(
     threads: int,
     after_step: Callable[[int], None] = lambda step: None,
 ) -> None:
-    """Train `model` in place."""
+    """Train a model in place to predict the agent's tokens in the demonstrations.
+
+    `threads` changes the speed and never the weights. `after_step` is called with each step's
+    number, counted from 1.
+    """
     inputs = [torch.tensor(d.token_ids[:-1]) for d in demonstrations]
     targets = [
         torch.tensor(np.where(d.by_agent[1:], d.token_ids[1:], _IGNORED)) for d in demonstrations
@@ -72,23 +75,15 @@ def imitate(
         return loss.item(), int((labels != _IGNORED).sum()), torch.autograd.grad(loss, parameters)
 
     optimisers = _optimisers(model, settings.learning_rate)
+    steps, warmup_steps, decay_steps = settings.steps, settings.steps // 20, settings.steps // 2
     schedules = [
-        get_wsd_schedule(
-            optimiser,
-            num_warmup_steps=settings.steps // 20,
-            num_decay_steps=settings.steps // 2,
-            num_training_steps=settings.steps,
-            decay_type="linear",
-        )
+        get_wsd_schedule(optimiser, warmup_steps, decay_steps, steps, decay_type="linear")
         for optimiser in optimisers
     ]
     batches = _batches(np.array([len(row) for row in inputs]), settings)
-    report_every = max(1, settings.steps // 10)
-    losses = []
-    with ThreadPoolExecutor(
-        min(threads, SHARDS), initializer=lambda: torch.set_num_threads(1)
-    ) as pool:
-        for step in range(1, settings.steps + 1):
+    workers = min(threads, SHARDS)
+    with ThreadPoolExecutor(workers, initializer=lambda: torch.set_num_threads(1)) as pool:
+        for step in range(1, steps + 1):
             loss, tokens, gradients = zip(*pool.map(loss_and_gradients, next(batches)), strict=True)
             for parameter, *shares in zip(parameters, *gradients, strict=True):
                 parameter.grad = sum(shares[1:], shares[0]) / sum(tokens)
@@ -97,14 +92,12 @@ def imitate(
                 optimiser.step()
                 schedule.step()
             after_step(step)
-            losses.append(sum(loss) / sum(tokens))
-            if step % report_every == 0:
-                recent = np.mean(losses[-report_every:])
-                log.info("step %d of %d, loss %.4f", step, settings.steps, recent)
+            if step % max(1, steps // 10) == 0:
+                log.info("step %d of %d, loss %.4f", step, steps, sum(loss) / sum(tokens))
 
 
 def _optimisers(model: PreTrainedModel, rate: float) -> list[torch.optim.Optimizer]:
-    """Muon for the layers' matrices, and AdamW for the embeddings, norms and biases."""
+    """Make Muon for the layers' matrices, and AdamW for the embeddings, norms and biases."""
     embeddings = model.get_input_embeddings().weight
     matrices = {n: p for n, p in model.named_parameters() if p.ndim == 2 and p is not embeddings}
     others = [parameter for name, parameter in model.named_parameters() if name not in matrices]
@@ -117,7 +110,7 @@ def _optimisers(model: PreTrainedModel, rate: float) -> list[torch.optim.Optimiz
 def _batches(
     lengths: NDArray[np.int64], settings: MiniatureSettings
 ) -> Iterator[list[NDArray[np.int64]]]:
-    """Endless random batches, each as a shard of short episodes and a shard of long ones."""
+    """Yield random batches for ever, each as the indices of its short and of its long episodes."""
     rng = generator_for("imitation", settings.seed)
     size = min(settings.batch_episodes, len(lengths))
     while True:

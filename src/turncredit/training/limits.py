@@ -1,4 +1,4 @@
-"""The limits within which an update is sound. Outside them a row gets no verdict."""
+"""The limits within which an update is trusted. Outside them, a contrast gets no verdict."""
 
 # The share of an update's effect that the sampler which evaluates it must keep.
 LEAST_KEPT, MOST_KEPT = 0.9, 1.1

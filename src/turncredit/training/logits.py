@@ -1,24 +1,23 @@
-"""Logits only where a token was sampled, and a chunk at a time.
+"""Computes logits only where a token was sampled, and a chunk at a time.
 
-Those of a whole episode would not fit: 16,384 positions of a 152,000-word vocabulary are 10 GB.
+A whole episode's logits would not fit: 16,384 positions of a 152,000-word vocabulary are 10 GB.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 from torch.utils.checkpoint import checkpoint
 
 from turncredit.policies.onednn import frozen_linear
 from turncredit.training.batch import MicroBatch
-
-LOGITS_PER_CHUNK = 2**26  # 256 MB in float32
+from turncredit.training.footprint import LOGITS_PER_CHUNK
 
 
 class SampledLogits:
-    """From hidden states to the logits that tokens were drawn from, at the sampling temperature."""
+    """Turns a model's last hidden states into log-probabilities, at the sampling temperature."""
 
     def __init__(self, model: Any, temperature: float) -> None:
         self._model, self._temperature = model, temperature
@@ -27,18 +26,14 @@ class SampledLogits:
         self._probe = {"input_ids": torch.tensor([[0, 1]], device=model.device), "use_cache": False}
         head = model.get_output_embeddings()
         with torch.no_grad():
-            bare, finished = head(self._body(**self._probe)[0]), model(**self._probe).logits
-        self._head: Callable[[Tensor], Tensor] = (
-            partial(frozen_linear, head) if torch.equal(bare, finished) else self._through_model
-        )
+            is_plain = torch.equal(head(self._body(**self._probe)[0]), model(**self._probe).logits)
+        self._head = partial(frozen_linear, head) if is_plain else self._through_model
 
     def logprobs(self, states: Tensor, batch: MicroBatch) -> Tensor:
-        """Of the sampled tokens."""
+        """Return each sampled token's log-probability, from `states` of shape (tokens, width)."""
 
         def of_targets(states: Tensor, targets: Tensor) -> Tensor:
-            return -torch.nn.functional.cross_entropy(
-                self._logits(states), targets, reduction="none"
-            )
+            return -cross_entropy(self._logits(states), targets, reduction="none")
 
         targets = batch.input_ids[batch.rows, batch.positions].split(self._chunk)
         # With several chunks, each one's logits are made again in the backward pass.
@@ -46,7 +41,10 @@ class SampledLogits:
         return torch.cat(list(map(run, states.split(self._chunk), targets)))
 
     def divergences(self, states: Tensor, other_states: Tensor) -> Tensor:
-        """KL(one ‖ other) at each position, over the whole vocabulary."""
+        """Return KL(p ‖ q) at each position, over the whole vocabulary.
+
+        `states` are the hidden states of policy p, and `other_states` those of q.
+        """
 
         def of_chunks(*chunks: Tensor) -> Tensor:
             p, q = (self._logits(chunk).log_softmax(dim=-1) for chunk in chunks)
@@ -59,7 +57,7 @@ class SampledLogits:
         return self._head(states).float() / self._temperature
 
     def _through_model(self, states: Tensor) -> Tensor:
-        """Some architectures scale or cap their logits. `states` replace their body's output."""
+        """Get logits from the model's own forward pass, for a model that scales or caps them."""
 
         def substitute(body: Any, inputs: Any, output: Any) -> None:
             output.last_hidden_state = states[None]

@@ -7,13 +7,20 @@ from torch import Tensor
 def clipped_surrogate(
     logprobs: Tensor, old_logprobs: Tensor, advantages: Tensor, clip: float
 ) -> tuple[Tensor, Tensor]:
-    """PPO's loss for each token, and whether the clip removed that token's gradient."""
+    """Compute PPO's clipped policy-gradient loss.
+
+    The three tensors have shape (tokens,), and `clip` is how far the ratio may move from 1.
+    Returns each token's loss, and whether the clip removed that token's gradient.
+    """
     ratio = torch.exp(logprobs - old_logprobs)
-    free = ratio * advantages
-    bounded = ratio.clamp(1 - clip, 1 + clip) * advantages
-    return -torch.minimum(free, bounded), bounded < free
+    unclipped = ratio * advantages
+    clipped = ratio.clamp(1 - clip, 1 + clip) * advantages
+    return -torch.minimum(unclipped, clipped), clipped < unclipped
 
 
 def kl_estimate(log_ratio: Tensor) -> Tensor:
-    """r − 1 − log r. With r = q / p, its mean over samples from p is KL(p ‖ q)."""
+    """Compute the k3 estimator r − 1 − log r of each token, from log r = log q − log p.
+
+    The mean over tokens that were sampled from p is KL(p ‖ q).
+    """
     return torch.expm1(log_ratio) - log_ratio

@@ -1,4 +1,4 @@
-"""Muon (Jordan et al., 2024), with which a miniature learns its look-ups in far fewer steps.
+"""The Muon optimiser (Jordan et al., 2024), with which a miniature learns in far fewer steps.
 
 `torch.optim.Muon` computes in bfloat16, which doubles the time of a step on most processors.
 """
@@ -14,7 +14,7 @@ _ITERATIONS = 5
 
 
 class Muon(torch.optim.Optimizer):
-    """For weight matrices. Steps are scaled to AdamW's size, so the two share a learning rate."""
+    """Optimises weight matrices. Steps are scaled to AdamW's size, so the two can share a rate."""
 
     def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
@@ -32,7 +32,7 @@ class Muon(torch.optim.Optimizer):
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with each singular value brought near 1."""
+    """Bring each singular value of a matrix near 1, by Newton-Schulz iterations."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalised(matrix.T).T
     a, b, c = _NEWTON_SCHULZ

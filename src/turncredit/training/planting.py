@@ -1,4 +1,4 @@
-"""How likely the scripted agent is to make each mistake, at each call of an episode."""
+"""Works out how likely the scripted agent is to make each mistake, at each call of an episode."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -14,7 +14,7 @@ _ROUNDS = 200  # of rescaling, far more than the shares need to settle
 
 
 class Place(NamedTuple):
-    """A call's tool, and how many user turns and calls of this user turn came before it."""
+    """Where a call stands in an episode: its tool, its user turn, and its index in that turn."""
 
     tool: str
     user_turn: int
@@ -26,7 +26,7 @@ Chances = Mapping[Place, Mapping[Mechanism, float]]
 
 
 def chain_of(tools_by_user_turn: Sequence[Sequence[str]]) -> Chain:
-    """The places of a faultless episode's calls."""
+    """Return the place of each call of a faultless episode, given each user turn's tool names."""
     return tuple(
         Place(tool, user_turn, step)
         for user_turn, tools in enumerate(tools_by_user_turn)
@@ -37,8 +37,9 @@ def chain_of(tools_by_user_turn: Sequence[Sequence[str]]) -> Chain:
 def mistake_chances(
     settings: MiniatureSettings, mix: Mix | None, chains: Sequence[Chain], writes: Collection[str]
 ) -> Chances:
-    """The chance of each mechanism at each place of the `chains`.
+    """Return the chance of each kind of mistake, at each place of the faultless episodes `chains`.
 
+    `mix` gives each kind's share of the first mistakes, and `writes` names the tools that write.
     With a mix, as many episodes go wrong as if each call erred at `settings.error_rate`, and their
     first mistakes have the mix's shares. Without one, the only mistake is a wrong argument.
     """
@@ -57,7 +58,7 @@ def mistake_chances(
 
 
 def _with_reads_share(mix: Mix | None, share: float) -> Mix:
-    """Wrong writes get 1 - `share`. The other mechanisms keep their proportions in the rest."""
+    """Give wrong writes 1 - `share` of the mistakes. The other kinds keep their proportions."""
     others = {m: part for m, part in (mix or {}).items() if m != Mechanism.WRONG_WRITE and part}
     others = others or {Mechanism.WRONG_READ: 1.0}
     scaled = {mechanism: share * part / sum(others.values()) for mechanism, part in others.items()}
@@ -67,27 +68,29 @@ def _with_reads_share(mix: Mix | None, share: float) -> Mix:
 def _fitted_to(
     mix: Mix, settings: MiniatureSettings, chains: Counter[Chain], writes: Collection[str]
 ) -> Chances:
-    """Rescale each mechanism's rate until it has its share of the first mistakes.
+    """Rescale the rate of each kind of mistake until it has its share of the first mistakes.
 
     Equal rates would not do, since an early mistake hides the later ones, and writes come last.
     """
     places = sorted({place for chain in chains for place in chain})
     shape = len(chains), max(map(len, chains))
-    place_at, spoils = np.zeros(shape, int), np.zeros((*shape, len(Mechanism)))
+    place_at, possible = np.zeros(shape, int), np.zeros((*shape, len(Mechanism)))
     for row, chain in enumerate(chains):
         place_at[row, : len(chain)] = [places.index(place) for place in chain]
-        spoils[row, : len(chain)] = [_spoils(chain, n, writes) for n in range(len(chain))]
+        possible[row, : len(chain)] = [
+            _possible_mistakes(chain, n, writes) for n in range(len(chain))
+        ]
     frequency = np.array(list(chains.values())) / chains.total()
     failing = frequency @ [1 - (1 - settings.error_rate) ** len(chain) for chain in chains]
     wanted = failing * np.array([mix.get(m, 0.0) for m in Mechanism]) / sum(mix.values())
 
     rates = np.zeros((len(places), len(Mechanism)))
-    np.maximum.at(rates, place_at, spoils)
+    np.maximum.at(rates, place_at, possible)
     rates *= _habits(settings, rates.shape)
     for _ in range(_ROUNDS):
         total = np.maximum(rates.sum(axis=1, keepdims=True), 1e-300)
         chances = -np.expm1(-total) * rates / total  # the mechanisms compete for the call
-        at_calls = chances[place_at] * spoils
+        at_calls = chances[place_at] * possible
         survives = np.cumprod(1 - at_calls.sum(axis=2), axis=1)
         reached = np.hstack([np.ones((len(chains), 1)), survives[:, :-1]])
         first = np.einsum("c,cs,csm->m", frequency, reached, at_calls)
@@ -98,8 +101,8 @@ def _fitted_to(
     }
 
 
-def _spoils(chain: Chain, index: int, writes: Collection[str]) -> list[bool]:
-    """For each mechanism, whether it can be made at this call of the chain."""
+def _possible_mistakes(chain: Chain, index: int, writes: Collection[str]) -> list[bool]:
+    """Tell for each kind of mistake whether it can be made at this call of the chain."""
     place, following = chain[index], chain[index + 1 : index + 2]
     is_read = place.tool not in writes
     is_needed = any(p.user_turn == place.user_turn and p.tool != place.tool for p in following)
@@ -113,7 +116,7 @@ def _spoils(chain: Chain, index: int, writes: Collection[str]) -> list[bool]:
 
 
 def _habits(settings: MiniatureSettings, shape: tuple[int, ...]) -> np.ndarray:
-    """Factors on the rates, with mean 1. A large one makes a mistake the likeliest action."""
+    """Draw factors, with mean 1, for the rates of mistakes. A large factor makes one a habit."""
     if not settings.habits:
         return np.ones(shape)
     variance = settings.habits**2

@@ -1,4 +1,4 @@
-"""Causal attention of an episode's own tokens to a prefix and to themselves, without a mask.
+"""Computes the causal attention of tokens to a shared prefix and to themselves, without a mask.
 
 Tensors are (batch, heads, tokens, head size). Several query heads may share a key and value head.
 """
@@ -14,50 +14,50 @@ from torch.nn.functional import scaled_dot_product_attention
 # The kernels behind `scaled_dot_product_attention`, which does not return their log-sum-exp.
 _flash = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
 _flash_backward = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward
+KeysValues = tuple[Tensor, Tensor]
 
 
 def attend_after_prefix(
-    query: Tensor, prefix: tuple[Tensor, Tensor], own: tuple[Tensor, Tensor], scale: float
+    query: Tensor, prefix: KeysValues, rest: KeysValues, scale: float
 ) -> Tensor:
-    """`prefix` and `own` are each (keys, values)."""
+    """Attend to all of `prefix` and causally to `rest`, the tokens that `query` belongs to."""
     attend = merged_attention if query.is_cpu else joined_attention
-    return attend(query, prefix, own, scale)
+    return attend(query, prefix, rest, scale)
 
 
-def joined_attention(
-    query: Tensor, prefix: tuple[Tensor, Tensor], own: tuple[Tensor, Tensor], scale: float
-) -> Tensor:
-    """CUDA's fused kernels take this causal pattern as a flag. A CPU would build it as a mask."""
+def joined_attention(query: Tensor, prefix: KeysValues, rest: KeysValues, scale: float) -> Tensor:
+    """Attend to the prefix and the later tokens in one call, on their concatenated keys.
+
+    CUDA's fused kernels take this causal pattern as a flag. A CPU would build it as a mask.
+    """
     # Not every one of those kernels can share heads.
-    repeats = query.shape[1] // own[0].shape[1]
+    repeats = query.shape[1] // rest[0].shape[1]
     keys, values = (
         torch.cat(parts, dim=2).repeat_interleave(repeats, dim=1)
-        for parts in zip(prefix, own, strict=True)
+        for parts in zip(prefix, rest, strict=True)
     )
     causal = causal_lower_right(query.shape[2], keys.shape[2])
     return scaled_dot_product_attention(query, keys, values, causal, scale=scale)
 
 
-def merged_attention(
-    query: Tensor, prefix: tuple[Tensor, Tensor], own: tuple[Tensor, Tensor], scale: float
-) -> Tensor:
-    """One flash call on the prefix and a causal one on the rest, weighted by their softmax sums."""
-    output: Tensor = _Merged.apply(query, *prefix, *own, scale)  # type: ignore[no-untyped-call]
+def merged_attention(query: Tensor, prefix: KeysValues, rest: KeysValues, scale: float) -> Tensor:
+    """Attend to the prefix and to the later tokens apart, and merge the two by log-sum-exp."""
+    output: Tensor = _Merged.apply(query, *prefix, *rest, scale)  # type: ignore[no-untyped-call]
     return output
 
 
 class _Merged(torch.autograd.Function):
-    """The kernel's log-sum-exp carries no gradient, so autograd would get the merge wrong."""
+    """Merged attention with a backward pass by hand, as the kernel's log-sum-exp has none."""
 
     @staticmethod
-    def forward(ctx: Any, query: Tensor, *rest: Any) -> Tensor:
-        prefix, own, ctx.scale = rest[:2], rest[2:4], rest[4]
+    def forward(ctx: Any, query: Tensor, *arguments: Any) -> Tensor:
+        prefix, rest, ctx.scale = arguments[:2], arguments[2:4], arguments[4]
         from_prefix, prefix_log_sum = _flash(query, *prefix, is_causal=False, scale=ctx.scale)
-        from_own, own_log_sum = _flash(query, *own, is_causal=True, scale=ctx.scale)
-        log_sum = torch.logaddexp(prefix_log_sum, own_log_sum)
-        own_share = (own_log_sum - log_sum).exp().unsqueeze(-1)
-        output: Tensor = from_prefix.float().lerp_(from_own.float(), own_share).to(query.dtype)
-        ctx.save_for_backward(query, *prefix, *own, output, log_sum)
+        from_rest, rest_log_sum = _flash(query, *rest, is_causal=True, scale=ctx.scale)
+        log_sum = torch.logaddexp(prefix_log_sum, rest_log_sum)
+        rest_share = (rest_log_sum - log_sum).exp().unsqueeze(-1)
+        output: Tensor = from_prefix.float().lerp_(from_rest.float(), rest_share).to(query.dtype)
+        ctx.save_for_backward(query, *prefix, *rest, output, log_sum)
         return output
 
     @staticmethod
@@ -70,5 +70,5 @@ class _Merged(torch.autograd.Function):
         via_prefix, *to_prefix = _flash_backward(
             gradient, query, prefix_keys, prefix_values, is_causal=False, **whole
         )
-        via_own, *to_own = _flash_backward(gradient, query, keys, values, is_causal=True, **whole)
-        return via_prefix.add_(via_own), *to_prefix, *to_own, None
+        via_rest, *to_rest = _flash_backward(gradient, query, keys, values, is_causal=True, **whole)
+        return via_prefix.add_(via_rest), *to_prefix, *to_rest, None

@@ -1,9 +1,9 @@
-"""How much of an update survives rounding: its effect in 16 bits, against its effect in float32.
+"""Measures how much of an update survives rounding, by its effect in 16 bits and in float32.
 
 An effect is the adapter's change to the log-probability of a token.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -27,7 +27,11 @@ _PASSAGES, _PASSAGE_TOKENS = 8, 256
 def share_kept(
     model: PeftModel, logits: SampledLogits, batches: Sequence[MicroBatch], effects: list[Tensor]
 ) -> float | None:
-    """The slope of the sampled tokens' `effects` on the same in float32. None without any."""
+    """Return the share of an update that the model's precision keeps, or None if it has no effect.
+
+    `effects` holds each micro-batch's changes of log-probability in that precision. The share is
+    their least-squares slope on the same changes in float32.
+    """
     credited = [index for index, batch in enumerate(batches) if batch.advantages.any()]
     chosen = credited or list(range(len(batches)))
     before = accumulate((len(effects[index]) for index in chosen), initial=0)
@@ -50,7 +54,7 @@ def share_kept(
 def probe_of(
     model: PeftModel, batches: Sequence[MicroBatch]
 ) -> tuple[list[list[int]], list[float]]:
-    """Passages of the batch, and the effect in float32 on each of their tokens but the first.
+    """Return passages of the batch, and the adapter's float32 effect on all their later tokens.
 
     A sampler is later asked about the same passages, to see how much of the update it keeps. Each
     passage ends in sampled tokens. The temperature is 1, as in vLLM's `prompt_logprobs`.
@@ -76,15 +80,15 @@ def probe_of(
 
 
 class InFloat32(TorchFunctionMode):
-    """Each weight is widened only while it is used, since a float32 copy of all would not fit."""
+    """A context in which a 16-bit model computes in float32.
 
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        kwargs = kwargs or {}
+    Each weight is widened only while it is used, since a float32 copy of all would not fit.
+    """
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if getattr(func, "__name__", "") != "__get__":  # an attribute, such as the shape
             args, kwargs = tree_map_only(Tensor, _widened, (args, kwargs))
-        return func(*args, **kwargs)
+        return func(*args, **kwargs or {})
 
 
 def _widened(tensor: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
-"""Tokens that episodes have in common pass through the model once, forward and backward.
+"""Passes the tokens that episodes have in common through the model once, forward and backward.
 
-An episode meets a prefix only in its keys and values. These are cut from their graph, gather
-every episode's gradient, and send the sum back through the prefix at the end.
+An episode sees a prefix only through the prefix's keys and values. These are cut from their graph,
+gather every episode's gradient, and send the sum back through the prefix at the end.
 
 Branches are a task's episodes with their distinct tokens packed into one sequence. Each attends to
 its own tokens, and to those that it shares with the episode before it.
@@ -27,7 +27,7 @@ _ROTARY_SCALINGS = ("default", "linear", "llama3", "yarn")  # the others depend 
 
 
 def can_share_prefix(config: PreTrainedConfig) -> bool:
-    """Whether the model's attention is of a kind that the shared pass computes exactly."""
+    """Tell whether a model's attention is of a kind that the shared pass computes exactly."""
     return (
         config.model_type in _ARCHITECTURES
         and getattr(config, "sliding_window", None) is None
@@ -36,8 +36,8 @@ def can_share_prefix(config: PreTrainedConfig) -> bool:
 
 
 @contextmanager
-def shared_prefix(body: PreTrainedModel, prefix_ids: Tensor) -> Iterator[Callable[..., Tensor]]:
-    """Yields a function from the token ids after the prefix to their last hidden states.
+def shared_prefix(body: PreTrainedModel, prefix: Sequence[int]) -> Iterator[Callable[..., Tensor]]:
+    """Run a prefix once, and yield a function from later token ids to their last hidden states.
 
     Call `backward` on the losses inside the block. Leaving it completes the gradient.
     """
@@ -52,14 +52,12 @@ def shared_prefix(body: PreTrainedModel, prefix_ids: Tensor) -> Iterator[Callabl
         keys, values = (leaf.to(query.dtype) for leaf in leaves[layer])
         return attend_after_prefix(query, (keys, values), (key, value), scale).transpose(1, 2), None
 
-    def states(own_ids: Tensor) -> Tensor:
-        positions = prefix_ids.shape[1] + torch.arange(own_ids.shape[1], device=own_ids.device)
-        output = body(own_ids, position_ids=positions[None], use_cache=False, attend=after_prefix)
-        last: Tensor = output.last_hidden_state
-        return last
+    def states(later_ids: Tensor) -> Any:
+        positions = len(prefix) + torch.arange(later_ids.shape[1], device=body.device)[None]
+        return body(later_ids, position_ids=positions, use_cache=False, attend=after_prefix)[0]
 
     with attention_by_argument(body):
-        body(prefix_ids, use_cache=False, attend=in_prefix)
+        body(torch.tensor([prefix], device=body.device), use_cache=False, attend=in_prefix)
         for layer, pair in computed.items():
             # In bfloat16, a sum over many episodes would lose the later ones to rounding.
             leaves[layer] = [part.detach().float().requires_grad_() for part in pair]
@@ -77,34 +75,35 @@ def shared_prefix(body: PreTrainedModel, prefix_ids: Tensor) -> Iterator[Callabl
 def branching_states(
     body: PreTrainedModel, sequences: Sequence[tuple[int, ...]]
 ) -> tuple[Tensor, list[list[int]]]:
-    """The distinct tokens' last hidden states, and each sequence's indices among them.
+    """Run token sequences in one pass, computing once what each shares with the one before it.
 
-    Sorted sequences share the most.
+    Sorted sequences share the most. Returns the last hidden states, of shape (distinct tokens,
+    model width), and for each sequence the indices of its tokens among those states.
     """
     token_ids: list[int] = []
     positions: list[int] = []
     paths: list[list[int]] = []
-    branches: list[tuple[Tensor, int]] = []  # the indices that it shares, and its own length
+    branches: list[tuple[Tensor, int]] = []  # the indices that it shares, and how many it adds
     for before, sequence in zip([(), *sequences], sequences, strict=False):
         common = overlap(before, sequence)
-        shared, own = paths[-1][:common] if common else [], sequence[common:]
-        paths.append([*shared, *range(len(token_ids), len(token_ids) + len(own))])
-        token_ids += own
+        shared, new = paths[-1][:common] if common else [], sequence[common:]
+        paths.append([*shared, *range(len(token_ids), len(token_ids) + len(new))])
+        token_ids += new
         positions += range(common, len(sequence))
-        if own:
-            branches.append((torch.tensor(shared, device=body.device), len(own)))
+        if new:
+            branches.append((torch.tensor(shared, device=body.device), len(new)))
 
     def attend(layer: Module, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Any:
         lengths, outputs = [length for _, length in branches], []
         parts = (part.split(lengths, dim=2) for part in (query, key, value))
-        for (shared, _), asked, keys, values in zip(branches, *parts, strict=True):
+        for (shared, _), queries, keys, values in zip(branches, *parts, strict=True):
             if len(shared):
                 prefix = key.index_select(2, shared), value.index_select(2, shared)
-                outputs.append(attend_after_prefix(asked, prefix, (keys, values), scale))
+                outputs.append(attend_after_prefix(queries, prefix, (keys, values), scale))
             else:
                 options: dict[str, Any] = {"is_causal": True, "scale": scale, "enable_gqa": True}
-                heads = with_linear_memory(asked, keys, values)
-                outputs.append(scaled_dot_product_attention(asked, *heads, **options))
+                heads = with_linear_memory(queries, keys, values)
+                outputs.append(scaled_dot_product_attention(queries, *heads, **options))
         return torch.cat([output.transpose(1, 2) for output in outputs], dim=1), None
 
     packed = torch.tensor([token_ids, positions], device=body.device)

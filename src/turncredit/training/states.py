@@ -1,9 +1,9 @@
-"""The pass through the model's layers, to the hidden state that each sampled token came from."""
+"""Runs a model's layers, as far as the hidden state from which each sampled token was drawn."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import Any
 
 import torch
@@ -19,28 +19,27 @@ from turncredit.training.shared_prefix import branching_states, can_share_prefix
 
 
 def sampled_states(
-    model: PeftModel,
-    batches: Sequence[MicroBatch],
-    trains: Callable[[MicroBatch], bool] = lambda batch: False,
+    model: PeftModel, batches: Sequence[MicroBatch], with_graph: Sequence[bool] = ()
 ) -> Iterator[Tensor]:
-    """Those of each micro-batch in turn, with a graph for those that it `trains`.
+    """Yield each micro-batch's last hidden states, of shape (sampled tokens, model width).
 
-    Call `backward` on one before asking for the next, and run the iterator to its end: a prefix
-    has its backward pass after its last micro-batch.
+    `with_graph` says which micro-batches need a backward pass; by default, none does. Call
+    `backward` on one before asking for the next, and run the iterator to its end, since a shared
+    prefix has its backward pass after its last micro-batch.
     """
     body: Any = model.get_base_model().base_model
     can_share = can_share_prefix(body.config)
-    for (prefix, branching), run in groupby(batches, lambda b: (b.prefix, bool(b.branches))):
+    needs_graph = iter(with_graph or repeat(False))
+    for (prefix, is_branching), run in groupby(batches, lambda b: (b.prefix, bool(b.branches))):
         with ExitStack() as sharing:
             states_of = partial(_of_whole_episodes, body)
             if can_share and prefix:
-                prefix_ids = torch.tensor([prefix], device=body.device)
-                states_of = partial(_after, sharing.enter_context(shared_prefix(body, prefix_ids)))
-            elif can_share and branching:
+                states_of = partial(_of_rest, sharing.enter_context(shared_prefix(body, prefix)))
+            elif can_share and is_branching:
                 sharing.enter_context(attention_by_argument(body))
                 states_of = partial(_of_branches, body)
             for batch in run:
-                with torch.set_grad_enabled(trains(batch)):
+                with torch.set_grad_enabled(next(needs_graph)):
                     states = states_of(batch)
                 yield states
 
@@ -50,7 +49,7 @@ def _of_whole_episodes(body: PreTrainedModel, batch: MicroBatch) -> Tensor:
     return _at(body(input_ids=batch.input_ids, use_cache=False)[0], batch.rows, batch.positions - 1)
 
 
-def _after(after_prefix: Callable[[Tensor], Tensor], batch: MicroBatch) -> Tensor:
+def _of_rest(after_prefix: Callable[[Tensor], Tensor], batch: MicroBatch) -> Tensor:
     start = len(batch.prefix)
     return _at(after_prefix(batch.input_ids[:, start:]), batch.rows, batch.positions - 1 - start)
 
@@ -67,7 +66,10 @@ def _at(states: Tensor, rows: Tensor, positions: Tensor) -> Tensor:
 
 
 def checkpoint_layers(model: torch.nn.Module) -> None:
-    """Transformers' own switch works only in training mode, which would turn dropout on."""
+    """Turn on gradient checkpointing in every decoder layer, in evaluation mode too.
+
+    Transformers' own switch works only in training mode, which would turn dropout on.
+    """
     for layer in model.modules():
         if isinstance(layer, GradientCheckpointingLayer):
             vars(layer)["forward"] = partial(checkpoint, layer.forward, use_reentrant=False)

@@ -1,10 +1,9 @@
-"""One GRPO update of an adapter: a few epochs on one batch, one optimiser step an epoch."""
+"""The GRPO update of a LoRA adapter: a few epochs on one batch, one optimiser step an epoch."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING
 
 import torch
@@ -25,11 +24,13 @@ if TYPE_CHECKING:  # the GPU check runs where there is no pydantic
 
 # In float16, gradients underflow unless the loss is scaled up. The first that is finite is used.
 _LOSS_SCALES = (2.0**14, 2.0**10, 2.0**5, 1.0)
-_FLOOR_DOSE = 0.01  # the adapter's true KL is then 10,000 times smaller, and rounding's is not
+_FLOOR_SCALE = 0.01  # the adapter's true KL is then 10,000 times smaller, and rounding's is not
 
 
 @dataclass
 class UpdateReport:
+    """What one update measured of itself. A diverged update leaves the later measures None."""
+
     gradient_norms: list[float] = field(default_factory=list)  # each epoch's, before clipping
     clipped_shares: list[float] = field(default_factory=list)  # of sampled tokens, each epoch
     sampler_gap_mean: float | None = None  # |trainer's − sampler's log-probability|
@@ -40,134 +41,134 @@ class UpdateReport:
     diverged: bool = False
 
 
-@dataclass
-class _Pass:
-    """What is kept of a policy's pass through the batch, by micro-batch."""
-
-    logprobs: dict[int, Tensor] = field(default_factory=dict)
-    states: dict[int, Tensor] = field(default_factory=dict)  # far smaller than their logits
-
-
 def update(
-    model: PeftModel,
-    batches: Sequence[MicroBatch],
-    settings: UpdateSettings,
-    temperature: float,
-    fresh: bool = True,
+    model: PeftModel, batches: Sequence[MicroBatch], settings: UpdateSettings, temperature: float
 ) -> UpdateReport:
-    """Train in place the adapter that sampled the batch. A `fresh` one equals the base policy."""
-    report, precision = UpdateReport(), model.get_input_embeddings().weight.dtype
-    model.eval()  # dropout would make this another policy than the one that sampled
-    fuse_lora(model)
-    logits = SampledLogits(model, temperature)
-    if fresh and not any(batch.advantages.any() for batch in batches):
-        return _no_op(_base_pass(model, logits, batches), batches, settings.epochs, precision)
-    if settings.gradient_checkpointing:
-        checkpoint_layers(model)
-    parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(parameters, settings.learning_rate, weight_decay=0.0)
-    # Until the first step the model is the old policy, and with a fresh adapter the reference too.
-    # So the first epoch's pass serves for both.
-    old = _Pass()
-    base = old if fresh else _base_pass(model, logits, batches)
+    """Make one GRPO update with a new optimiser, and measure how far it moved the policy.
 
-    def backward(epoch: int, loss_scale: float) -> Tensor:
-        """Set the gradient, and return which tokens the ratio clip has left out of it."""
-        optimiser.zero_grad()
-        clipped = []
-        # At the base policy the penalty's gradient is exactly zero.
-        penalised = settings.kl_coefficient > 0 and not (fresh and epoch == 0)
-        trains = partial(_has_gradient, penalised=penalised)
-        for index, states in enumerate(sampled_states(model, batches, trains)):
-            batch = batches[index]
-            logprobs = logits.logprobs(states, batch)
+    `model` is the policy that sampled `batches` at `temperature`. Its adapter is trained in place.
+    """
+    trainer = Trainer(model, settings, temperature)
+    report = trainer.step(batches)
+    trainer.measure_rounding(batches, report)
+    return report
+
+
+class Trainer:
+    """Trains a model's LoRA adapter by GRPO, with one AdamW optimiser for all its updates.
+
+    The KL penalty is toward the base policy, which is the model with its adapter switched off.
+    """
+
+    def __init__(self, model: PeftModel, settings: UpdateSettings, temperature: float) -> None:
+        self.model, self.settings = model, settings
+        self.precision = model.get_input_embeddings().weight.dtype
+        fuse_lora(model.eval())  # dropout would make this another policy than the one that sampled
+        self.logits = SampledLogits(model, temperature)
+        if settings.gradient_checkpointing:
+            checkpoint_layers(model)
+        self.weights = {name: w for name, w in model.named_parameters() if w.requires_grad}
+        rate = settings.learning_rate
+        self.optimiser = torch.optim.AdamW(self.weights.values(), rate, weight_decay=0.0)
+        # These describe the latest batch, by the index of each micro-batch.
+        self.old_logprobs: dict[int, Tensor] = {}
+        self.base_logprobs: dict[int, Tensor] = {}
+        self.base_states: dict[int, Tensor] = {}  # far smaller than their logits
+        self.new_states: list[Tensor] = []  # after the update
+
+    def step(self, batches: Sequence[MicroBatch]) -> UpdateReport:
+        """Train on a batch that the present policy sampled, and measure the KL from the base."""
+        report = UpdateReport()
+        self.old_logprobs, self.base_logprobs, self.base_states = {}, {}, {}
+        if not self._equals_base():
+            self._run_base(batches)
+        for epoch in range(self.settings.epochs):
+            for loss_scale in _LOSS_SCALES if self.precision is torch.float16 else (1.0,):
+                clipped = self._backward(batches, loss_scale)
+                weights = self.weights.values()
+                norm = torch.nn.utils.clip_grad_norm_(weights, self.settings.gradient_clip)
+                if norm.isfinite():
+                    break
             if epoch == 0:
-                old.logprobs[index] = logprobs.detach()
-            if epoch == 0 and fresh:
-                base.states[index] = states.detach()
-            surrogate, was_clipped = clipped_surrogate(
-                logprobs, old.logprobs[index], batch.advantages, settings.ratio_clip
+                self._measure_sampler_gap(batches, report)
+            if not norm.isfinite():
+                return self._diverged(report)
+            report.gradient_norms.append(norm.item())
+            report.clipped_shares.append(clipped.double().mean().item())
+            self.optimiser.step()
+        with torch.no_grad():
+            self.new_states = list(sampled_states(self.model, batches))
+            kl = self._kl_from_base(self.new_states)
+        if not kl.isfinite():
+            return self._diverged(report)
+        report.kl = kl.item()
+        return report
+
+    @torch.no_grad()
+    def measure_rounding(self, batches: Sequence[MicroBatch], report: UpdateReport) -> None:
+        """Fill in `kl_floor` and `update_kept` for the latest step, unless it diverged."""
+        if report.diverged:
+            return
+        is_float32 = self.precision is torch.float32
+        with rescale_adapter_scale(self.model, _FLOOR_SCALE):
+            # In float32 the floor is far below the KL, and is not worth a whole pass.
+            probed = batches[:1] if is_float32 else batches
+            floor = self._kl_from_base(list(sampled_states(self.model, probed)))
+        report.kl_floor, report.update_kept = max(0.0, floor.item()), 1.0
+        if not is_float32:
+            logprobs = enumerate(map(self.logits.logprobs, self.new_states, batches))
+            effects = [new - self.base_logprobs[index] for index, new in logprobs]
+            report.update_kept = share_kept(self.model, self.logits, batches, effects)
+
+    def _diverged(self, report: UpdateReport) -> UpdateReport:
+        refuse_overflow(self.precision)  # which would otherwise be counted against the arm
+        report.diverged = True
+        return report
+
+    def _backward(self, batches: Sequence[MicroBatch], loss_scale: float) -> Tensor:
+        """Set the loss's gradient, and return which tokens the ratio clip left out of it."""
+        self.optimiser.zero_grad()
+        # At the base policy the penalty's gradient is exactly zero.
+        is_penalised = self.settings.kl_coefficient > 0 and not self._equals_base()
+        trained = [is_penalised or bool(batch.advantages.any()) for batch in batches]
+        clipped = []
+        for index, states in enumerate(sampled_states(self.model, batches, trained)):
+            batch = batches[index]
+            logprobs = self.logits.logprobs(states, batch)
+            # In the first epoch the model is the old policy. With a new adapter it is the base too.
+            old_logprobs = self.old_logprobs.setdefault(index, logprobs.detach())
+            base_logprobs = self.base_logprobs.setdefault(index, old_logprobs)
+            self.base_states.setdefault(index, states.detach())
+            pg_loss, is_clipped = clipped_surrogate(
+                logprobs, old_logprobs, batch.advantages, self.settings.ratio_clip
             )
-            penalty = settings.kl_coefficient * kl_estimate(base.logprobs[index] - logprobs)
-            if trains(batch):
-                (loss_scale * (batch.weights * (surrogate + penalty)).sum()).backward()
-            clipped.append(was_clipped)
-        for gradient in (p.grad for p in parameters if loss_scale != 1 and p.grad is not None):
-            gradient /= loss_scale
+            kl_loss = self.settings.kl_coefficient * kl_estimate(base_logprobs - logprobs)
+            if trained[index]:
+                (loss_scale * (batch.weights * (pg_loss + kl_loss)).sum()).backward()
+            clipped.append(is_clipped)
+        for weight in self.weights.values():
+            if loss_scale != 1 and weight.grad is not None:
+                weight.grad /= loss_scale
         return torch.cat(clipped)
 
-    for epoch in range(settings.epochs):
-        for loss_scale in _LOSS_SCALES if precision is torch.float16 else (1.0,):
-            clipped = backward(epoch, loss_scale)
-            norm = torch.nn.utils.clip_grad_norm_(parameters, settings.gradient_clip)
-            if norm.isfinite():
-                break
-        if epoch == 0:
-            _report_gap(report, old, batches)
-        if not norm.isfinite():
-            return _diverged(report, precision)
-        report.gradient_norms.append(norm.item())
-        report.clipped_shares.append(clipped.double().mean().item())
-        optimiser.step()
-    return _measured(report, model, logits, batches, base, precision)
+    def _equals_base(self) -> bool:
+        """Tell whether the adapter changes nothing yet. LoRA's B matrices start at zero."""
+        return not any(weight.any() for name, weight in self.weights.items() if "lora_B" in name)
 
+    @torch.no_grad()
+    def _run_base(self, batches: Sequence[MicroBatch]) -> None:
+        with self.model.disable_adapter():
+            for index, states in enumerate(sampled_states(self.model, batches)):
+                self.base_states[index] = states
+                self.base_logprobs[index] = self.logits.logprobs(states, batches[index])
 
-def _has_gradient(batch: MicroBatch, penalised: bool) -> bool:
-    return penalised or bool(batch.advantages.any())
+    def _measure_sampler_gap(self, batches: Sequence[MicroBatch], report: UpdateReport) -> None:
+        sampled = torch.cat([batch.sampler_logprobs for batch in batches])
+        gap = (torch.cat(list(self.old_logprobs.values())) - sampled).abs()
+        if gap.isfinite().all():
+            report.sampler_gap_mean, report.sampler_gap_max = gap.mean().item(), gap.max().item()
 
-
-@torch.no_grad()
-def _base_pass(model: PeftModel, logits: SampledLogits, batches: Sequence[MicroBatch]) -> _Pass:
-    with model.disable_adapter():
-        states = dict(enumerate(sampled_states(model, batches)))
-    return _Pass({i: logits.logprobs(own, batches[i]) for i, own in states.items()}, states)
-
-
-def _report_gap(report: UpdateReport, old: _Pass, batches: Sequence[MicroBatch]) -> None:
-    gap = torch.cat([old.logprobs[i] - own.sampler_logprobs for i, own in enumerate(batches)]).abs()
-    if gap.isfinite().all():
-        report.sampler_gap_mean, report.sampler_gap_max = gap.mean().item(), gap.max().item()
-
-
-def _diverged(report: UpdateReport, precision: torch.dtype) -> UpdateReport:
-    refuse_overflow(precision)  # which would otherwise be counted against the arm
-    report.diverged = True
-    return report
-
-
-def _no_op(
-    base: _Pass, batches: Sequence[MicroBatch], epochs: int, precision: torch.dtype
-) -> UpdateReport:
-    """Without an advantage, every gradient at the base policy is exactly zero."""
-    report = UpdateReport([0.0] * epochs, [0.0] * epochs, kl=0.0, kl_floor=0.0)
-    report.update_kept = 1.0 if precision is torch.float32 else None
-    _report_gap(report, base, batches)
-    return _diverged(report, precision) if report.sampler_gap_max is None else report
-
-
-@torch.no_grad()
-def _measured(
-    report: UpdateReport,
-    model: PeftModel,
-    logits: SampledLogits,
-    batches: Sequence[MicroBatch],
-    base: _Pass,
-    precision: torch.dtype,
-) -> UpdateReport:
-    """Add how far the update has moved the policy, and how much of that is rounding."""
-    is_exact, divergences, effects = precision is torch.float32, [], []
-    for index, states in enumerate(sampled_states(model, batches)):
+    def _kl_from_base(self, states: Sequence[Tensor]) -> Tensor:
         # Over the whole vocabulary: on the sampled tokens alone, one can make half the mean.
-        divergences.append(logits.divergences(base.states[index], states))
-        if not is_exact:
-            effects.append(logits.logprobs(states, batches[index]) - base.logprobs[index])
-    kl = torch.cat(divergences).mean()
-    with rescale_adapter_scale(model, _FLOOR_DOSE):
-        # In float32 the floor is far below the KL, and is not worth a whole pass.
-        faint = enumerate(sampled_states(model, batches[:1] if is_exact else batches))
-        floor = torch.cat([logits.divergences(base.states[i], own) for i, own in faint]).mean()
-    if not (kl + floor).isfinite():
-        return _diverged(report, precision)
-    report.kl, report.kl_floor = kl.item(), max(0.0, floor.item())
-    report.update_kept = 1.0 if is_exact else share_kept(model, logits, batches, effects)
-    return report
+        divergences = map(self.logits.divergences, self.base_states.values(), states)
+        return torch.cat(list(divergences)).mean()

@@ -1,6 +1,7 @@
 """Gradients against the exact one, on a task whose episodes can all be listed."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from samples import VOCABULARY, Chatter, chat, plain_logprobs, random_model, tur
 from turncredit.credit.assign import CreditRule, assign_credit
 from turncredit.statistics.fidelity import MeanGradient, gain_of_a_sign_step
 from turncredit.training.adapters import with_fresh_adapter
-from turncredit.training.gradients import gradient_of
+from turncredit.training.gradients import policy_gradient
+from turncredit.training.update import Trainer
 
 
 def reward(first, second):
@@ -54,7 +56,7 @@ def task(experiment):
     model = with_fresh_adapter(random_model(), settings, 1)
     parts = torch.autograd.grad(expected_reward(model), b_matrices(model))
     exact = torch.cat([part.flatten() for part in parts]).double().numpy()
-    of = gradient_of(model, settings, TEMPERATURE)
+    of = partial(policy_gradient, Trainer(model, settings, TEMPERATURE))
     credits = assign_credit(episodes, CreditRule("support", "policy_gradient", "spread"))
 
     def samples(keep):
@@ -105,7 +107,7 @@ def test_it_is_the_gradient_that_the_update_descends(experiment, aggregation):
     trained = [(name, p.numel()) for name, p in model.named_parameters() if p.requires_grad]
     of_b = np.concatenate([np.full(size, "lora_B" in name) for name, size in trained])
     fresh = with_fresh_adapter(random_model(), settings, 1)
-    found = gradient_of(fresh, settings, TEMPERATURE)(episodes, advantages)
+    found = policy_gradient(Trainer(fresh, settings, TEMPERATURE), episodes, advantages)
     assert found == pytest.approx(-steps[0].numpy()[of_b], abs=1e-5)
 
 
@@ -123,7 +125,7 @@ def test_the_true_gradient_sums_over_a_turns_tokens(experiment):
         for before, turn in turns_in_context(episode)
     )
     parts = torch.autograd.grad(total / len(episodes), b_matrices(model))
-    found = gradient_of(model, experiment.update, TEMPERATURE)(episodes, ours)
+    found = policy_gradient(Trainer(model, experiment.update, TEMPERATURE), episodes, ours)
     assert found == pytest.approx(torch.cat([p.flatten() for p in parts]).numpy(), abs=1e-5)
 
 
