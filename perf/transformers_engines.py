@@ -43,8 +43,6 @@ class _Read(NamedTuple):
 class GenerateEngine:
     """All waiting turns make one call of `generate`, which runs until the longest has ended."""
 
-    in_lockstep = True
-
     def __init__(self, model: Any, temperature: float) -> None:
         self._model, self._sampling = model, _sampling(temperature)
         self._waiting: dict[int, Prompt] = {}
@@ -53,7 +51,7 @@ class GenerateEngine:
     def submit(self, slot: int, prompt: Prompt) -> None:
         self._waiting[slot] = prompt
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         self._read = {}
 
     @torch.inference_mode()
@@ -100,8 +98,6 @@ def _row_of(cache: Any, row: int, positions: Tensor) -> Tensor:
 
 
 class _ContinuousEngine:
-    in_lockstep = False
-
     def __init__(self, manager: Any) -> None:
         self._manager = manager
         self._slots: dict[str, int] = {}
@@ -116,7 +112,7 @@ class _ContinuousEngine:
             raise RuntimeError(result.error)
         return {self._slots.pop(result.request_id): _without_logprobs(result.generated_tokens)}
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """It evicts its own pages."""
 
 

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from ctypes.util import find_library
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from perf.case import ROOT, NotInstalled
 from turncredit.policies.interface import Prompt, Speaker
-from turncredit.policies.vllm_client import Route, VllmEngine
+from turncredit.policies.vllm_client import VllmEngine
 from turncredit.policies.vllm_server import SERVED_NAME, ServerSpec, start_server, stop_servers
 from turncredit.settings.vllm import VllmSettings
 
@@ -54,11 +55,11 @@ class _Unseeded(VllmEngine):
 def vllm_engine(model: Path, temperature: float, stop_ids: Collection[int]) -> Iterator[VllmEngine]:
     os.environ["VLLM_CPU_KVCACHE_SPACE"] = "2"  # GB, so that all episodes fit
     os.environ["LD_PRELOAD"] = f"{_TCMALLOC}:{_PYTHON.parents[1] / 'lib/libiomp5.so'}"
-    plan = ServerSpec(model, "cpu", "float32", _MAX_TOKENS, _SETTINGS.memory)
+    spec = ServerSpec(model, "cpu", "float32", _MAX_TOKENS, _SETTINGS.memory)
     speaker = Speaker(model, None, temperature, stop_ids)
     try:
-        client = start_server(plan, _SETTINGS, Path("logs", "vllm"))
+        client = start_server(spec, _SETTINGS, Path("logs", "vllm"))
         client.sample(SERVED_NAME, speaker, Prompt(range(100), 8, 0))  # part of its start-up
-        yield _Unseeded({"base": Route(client, SERVED_NAME, speaker)})
+        yield _Unseeded({"base": partial(client.sample, SERVED_NAME, speaker)})
     finally:
         stop_servers()  # only a process that has ended counts toward the peak memory

@@ -166,13 +166,6 @@ def test_a_shuffle_permutes_the_values_of_a_scheme_that_keeps_state(
         credit_by_stage(tmp_path, setup, "np.random.default_rng().random(3)")
 
 
-@pytest.mark.parametrize("draw", ["[os.getpid()] * 3", "[int(n) for n in set('0123456789')][:3]"])
-def test_a_scheme_that_varies_by_process_is_refused(tmp_path, monkeypatch, draw):
-    monkeypatch.setenv("PYTHONHASHSEED", "1")
-    with pytest.raises(InputError, match="a second run gave other advantages"):
-        credit_by_stage(tmp_path, "import os", draw)
-
-
 @pytest.fixture
 def weigh(tmp_path, monkeypatch):
     """Loads a scheme with this code, and gives the function that runs it on one episode."""

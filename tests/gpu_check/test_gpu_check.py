@@ -19,7 +19,7 @@ from turncredit.errors import InputError
 from turncredit.gpu_check import trainer
 from turncredit.gpu_check.__main__ import main
 from turncredit.gpu_check.sampler import against_the_trainer
-from turncredit.gpu_check.subject import REHEARSAL, SCALES
+from turncredit.gpu_check.workload import REHEARSAL, SCALES
 from turncredit.policies import sharing, vllm_adapters
 from turncredit.settings.study import load_study
 from turncredit.training import shared_prefix
@@ -89,9 +89,9 @@ def test_attention_that_misses_the_prefix_fails_the_gradients(monkeypatch):
 @pytest.mark.parametrize("share_branches", [False, True])
 def test_float32_on_a_gpu_would_give_attention_no_shared_heads(monkeypatch, share_branches):
     update = replace(REHEARSAL.update, epochs=1, share_branches=share_branches)
-    subject = replace(REHEARSAL, precision="float32", update=update).cut_down(hidden_size=32)
-    base, batches = subject.random_model(), subject.random_batch(320, 256)
-    _, expected = subject.trained(base, batches)
+    workload = replace(REHEARSAL, precision="float32", update=update).cut_down(hidden_size=32)
+    base, batches = workload.random_model(), workload.random_batch(320, 256)
+    _, expected = workload.trained(base, batches)
     heads = set()
 
     class Watching(TorchFunctionMode):
@@ -102,17 +102,17 @@ def test_float32_on_a_gpu_would_give_attention_no_shared_heads(monkeypatch, shar
 
     monkeypatch.setattr(sharing, "_sharing_is_quadratic", lambda query: True)
     with Watching():
-        _, found = subject.trained(base, batches)
+        _, found = workload.trained(base, batches)
     assert heads == {(4, 4)}
     assert (found - expected).norm() < 1e-4 * expected.norm()
 
 
 @pytest.mark.parametrize(("scale", "experiment"), [("gpu24", "bfcl"), ("paper", "retail")])
 def test_it_checks_the_scales_own_update(scale, experiment):
-    study, subject = load_study(ROOT / "config", {"scale": scale}), SCALES[scale]
+    study, workload = load_study(ROOT / "config", {"scale": scale}), SCALES[scale]
     chosen = study.experiments[experiment]
-    assert (asdict(subject.update), subject.precision) == (dict(chosen.update), chosen.precision)
-    assert subject.shape == SHAPES[study.run.models[chosen.model].name]
+    assert (asdict(workload.update), workload.precision) == (dict(chosen.update), chosen.precision)
+    assert workload.shape == SHAPES[study.run.models[chosen.model].name]
 
 
 @pytest.mark.parametrize(
@@ -122,21 +122,21 @@ def test_it_checks_the_scales_own_update(scale, experiment):
 def test_a_shape_has_the_published_size_and_counts_as_the_libraries_do(name, billions):
     (shape,) = (shape for full, shape in SHAPES.items() if full.endswith(f"/{name}"))
     assert round(shape.parameters / 1e9, 1) == billions
-    subject = replace(REHEARSAL, shape=shape, device="meta").cut_down()
+    workload = replace(REHEARSAL, shape=shape, device="meta").cut_down()
     with torch.device("meta"):
-        model = subject.adapted(subject.random_model())
+        model = workload.adapted(workload.random_model())
     trained, total = model.get_nb_trainable_parameters()
-    assert trained == subject.shape.adapter_parameters(16)
-    assert total - trained == pytest.approx(subject.shape.parameters, rel=1e-4)
-    assert Shape.of(model.config.to_dict()) == subject.shape
+    assert trained == workload.shape.adapter_parameters(16)
+    assert total - trained == pytest.approx(workload.shape.parameters, rel=1e-4)
+    assert Shape.of(model.config.to_dict()) == workload.shape
 
 
 def peak_of_one_epoch(shape, precision, tokens):
     torch.set_num_threads(1)
     update = replace(REHEARSAL.update, max_tokens=tokens, epochs=1)
-    subject = replace(REHEARSAL, shape=shape, precision=precision, update=update)
+    workload = replace(REHEARSAL, shape=shape, precision=precision, update=update)
     with WideProducts():
-        return next(trainer.longest_episodes(subject)).detail
+        return next(trainer.longest_episodes(workload)).detail
 
 
 @on_linux

@@ -83,8 +83,6 @@ def spell(action, format):
 class Recital:
     """An engine on which each speaker says their next line."""
 
-    in_lockstep = True
-
     def __init__(self, lines, encode):
         self._lines = {speaker: iter(own) for speaker, own in lines.items()}
         self._encode, self.prompts = encode, []

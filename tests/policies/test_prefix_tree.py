@@ -7,7 +7,7 @@ import pytest
 import torch
 from samples import STOP_IDS, VOCABULARY, Chatter, in_order, random_model, turns_in_context
 
-from turncredit.policies import onednn, prefix_tree, tree_attention
+from turncredit.policies import onednn, tree_attention, tree_reader
 from turncredit.policies.interface import Context, Prompt
 from turncredit.policies.noise import gumbel_noise
 from turncredit.policies.prefix_tree import Block
@@ -98,9 +98,9 @@ def assert_plain(model, episodes):
 
 
 @pytest.mark.parametrize("slots", [2, 7])
-@pytest.mark.parametrize("architecture", [*prefix_tree.ARCHITECTURES, "gpt2"])
+@pytest.mark.parametrize("architecture", [*tree_reader.ARCHITECTURES, "gpt2"])
 def test_shared_prefixes_and_refills_change_no_sample(architecture, slots, monkeypatch):
-    monkeypatch.setattr(prefix_tree, "_TOKENS_A_PASS", 64)
+    monkeypatch.setattr(tree_reader, "_TOKENS_A_PASS", 64)
     model = random_model(architecture)
     for name, weight in model.named_parameters():
         if name.endswith("bias"):  # they start at zero

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import threading
 from contextlib import suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
@@ -25,7 +26,7 @@ from turncredit.errors import InputError
 from turncredit.pipeline.plan import plan_study
 from turncredit.policies.interface import Speaker
 from turncredit.policies.loading import load_policy
-from turncredit.policies.vllm_client import Route, ServerError, VllmClient, VllmEngine
+from turncredit.policies.vllm_client import ServerError, VllmClient, VllmEngine
 from turncredit.policies.vllm_server import (
     ServerSpec,
     connect,
@@ -81,7 +82,7 @@ def serve(experiment):
 
 
 def engine_on(client):
-    return VllmEngine({"base": Route(client, "base", SPEAKER)})
+    return VllmEngine({"base": partial(client.sample, "base", SPEAKER)})
 
 
 def test_a_slow_episode_holds_up_no_others(serve):
@@ -229,7 +230,7 @@ def test_the_smoke_table_on_a_real_server_that_is_killed_once(rerun):
             and run.poll() is None
         ):
             threading.Event().wait(0.1)
-        started = re.search(r"common_batch all: starting vLLM as process (\d+)", rerun.job_logs())
+        started = re.search(r"common_batch all: starting vLLM as .*? group (\d+)", rerun.job_logs())
         os.killpg(int(started[1]), signal.SIGKILL)
         output = run.stdout.read()
     assert "the vLLM server is not answering" in output

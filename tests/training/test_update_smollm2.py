@@ -12,7 +12,7 @@ from real_vllm import REAL_VLLM, needs_vllm
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from wide_products import WideProducts
 
-from turncredit.gpu_check.subject import SCALES, TEMPERATURE, episode_of
+from turncredit.gpu_check.workload import SCALES, TEMPERATURE, episode_of
 from turncredit.policies import vllm_adapters
 from turncredit.policies.fused_lora import fuse_lora
 from turncredit.policies.vllm_adapters import ServedAdapters

@@ -1,1 +1,4 @@
-"""`make gpu-check`. Until it comes to vLLM, it imports only PyTorch, Transformers and PEFT."""
+"""`make gpu-check`, which tests the trainer and vLLM on a GPU, with random weights.
+
+The trainer's checks import only PyTorch, Transformers and PEFT, so they run on an offline node.
+"""

@@ -10,9 +10,8 @@ import platform
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -20,7 +19,7 @@ import torch
 
 from turncredit.errors import CHECK_FAILED, InputError, exit_with_message
 from turncredit.gpu_check import memory, trainer
-from turncredit.gpu_check.subject import REHEARSAL, SCALES, Finding, Subject
+from turncredit.gpu_check.workload import REHEARSAL, SCALES, Finding, Workload
 from turncredit.training.footprint import BYTES, SHAPES, Shape
 from turncredit.wording import printable
 
@@ -32,10 +31,13 @@ _VERDICTS = {
 
 
 def main() -> int:
-    """The report grows on the terminal and in its file, so a crash leaves what was found."""
+    """Run every check of the GPU, and return the exit status.
+
+    Each finding is written at once to the terminal and to the report, so a crash loses none.
+    """
     options = _parser().parse_args()
     os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # as in a job, so a number means the same card
-    subject, statuses = _subject(options), set()
+    workload, statuses = _workload(options), set()
     try:
         options.report.parent.mkdir(parents=True, exist_ok=True)
         report = options.report.open("w", encoding="utf-8")
@@ -46,18 +48,18 @@ def main() -> int:
         for stream in (sys.stdout, report):
             print(printable(line), file=stream, flush=True)
 
-    checks: dict[str, Callable[[Subject], Iterator[Finding]]] = {
-        "gradients": trainer.gradients,
-        "the longest episodes": trainer.longest_episodes,
-        "vLLM": partial(_vllm, asked=options.vllm),
+    checks = {  # generators, so each runs only when it is read
+        "gradients": trainer.gradients(workload),
+        "the longest episodes": trainer.longest_episodes(workload),
+        "vLLM": _vllm(workload, options.vllm),
     }
     with report:
-        say("\n".join(_heading(subject)))
+        say("\n".join(_heading(workload)))
         for name, check in checks.items():
-            for finding in _even_if_it_crashes(name, check(subject)):
+            for finding in _even_if_it_crashes(name, check):
                 say(f"{finding.status:<13}{finding.name}: {finding.detail}")
                 statuses.add(finding.status)
-            memory.in_use(subject.device)  # frees what it held
+            memory.in_use(workload.device)  # frees what it held
         faults = [verdict for status, verdict in _VERDICTS.items() if status in statuses]
         say(" ".join(faults) or "Every check passed.")
     print(f"This report is in {options.report}.")
@@ -77,23 +79,23 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _subject(options: argparse.Namespace) -> Subject:
+def _workload(options: argparse.Namespace) -> Workload:
     if not (options.rehearse or torch.cuda.is_available()):
         raise InputError(
             f"PyTorch {torch.__version__} finds no GPU. To try the checks on the CPU, pass "
             "--rehearse: make gpu-check OPTIONS=--rehearse"
         )
-    subject = REHEARSAL if options.rehearse else SCALES[options.scale]
-    tokens = subject.update.max_tokens if options.tokens is None else options.tokens
+    workload = REHEARSAL if options.rehearse else SCALES[options.scale]
+    tokens = workload.update.max_tokens if options.tokens is None else options.tokens
     if not _FEWEST_TOKENS <= tokens <= _MOST_TOKENS:
         raise InputError(f"--tokens: expected {_FEWEST_TOKENS} to {_MOST_TOKENS}")
-    batched = min(tokens, subject.update.micro_batch_tokens)
+    batched = min(tokens, workload.update.micro_batch_tokens)
     return replace(
-        subject,
-        shape=_shape(options.model) if options.model else subject.shape,
-        precision=options.precision or subject.precision,
-        update=replace(subject.update, max_tokens=tokens, micro_batch_tokens=batched),
-        prefix=min(subject.prefix, tokens // 2),
+        workload,
+        shape=_shape(options.model) if options.model else workload.shape,
+        precision=options.precision or workload.precision,
+        update=replace(workload.update, max_tokens=tokens, micro_batch_tokens=batched),
+        prefix=min(workload.prefix, tokens // 2),
     )
 
 
@@ -107,26 +109,22 @@ def _shape(model: str) -> Shape:
     return shape
 
 
-def _heading(subject: Subject) -> Iterator[str]:
+def _heading(workload: Workload) -> Iterator[str]:
     yield "turncredit's GPU check, on random weights"
-    if subject.device == "cuda":
+    if workload.device == "cuda":
         card = torch.cuda.get_device_properties(0)
-        yield (
-            f"{card.name}, {card.total_memory / 1e9:.1f} GB, capability {card.major}.{card.minor}, "
-            f"CUDA {torch.version.cuda}"
-        )
+        cuda = f"capability {card.major}.{card.minor}, CUDA {torch.version.cuda}"
+        yield f"{card.name}, {card.total_memory / 1e9:.1f} GB, {cuda}"
     else:
         yield "A REHEARSAL on the CPU: nothing here ran on a GPU"
     versions = (f"{name} {metadata.version(name)}" for name in ("torch", "transformers", "peft"))
     yield f"{platform.platform()}, Python {platform.python_version()}, {', '.join(versions)}"
-    shape = subject.shape
-    yield (
-        f"{shape.model_type}, {shape.num_hidden_layers} layers of width {shape.hidden_size}, "
-        f"{shape.parameters / 1e9:.3g}B parameters, in {subject.precision}\n"
-    )
+    shape = workload.shape
+    layers = f"{shape.model_type}, {shape.num_hidden_layers} layers of width {shape.hidden_size}"
+    yield f"{layers}, {shape.parameters / 1e9:.3g}B parameters, in {workload.precision}\n"
 
 
-def _vllm(subject: Subject, asked: str | None) -> Iterator[Finding]:
+def _vllm(workload: Workload, asked: str | None) -> Iterator[Finding]:
     made = Path(".venv-vllm", "bin", "python")
     python = asked or str(made if made.exists() else sys.executable)
     probe = "import importlib.util as u, sys; sys.exit(not u.find_spec('vllm'))"
@@ -138,7 +136,7 @@ def _vllm(subject: Subject, asked: str | None) -> Iterator[Finding]:
     except ModuleNotFoundError as error:
         yield Finding("not checked", "vLLM", f"our client needs {error.name}. Run `make venv`")
         return
-    yield from against_the_trainer(subject, python)
+    yield from against_the_trainer(workload, python)
 
 
 def _even_if_it_crashes(name: str, findings: Iterator[Finding]) -> Iterator[Finding]:

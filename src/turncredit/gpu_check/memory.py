@@ -1,4 +1,4 @@
-"""The bytes that are in use on a device, and their peak."""
+"""Measure the memory in use on a GPU, or in a rehearsal on a CPU the size of this process."""
 
 import ctypes
 import gc
@@ -11,7 +11,7 @@ _M_MMAP_THRESHOLD = -3
 
 
 def in_use(device: str) -> int:
-    """After collecting garbage, as a job does between seeds. It also starts the peak afresh."""
+    """Collect garbage, reset the device's peak memory, and return the bytes still in use."""
     gc.collect()
     if device == "cuda":
         torch.cuda.empty_cache()
@@ -26,7 +26,7 @@ def in_use(device: str) -> int:
 
 
 def peak(device: str) -> int:
-    """Since the last call of `in_use`."""
+    """Return the most bytes that were in use on the device since the last call of `in_use`."""
     return torch.cuda.max_memory_allocated() if device == "cuda" else _of_process("VmHWM")
 
 

@@ -1,4 +1,4 @@
-"""LoRA's term, added inside the layer's own matrix product.
+"""Add LoRA's term inside each linear layer's own matrix product.
 
 In float32 that saves two passes. In float16 it keeps the update: PEFT adds the term to an output
 that is already rounded, and a term below half a rounding step is then lost.
@@ -15,7 +15,10 @@ from turncredit.policies.onednn import frozen_linear
 
 
 def fuse_lora(model: nn.Module) -> None:
-    """Replace PEFT's forward passes. bfloat16 keeps them, as the paper may have run."""
+    """Make a PEFT model's LoRA layers add their term inside the base layer's matrix product.
+
+    A model in bfloat16 keeps PEFT's own forward pass, which is how the paper may have run.
+    """
     for layer in model.modules():
         if isinstance(layer, lora.Linear):
             base: Any = layer.base_layer
@@ -36,7 +39,6 @@ def _in_place(layer: Any, inputs: Tensor) -> Tensor:
 
 
 def _rounded_once(layer: Any, inputs: Tensor) -> Tensor:
-    """`addmm` sums its product and the term in float32, and only then rounds."""
     base: nn.Linear = layer.base_layer
     rows = inputs.flatten(0, -2)
     if layer.disable_adapters:
@@ -45,5 +47,6 @@ def _rounded_once(layer: Any, inputs: Tensor) -> Tensor:
         (name,) = layer.active_adapters
         down, up = layer.lora_A[name].weight, layer.lora_B[name].weight
         term = ((rows.to(down.dtype) @ down.T * layer.scaling[name]) @ up.T).to(rows.dtype)
+    # `addmm` sums its product and the term in float32, and only then rounds.
     outputs = torch.addmm(term, rows, base.weight.T).view(*inputs.shape[:-1], -1)
     return outputs if base.bias is None else outputs + base.bias

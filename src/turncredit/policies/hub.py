@@ -1,4 +1,4 @@
-"""Where a pretrained model's files are. They stay in the hub's cache, or in the user's folder."""
+"""Find a pretrained model's files. They stay in the Hugging Face cache or the user's folder."""
 
 import json
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import huggingface_hub as hub  # which loads each of its parts on first use
-from huggingface_hub import constants
 
 from turncredit.credentials import without_url_secrets
 from turncredit.errors import InputError
@@ -21,7 +20,10 @@ _WANTED: dict[str, Any] = {"allow_patterns": list(MODEL_FILES), "ignore_patterns
 
 
 def fetch_model(name: str, revision: str | None, out: Path) -> Path:
-    """Write a pointer to the model into `out`. Without a revision, `name` is a folder."""
+    """Download a model, write a pointer to it into `out`, and return the folder of its files.
+
+    Without a revision, `name` is a local folder, and nothing is downloaded.
+    """
     folder = _download(name, revision) if revision else Path(name).expanduser()
     if not any(folder.glob("*.safetensors")):
         raise InputError(f"{name}: has no weights in safetensors, and pickles are never loaded")
@@ -31,7 +33,10 @@ def fetch_model(name: str, revision: str | None, out: Path) -> Path:
 
 
 def model_folder(artifact: Path) -> Path:
-    """The folder that an artifact points to, or the artifact itself if it holds the weights."""
+    """Return the folder with a model's weights, given the stage output that stands for the model.
+
+    A model that we trained is in that output itself. For a pretrained one it holds a pointer.
+    """
     if not (artifact / _POINTER_FILE).exists():
         return artifact
     pointer = read_json(artifact / _POINTER_FILE, _FORMAT)
@@ -44,12 +49,12 @@ def model_folder(artifact: Path) -> Path:
 
 
 def cache_folder() -> Path:
-    """Hugging Face's own."""
-    return Path(constants.HF_HUB_CACHE)
+    """Return the folder in which Hugging Face caches downloaded models."""
+    return Path(hub.constants.HF_HUB_CACHE)
 
 
 def bytes_to_fetch(name: str, revision: str | None) -> int:
-    """Asks the hub without downloading, which also shows whether we may have the weights."""
+    """Return how many bytes of a model are still to download. Raise if the hub denies access."""
     if revision is None:
         return 0
     with suppress(InputError):
@@ -61,7 +66,7 @@ def bytes_to_fetch(name: str, revision: str | None) -> int:
 
 
 def model_config(name: str, revision: str | None) -> dict[str, Any]:
-    """Its config.json, without fetching its weights. Empty if that cannot be had."""
+    """Return a model's config.json without fetching its weights, or {} if it cannot be read."""
     with suppress(InputError, OSError, TypeError, ValueError), TemporaryDirectory() as scratch:
         file: Any = Path(name, "config.json").expanduser()
         if revision:
@@ -74,12 +79,9 @@ def model_config(name: str, revision: str | None) -> dict[str, Any]:
     return {}
 
 
-def _download(name: str, revision: str, local_files_only: bool = False) -> Path:
+def _download(name: str, revision: str, **options: Any) -> Path:
     with _explaining_failure(name, revision):
-        folder = hub.snapshot_download(
-            name, revision=revision, local_files_only=local_files_only, **_WANTED
-        )
-    return Path(folder)
+        return Path(hub.snapshot_download(name, revision=revision, **_WANTED, **options))
 
 
 @contextmanager

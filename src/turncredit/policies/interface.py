@@ -1,4 +1,4 @@
-"""What the rollout loop needs from a policy: an engine for tokens, and their meaning."""
+"""What the rollout loop needs: an engine that samples tokens, and a dialogue that reads them."""
 
 from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from turncredit.episodes.record import Call, Stop
 
 T = TypeVar("T")
 
-USER = "simulated user"  # no arm can have this name
+USER = "simulated user"  # the name of that speaker. No arm can have it
 OVERFLOW = (
     "float16 has overflowed: it holds nothing above 65,504. If only a large update causes it, "
     "lower `update.learning_rate`. Otherwise this model needs `precision: float32` with "
@@ -21,7 +21,7 @@ OVERFLOW = (
 
 @dataclass(frozen=True)
 class Speaker:
-    """An arm's policy, the base policy, or the simulated user."""
+    """A model that an engine samples from: the base policy, an arm, or the simulated user."""
 
     model: Path
     adapter: Path | None
@@ -31,7 +31,7 @@ class Speaker:
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """A request for one turn."""
+    """A request to an engine to sample one turn of an episode."""
 
     token_ids: Sequence[int]  # the whole episode so far
     max_tokens: int
@@ -41,33 +41,36 @@ class Prompt:
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """The tokens that an engine sampled for one turn, and the log-probability of each."""
+
     token_ids: tuple[int, ...]  # with the stop token, if one was sampled
     logprobs: tuple[float, ...]
 
 
-# Work that asks an engine for turns as it goes, and then has a result.
+# A generator that yields a Prompt whenever it needs a turn, is sent the Sample, and returns a T.
 SamplingCoroutine = Generator[Prompt, Sample, T]
 
 
 class Engine(Protocol):
-    """An episode keeps its slot until it ends, and has one request at a time."""
+    """An engine samples turns for many episodes at once, on PyTorch or on a vLLM server.
 
-    # Whether its steps follow from its requests, never from timing. Only then do results repeat.
-    in_lockstep: bool
+    Each running episode has a numbered slot, which it keeps until it ends, and has one request
+    at a time.
+    """
 
     def submit(self, slot: int, prompt: Prompt) -> None:
-        """Ask for the next turn of the episode in this slot."""
+        """Ask for the next turn of the episode in this slot, without waiting for it."""
 
     def collect(self) -> dict[int, Sample]:
-        """Wait for at least one of the submitted turns."""
+        """Wait until at least one submitted turn has ended, and return those turns by slot."""
 
-    def forget(self) -> None:
-        """When idle: in lockstep, what is sampled next is what a new engine would sample."""
+    def clear_cache(self) -> None:
+        """Drop the KV cache of an idle engine, so that past episodes cannot affect rounding."""
 
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """Tokens that the agent reads and did not sample."""
+    """Tokens that the agent reads but did not sample, such as a request or a tool's result."""
 
     token_ids: tuple[int, ...]
     text: str
@@ -75,7 +78,7 @@ class Context:
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """What some sampled tokens say."""
+    """A sampled turn, decoded and parsed into tool calls and speech."""
 
     text: str
     actions: tuple[Action, ...] = ()
@@ -85,17 +88,21 @@ class Message:
 
     @property
     def hands_over(self) -> bool:
-        """Whether the turn is speech alone, to which the user replies."""
+        """Whether the turn attempts no tool call, so that the other party speaks next."""
         return not self.actions and self.parse_error is None
 
 
 class Dialogue(Protocol):
-    """One episode's translation between the agent's tokens and everyone else."""
+    """A dialogue translates, for one episode, between the agent's tokens and its tools and user."""
 
     def parse(self, token_ids: Sequence[int]) -> Message:
-        """The speech and calls in a sampled turn."""
+        """Decode the tokens of a sampled turn into speech and tool calls."""
 
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
     ) -> SamplingCoroutine[Context | Stop]:
-        """What the agent reads after `message` and its `calls`, or at first; or why it is over."""
+        """Return what the agent reads before its next turn, or the reason that the episode ends.
+
+        `message` is the agent's last turn, or None at the start. `calls` are that turn's executed
+        tool calls. The coroutine yields prompts only if a model plays the user.
+        """

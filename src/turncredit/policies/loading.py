@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def load_policy(
     folder: Path, device: str, precision: str, adapter: Path | None = None
 ) -> PreTrainedModel:
-    """For sampling, with the adapter if one is given."""
+    """Load the causal LM in a folder, with a LoRA adapter applied for sampling if one is given."""
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("the setting `device` is cuda, but PyTorch finds no CUDA device")
     log.info("loading %s in %s", folder, precision)
@@ -34,7 +34,11 @@ def load_policy(
 def borrow_policy(
     folder: Path, device: str, precision: str, job_end: ExitStack, adapter: Path | None = None
 ) -> PreTrainedModel:
-    """As `load_policy`, on frozen weights that are loaded once for the whole job."""
+    """Return a model as `load_policy` does, but read its base weights only once in a job.
+
+    The weights are shared with earlier and later calls, so they must not be changed. They are
+    freed when `job_end` is closed.
+    """
     job_end.callback(_loaded.cache_clear)
     return _with_adapter(on_same_weights(_loaded(folder.resolve(), device, precision)), adapter)
 
@@ -43,18 +47,21 @@ _loaded = lru_cache(maxsize=2)(load_policy)  # the agent's, and a user's
 
 
 def on_same_weights(model: PreTrainedModel) -> PreTrainedModel:
-    """Layers of its own, so that nothing which one seed wraps or hooks can reach the next."""
+    """Copy a model's modules but share its weights, so that wrapping the copy leaves it alone."""
     return deepcopy(model, memo={id(weight): weight for weight in model.parameters()})
 
 
 def refuse_overflow(precision: torch.dtype) -> None:
-    """For a number that is not finite. Only in float16 can a sound model give one."""
+    """After a number came out as inf or NaN, explain it as an overflow if the model is in float16.
+
+    In any other precision this returns, since there a sound model gives no such number.
+    """
     if precision is torch.float16:
         raise InputError(OVERFLOW)
 
 
 def _with_adapter(model: PreTrainedModel, adapter: Path | None) -> PreTrainedModel:
-    """No weight is changed in place, since others may share it."""
+    """Apply a saved adapter for sampling, without changing any weight that models may share."""
     # Merging halves the cost of sampling. It is exact enough in float32 alone.
     merging = model.dtype is torch.float32
     if adapter is None or (merging and _merged_plainly(model, adapter)):
@@ -63,8 +70,8 @@ def _with_adapter(model: PreTrainedModel, adapter: Path | None) -> PreTrainedMod
 
     from turncredit.policies.fused_lora import fuse_lora
 
-    own = deepcopy(model) if merging else model
-    adapted: Any = PeftModel.from_pretrained(own, adapter, torch_device="cpu")
+    base = deepcopy(model) if merging else model
+    adapted: Any = PeftModel.from_pretrained(base, adapter, torch_device="cpu")
     if merging:
         return cast(PreTrainedModel, adapted.merge_and_unload())
     fuse_lora(adapted)  # as in the trainer, whose `update_kept` is then this sampler's too
@@ -73,7 +80,7 @@ def _with_adapter(model: PreTrainedModel, adapter: Path | None) -> PreTrainedMod
 
 @torch.no_grad()
 def _merged_plainly(model: PreTrainedModel, adapter: Path) -> bool:
-    """Add the plain LoRA that our updates save. PEFT would first build a layer for each."""
+    """Merge a LoRA adapter into a model faster than PEFT does. Return False if only PEFT can."""
     config = json.loads((adapter / "adapter_config.json").read_bytes())
     if config.get("target_parameters"):  # the stacked weights of a mixture of experts
         return False

@@ -1,6 +1,6 @@
 """Sampling noise as a pure function of (seed, position, token), whatever else is in the batch.
 
-Tokens are drawn by the Gumbel-max trick. Two policies that meet the same noise then pick the same
+Tokens are drawn by the Gumbel-max trick. Two policies that get the same noise then pick the same
 token unless their probabilities really differ, which is what pairs the arms in evaluation.
 """
 
@@ -19,7 +19,7 @@ _TOKENS_AT_ONCE = 2**15  # so that the work stays in the processor's cache
 def gumbel_argmax(
     logprobs: NDArray[np.float32], seeds: Sequence[int], positions: Sequence[int]
 ) -> list[int]:
-    """A token for each row."""
+    """Draw a token from each row of `logprobs` (rows × vocabulary), by its seed and position."""
     vocabulary, tokens = logprobs.shape[1], []
     step = max(1, _TOKENS_AT_ONCE // vocabulary)
     for rows in (slice(start, start + step) for start in range(0, len(seeds), step)):
@@ -32,7 +32,10 @@ def gumbel_argmax(
 def gumbel_noise(
     seeds: Sequence[int], position: int | Sequence[int], vocabulary: int
 ) -> NDArray[np.float64]:
-    """Standard Gumbel noise, one row a seed. `position` is for all the rows, or for each."""
+    """Return standard Gumbel noise of the shape seeds × vocabulary.
+
+    `position` is the token's index within its turn: one for all the rows, or one for each.
+    """
     # SplitMix64, because NumPy's generators cannot advance many streams in one call.
     skipped = np.array(position, dtype=np.uint64, ndmin=1) * np.uint64(vocabulary) * _GOLDEN_GAMMA
     bits = (np.array(seeds, dtype=np.uint64) + skipped)[:, None] + _increments(vocabulary)

@@ -1,4 +1,4 @@
-"""Frozen float32 linear layers through oneDNN.
+"""Run frozen float32 linear layers on a CPU through oneDNN, which is faster than the default.
 
 PyTorch's default, MKL, leaves an AMD processor's AVX-512 idle, and with few rows spends half of
 its time packing the weights anew.
@@ -7,7 +7,7 @@ its time packing the weights anew.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +17,7 @@ _USUAL_ROWS = 64
 
 
 def suits(layer: nn.Module) -> bool:
-    """Whether oneDNN can run the layer, and it is large enough to gain."""
+    """Return whether oneDNN can run a layer, and the layer is large enough to gain from it."""
     return (
         type(layer) is nn.Linear
         and torch.backends.mkldnn.is_available()
@@ -27,16 +27,14 @@ def suits(layer: nn.Module) -> bool:
 
 
 def frozen_linear(layer: Any, rows: Tensor) -> Tensor:
-    """`layer(rows)`, with a gradient for the rows alone."""
+    """Apply a linear layer whose weights are not trained, through oneDNN where that is faster."""
     if not suits(layer):
-        plain: Tensor = layer(rows)
-        return plain
-    product: Tensor = _Frozen.apply(rows, layer.weight, layer.bias)  # type: ignore[no-untyped-call]
-    return product
+        return cast(Tensor, layer(rows))
+    return cast(Tensor, _Frozen.apply(rows, layer.weight, layer.bias))  # type: ignore[no-untyped-call]
 
 
 class PackedLayers:
-    """A second copy of a model's weights, laid out once as the kernels read them."""
+    """A second copy of a model's linear weights, laid out once as oneDNN's kernels read them."""
 
     def __init__(self, model: nn.Module) -> None:
         pack = torch.ops.mkldnn._reorder_linear_weight
@@ -47,7 +45,7 @@ class PackedLayers:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Swap the packed products in for the layers' own."""
+        """Within the block, make the model's linear layers multiply by the packed weights."""
         for layer, forward in self._forwards.items():
             vars(layer)["forward"] = forward
         try:
@@ -58,8 +56,7 @@ class PackedLayers:
 
 
 def _linear(rows: Tensor, weight: Tensor, bias: Any = None) -> Tensor:
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
-    return product
+    return cast(Tensor, torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], ""))
 
 
 class _Frozen(torch.autograd.Function):

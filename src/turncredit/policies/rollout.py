@@ -1,4 +1,8 @@
-"""The rollout loop, for every benchmark, model and engine."""
+"""The rollout loop, which is the same for every benchmark, model and engine.
+
+`play` is one episode, written as a coroutine that pauses whenever it needs a turn sampled.
+`roll_out` drives many such coroutines on one engine, so that their turns are batched.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +18,7 @@ from turncredit.settings.sampling import SamplingSettings
 
 Name = TypeVar("Name")
 Result = TypeVar("Result")
-# Of one task: by the agent's turns so far, what it is asked next, or how the episode ended.
+# For one task: maps the agent's turns so far to its next prompt, or to the finished episode.
 PromptCache = dict[tuple[tuple[int, ...], ...], Prompt | Episode]
 
 
@@ -29,7 +33,12 @@ def play(
     speaker: str = "base",
     stream: Sequence[str | int] = (),
 ) -> SamplingCoroutine[Episode]:
-    """Another `stream` gives the same seed other random numbers."""
+    """Play one episode: yield a prompt for each turn, run its tool calls, and return the record.
+
+    `speaker` names the policy that the engine samples from. A turn's random numbers follow from
+    the seed, the task, the replicate and `stream`, but not from the speaker, so that every arm
+    gets the same ones.
+    """
     transcript = Transcript(environment)
     token_ids: tuple[int, ...] = ()
     upcoming = yield from dialogue.next_context(None, (), transcript)
@@ -40,7 +49,7 @@ def play(
         if turn == limits.max_turns or room < 1:
             upcoming = Stop.TURN_LIMIT if turn == limits.max_turns else Stop.TOKEN_LIMIT
             break
-        noise_seed = _noise_seed(seed, task_id, replicate, turn, stream)
+        noise_seed = seed_from("turn", seed, task_id, replicate, turn, *stream)
         sample = yield Prompt(token_ids, min(room, limits.max_turn_tokens), noise_seed, speaker)
         token_ids += sample.token_ids
         message = dialogue.parse(sample.token_ids)
@@ -63,7 +72,7 @@ def play(
 
 
 def play_cached(
-    memory: PromptCache,
+    cache: PromptCache,
     begin: Callable[[], tuple[Environment, Dialogue]],
     limits: SamplingSettings,
     *,
@@ -73,46 +82,52 @@ def play_cached(
     speaker: str = "base",
     stream: Sequence[str | int] = (),
 ) -> SamplingCoroutine[Episode]:
-    """As `play`, for a task on which all that happens follows from the agent's tokens.
+    """Play the episode that `play` would, but run tools only after turns that `cache` lacks.
 
-    Arms and seeds mostly say the same, so its tools run only once an episode says something new.
+    Arms and seeds mostly sample the same turns, so this saves most tool calls. It is valid only
+    where the agent's tokens decide all that happens, so not with a simulated user. `begin` makes
+    the environment and the dialogue, and is called at the first miss.
     """
     samples: list[Sample] = []
-    said: tuple[tuple[int, ...], ...] = ()
-    talk: SamplingCoroutine[Episode] | None = None
-    told = 0  # how many of the samples `talk` has had
+    history: tuple[tuple[int, ...], ...] = ()
+    live: SamplingCoroutine[Episode] | None = None
+    sent = 0  # how many of the samples `live` has been sent
     while True:
-        if said not in memory:
+        if history not in cache:
             try:
-                if talk is None:
-                    talk = play(*begin(), limits, task_id=task_id, seed=seed, replicate=replicate)
-                    prompt = next(talk)
-                for sample in samples[told:]:
-                    prompt = talk.send(sample)
-                memory[said], told = prompt, len(samples)
+                if live is None:
+                    live = play(*begin(), limits, task_id=task_id, seed=seed, replicate=replicate)
+                    prompt = next(live)
+                for sample in samples[sent:]:
+                    prompt = live.send(sample)
+                cache[history], sent = prompt, len(samples)
             except StopIteration as end:
-                memory[said] = end.value
-        if isinstance(known := memory[said], Episode):
-            pairs = zip(known.turns, samples, strict=True)
+                cache[history] = end.value
+        cached = cache[history]
+        if isinstance(cached, Episode):
+            pairs = zip(cached.turns, samples, strict=True)
             turns = tuple(replace(turn, logprobs=sample.logprobs) for turn, sample in pairs)
-            return replace(known, seed=seed, replicate=replicate, turns=turns)
-        noise_seed = _noise_seed(seed, task_id, replicate, len(samples), stream)
-        samples.append((yield Prompt(known.token_ids, known.max_tokens, noise_seed, speaker)))
-        said += (samples[-1].token_ids,)
+            return replace(cached, seed=seed, replicate=replicate, turns=turns)
+        noise_seed = seed_from("turn", seed, task_id, replicate, len(samples), *stream)
+        samples.append((yield Prompt(cached.token_ids, cached.max_tokens, noise_seed, speaker)))
+        history += (samples[-1].token_ids,)
 
 
 def roll_out(
     engine: Engine, plays: Iterable[tuple[Name, SamplingCoroutine[Result]]], slots: int
 ) -> Iterator[dict[Name, Result]]:
-    """Run up to `slots` episodes side by side, yield them as they end, and refill their slots."""
+    """Run named episodes on an engine, up to `slots` at a time, and yield them by name as they end.
+
+    A slot whose episode has ended is refilled from `plays`.
+    """
     waiting = iter(plays)
     running: dict[int, tuple[Name, SamplingCoroutine[Result]]] = {}
     ended: dict[Name, Result] = {}
 
     def advance(slot: int, sample: Sample | None) -> None:
-        name, talk = running[slot]
+        name, episode = running[slot]
         try:
-            engine.submit(slot, next(talk) if sample is None else talk.send(sample))
+            engine.submit(slot, next(episode) if sample is None else episode.send(sample))
         except StopIteration as end:
             ended[name] = end.value
             del running[slot]
@@ -135,22 +150,16 @@ def roll_out(
 def roll_out_in_groups(
     engine: Engine, plays: Iterable[tuple[Name, SamplingCoroutine[Result]]], slots: int, size: int
 ) -> Iterator[dict[Name, Result]]:
-    """Yield `size` episodes at a time. A run that resumes after any group gives the same bytes.
+    """Run named episodes in groups of `size`, one group after another, and yield each by name.
 
-    Rounding depends on what shares a pass or a cache, so no group overlaps with another.
+    Rounding depends on which episodes share a forward pass or a cache. Groups share neither, so a
+    run that resumes after any group gives the same bytes as one that was never interrupted.
     """
     waiting = iter(plays)
-    while group := {
-        name: episode
-        for ended in roll_out(engine, islice(waiting, size), slots)
-        for name, episode in ended.items()
-    }:
+    while True:
+        batches = roll_out(engine, islice(waiting, size), slots)
+        group = {name: episode for ended in batches for name, episode in ended.items()}
+        if not group:
+            return
         yield group
-        engine.forget()
-
-
-def _noise_seed(
-    seed: int, task_id: str, replicate: int, turn: int, stream: Sequence[str | int]
-) -> int:
-    """It does not depend on the policy, so every arm meets the same random numbers."""
-    return seed_from("turn", seed, task_id, replicate, turn, *stream)
+        engine.clear_cache()

@@ -15,14 +15,17 @@ _LARGEST_SHARED_HEAD = 256
 
 
 def overlap(one: Sequence[int], other: Sequence[int]) -> int:
-    """How many tokens both begin with."""
+    """Return the length of the common prefix of two sequences of tokens."""
     differences = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differences, min(len(one), len(other)))
 
 
 @contextmanager
 def attention_by_argument(model: PreTrainedModel) -> Iterator[None]:
-    """Each call of `model` names its attention function, as `attend`. No mask is made."""
+    """Within the block, make the model take its attention function from each call's `attend=`.
+
+    That function gets the layer, queries, keys, values and scale. No attention mask is made.
+    """
     usual = model.config._attn_implementation
     model.config._attn_implementation = _BY_ARGUMENT  # its setter on the model walks every layer
     try:
@@ -38,7 +41,7 @@ def _attention(
 
 
 def with_linear_memory(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-    """The keys and values, repeated for each query head where sharing them would be quadratic."""
+    """Return keys and values, repeated for each query head if grouped heads would cost memory."""
     if not _sharing_is_quadratic(query):
         return key, value
     repeats = query.shape[1] // key.shape[1]
@@ -46,14 +49,15 @@ def with_linear_memory(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tenso
 
 
 def _sharing_is_quadratic(query: Tensor) -> bool:
-    """In float32, CUDA shares heads only in a kernel that holds every pair of tokens."""
+    # In float32, CUDA shares heads only in a kernel that holds every pair of tokens.
     return query.is_cuda and query.dtype is torch.float32
 
 
 def _sdpa(
     layer: Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, **arguments: Any
 ) -> Any:
-    """Transformers' own attention, which repeats the heads itself in the other cases."""
+    """Compute Transformers' usual attention, without the quadratic memory of float32 on CUDA."""
+    # In the other cases, Transformers repeats the heads itself.
     if attention_mask is None and key.shape[-1] <= _LARGEST_SHARED_HEAD:
         key, value = with_linear_memory(query, key, value)
     return sdpa_attention_forward(layer, query, key, value, attention_mask, **arguments)

@@ -1,4 +1,4 @@
-"""Feeds any model through its own attention, with a cache row for each slot."""
+"""Run any model with its own attention, on a KV cache that has a row for each episode."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,10 @@ TokenIds = tuple[int, ...]
 
 
 class SlotReader:
-    """Episodes that agree token for token, as a task's often do, are computed once."""
+    """A reader feeds episodes' new tokens to a model. This one keeps a cache row for each slot.
+
+    Episodes that agree token for token, as a task's often do, are computed once.
+    """
 
     def __init__(self, model: PreTrainedModel, slots: int) -> None:
         self._model = model
@@ -20,33 +23,36 @@ class SlotReader:
         self._cached_ids: list[TokenIds] = [()] * slots
 
     def begin_turn(self, slot: int, token_ids: Sequence[int]) -> Sequence[int]:
-        """The tokens of the slot's episode that are still to be read."""
+        """Given all the tokens of a slot's episode, return those that are not yet cached."""
         cached = self._cached_ids[slot]
         if len(token_ids) <= len(cached) or tuple(token_ids[: len(cached)]) != cached:
             cached = self._cached_ids[slot] = ()  # a new episode has taken the slot
         return token_ids[len(cached) :]
 
     def read(self, unread: Mapping[int, Sequence[int]]) -> Tensor:
-        """Read each slot's tokens, and return its next logits."""
+        """Feed each slot its new tokens, and return the next token's logits, a row for each."""
         # One pass for each distinct length, so that nothing is padded.
         by_length: dict[int, dict[TokenIds, list[int]]] = defaultdict(lambda: defaultdict(list))
         for slot, token_ids in unread.items():
             self._cached_ids[slot] += tuple(token_ids)
             by_length[len(token_ids)][self._cached_ids[slot]].append(slot)
-        logits = torch.cat([self._forward(twins, length) for length, twins in by_length.items()])
-        rows = (slots for twins in by_length.values() for slots in twins.values())
+        logits = torch.cat([self._forward(group, length) for length, group in by_length.items()])
+        rows = (slots for sharing in by_length.values() for slots in sharing.values())
         row_of = {slot: row for row, slots in enumerate(rows) for slot in slots}
         return logits[[row_of[slot] for slot in unread]]
 
-    def _forward(self, twins: Mapping[TokenIds, list[int]], length: int) -> Tensor:
-        """Feed the last `length` tokens of each sequence, on behalf of all its slots."""
+    def _forward(self, sharing: Mapping[TokenIds, list[int]], length: int) -> Tensor:
+        """Feed the model the last `length` tokens of each sequence, and return the next logits.
+
+        `sharing` maps each distinct sequence to the slots whose episodes it is.
+        """
         device = self._model.device
-        ends = torch.tensor([len(token_ids) for token_ids in twins], device=device)
+        ends = torch.tensor([len(token_ids) for token_ids in sharing], device=device)
         positions = ends[:, None] + torch.arange(-length, 0, device=device)
         logits: Tensor = self._model(
-            input_ids=torch.tensor([token_ids[-length:] for token_ids in twins], device=device),
+            input_ids=torch.tensor([token_ids[-length:] for token_ids in sharing], device=device),
             position_ids=positions,
-            attention_mask=self._cache.select(list(twins.values()), positions, self._model.dtype),
+            attention_mask=self._cache.select(list(sharing.values()), positions, self._model.dtype),
             cache=self._cache,
             use_cache=True,
             logits_to_keep=1,
@@ -55,23 +61,26 @@ class SlotReader:
 
 
 class SlotCache(Cache):
-    """Call `select` before each forward pass, and give the model the mask that it returns."""
+    """A Transformers KV cache with a row for each slot, of which a forward pass may use any few.
+
+    Call `select` before each forward pass, and give the model the mask that it returns.
+    """
 
     def __init__(self, slots: int) -> None:
         super().__init__(layers=[])
         self._slots = slots
         self._stores: dict[tuple[int, str], Tensor] = {}  # slots × length × heads × head size
 
-    def select(
-        self, twins: Sequence[Sequence[int]], positions: Tensor, dtype: torch.dtype
-    ) -> Tensor:
-        """Each row of the next pass reads one of its `twins`, and writes `positions` in all."""
+    def select(self, sharing: list[list[int]], positions: Tensor, dtype: torch.dtype) -> Tensor:
+        """Choose the cache rows of the next forward pass, and return its attention mask.
+
+        Row i of the pass stands for the slots `sharing[i]`, whose episodes are equal. It reads the
+        first of them, and writes its new keys and values at `positions[i]` in all of them.
+        """
         device = positions.device
-        self._read = torch.tensor([slots[0] for slots in twins], device=device)
-        self._rows = torch.tensor(
-            [i for i, slots in enumerate(twins) for _ in slots], device=device
-        )
-        written = torch.tensor([slot for slots in twins for slot in slots], device=device)
+        self._read = torch.tensor([slots[0] for slots in sharing], device=device)
+        pairs = [(row, slot) for row, slots in enumerate(sharing) for slot in slots]
+        self._rows, written = torch.tensor(pairs, device=device).T
         self._written = written[:, None], positions[self._rows]
         self._length = int(positions.max()) + 1
         # Whatever lies beyond a token's own position is stale or unwritten.
@@ -81,11 +90,9 @@ class SlotCache(Cache):
     def update(
         self, key_states: Tensor, value_states: Tensor, layer_idx: int, *args: Any, **kwargs: Any
     ) -> tuple[Tensor, Tensor]:
-        """Transformers' hook: store the new keys and values, and return all so far."""
-        return (
-            self._extend((layer_idx, "keys"), key_states),
-            self._extend((layer_idx, "values"), value_states),
-        )
+        """Store a layer's new keys and values, and return all of them for the selected slots."""
+        keys = self._extend((layer_idx, "keys"), key_states)
+        return keys, self._extend((layer_idx, "values"), value_states)
 
     def _extend(self, name: tuple[int, str], states: Tensor) -> Tensor:
         store = self._stores.get(name)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
-from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -14,56 +13,52 @@ from turncredit.errors import InputError
 from turncredit.policies.interface import Prompt, Sample
 from turncredit.policies.loading import refuse_overflow
 from turncredit.policies.noise import gumbel_argmax
-from turncredit.policies.prefix_tree import ARCHITECTURES, TreeReader
 from turncredit.policies.slots import SlotReader
+from turncredit.policies.tree_reader import ARCHITECTURES, TreeReader
 
-# Of a prompt's tokens × the model's width. With less, as in the miniature, the tree's attention
-# call for each episode costs more than copying the whole batch's cache.
+# A prompt's tokens × the model's width. With less, as in a miniature, the tree's attention call
+# for each episode costs more than copying the whole batch's cache.
 _SMALLEST_FOR_THE_TREE = 4096
 
 
 class TorchEngine:
-    """Each speaker's turns are sampled as one batch."""
+    """An engine that samples in this process, with one batch for each speaker.
 
-    in_lockstep = True
+    Its steps follow from its requests and never from timing, so a run repeats bit for bit.
+    """
 
     def __init__(self, samplers: Mapping[str, "TorchSampler"]) -> None:
         self._samplers = samplers
         self._waiting: dict[str, dict[int, Prompt]] = defaultdict(dict)
 
     def submit(self, slot: int, prompt: Prompt) -> None:
-        """Queue the turn for its speaker's next batch."""
+        """Queue a turn, to be sampled in the next batch of the prompt's speaker."""
         self._waiting[prompt.speaker][slot] = prompt
 
     def collect(self) -> dict[int, Sample]:
-        """Sample what is queued, and return the finished turns by slot."""
+        """Sample the queued turns, and return those that have ended, by slot."""
         batches = (s.sample(self._waiting.pop(name, {})) for name, s in self._samplers.items())
         return {slot: sample for batch in batches for slot, sample in batch.items()}
 
-    def forget(self) -> None:
-        """Free every speaker's cache."""
+    def clear_cache(self) -> None:
+        """Free the KV cache of every speaker's model."""
         for sampler in self._samplers.values():
-            sampler.forget()
-
-
-class _Reader(Protocol):
-    def begin_turn(self, slot: int, token_ids: Sequence[int]) -> Sequence[int]:
-        """Takes the whole episode so far, and returns those of its tokens that are unread."""
-
-    def read(self, unread: Mapping[int, Sequence[int]]) -> Tensor:
-        """Feed each slot its tokens. Returns their logits for the next token, in this order."""
+            sampler.clear_cache()
 
 
 @dataclass(slots=True)
 class _Turn:
     prompt: Prompt
-    unread: Sequence[int]
+    unread: Sequence[int]  # the tokens that have yet to pass through the model
     token_ids: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
 
 
 class TorchSampler:
-    """Samples from the whole distribution: a model's default top-p and top-k are never applied."""
+    """A sampler of one model's turns, for up to `slots` episodes at a time.
+
+    It draws from the whole distribution: a model's default top-p and top-k are never applied.
+    """
 
     def __init__(
         self, model: PreTrainedModel, temperature: float, stop_ids: Collection[int], slots: int
@@ -71,48 +66,54 @@ class TorchSampler:
         _require_full_attention(model)
         self._model, self._temperature, self._slots = model.eval(), temperature, slots
         self._stop_ids, self._longest = frozenset(stop_ids), _longest_with_fixed_positions(model)
-        self._reader: _Reader | None = None
+        self._reader: TreeReader | SlotReader | None = None
         self._turns: dict[int, _Turn] = {}
 
-    def forget(self) -> None:
-        """Free the cache."""
+    def clear_cache(self) -> None:
+        """Free the model's KV cache, and drop any unfinished turn."""
         self._reader, self._turns = None, {}
 
     @torch.inference_mode()
     def sample(self, prompts: dict[int, Prompt]) -> dict[int, Sample]:
-        """Begin these turns, and return some that have ended. The rest go on in the next call."""
+        """Begin a turn in each of these slots, and return some finished turns by slot.
+
+        Unfinished turns go on in the next call.
+        """
         for slot, prompt in prompts.items():
-            self._require_fixed_positions(prompt)
+            if len(prompt.token_ids) + prompt.max_tokens > self._longest:
+                raise InputError(
+                    f"{self._model.name_or_path}: past {self._longest:,} tokens this model rescales"
+                    " its positions, for the whole batch. Set sampling.max_episode_tokens to that"
+                )
             self._reader = self._reader or self._reader_for(prompt)
             self._turns[slot] = _Turn(prompt, self._reader.begin_turn(slot, prompt.token_ids))
         ended: dict[int, Sample] = {}
         while self._reader and self._turns:
-            ended |= self._step(self._reader)
-            # Slots need a pass for each length of prompt, so there turns are best begun together.
+            unread = {slot: turn.unread for slot, turn in self._turns.items()}
+            ended |= self._add_tokens(self._reader.read(unread))
+            # A SlotReader needs a pass for each length of prompt, so its turns begin together.
             if ended and isinstance(self._reader, TreeReader):
                 break
         return ended
 
-    def _require_fixed_positions(self, prompt: Prompt) -> None:
-        if len(prompt.token_ids) + prompt.max_tokens > self._longest:
-            raise InputError(
-                f"{self._model.name_or_path}: past {self._longest:,} tokens this model rescales "
-                "its positions, for the whole batch. Set sampling.max_episode_tokens to that"
-            )
-
-    def _reader_for(self, first: Prompt) -> _Reader:
+    def _reader_for(self, first: Prompt) -> TreeReader | SlotReader:
         config = self._model.config
         supported = config.model_type in ARCHITECTURES and self._model.device.type == "cpu"
         if supported and len(first.token_ids) * config.hidden_size >= _SMALLEST_FOR_THE_TREE:
             return TreeReader(self._model)
         return SlotReader(self._model, self._slots)
 
-    def _step(self, reader: _Reader) -> dict[int, Sample]:
-        """Add a token to every turn, and return those that it ends."""
+    def _add_tokens(self, logits: Tensor) -> dict[int, Sample]:
+        """Draw a token for each running turn from its row of logits. Return the turns that end."""
+        logprobs = torch.log_softmax(logits.float() / self._temperature, dim=-1).cpu()
+        if logprobs[:, 0].isnan().any():  # the softmax spreads a NaN over its row
+            refuse_overflow(self._model.dtype)
+            raise FloatingPointError("the policy's logits are not finite")
         turns, ended = dict(self._turns), {}
-        logits = reader.read({slot: turn.unread for slot, turn in turns.items()})
-        drawn = self._draw(logits, turns.values())
-        for (slot, turn), token, logprob in zip(turns.items(), *drawn, strict=True):
+        seeds = [turn.prompt.noise_seed for turn in turns.values()]
+        tokens = gumbel_argmax(logprobs.numpy(), seeds, [len(t.token_ids) for t in turns.values()])
+        chosen = logprobs.numpy()[range(len(tokens)), tokens].tolist()
+        for (slot, turn), token, logprob in zip(turns.items(), tokens, chosen, strict=True):
             turn.unread = (token,)
             turn.token_ids.append(token)
             turn.logprobs.append(logprob)
@@ -120,15 +121,6 @@ class TorchSampler:
                 ended[slot] = Sample(tuple(turn.token_ids), tuple(turn.logprobs))
                 del self._turns[slot]
         return ended
-
-    def _draw(self, logits: Tensor, turns: Collection[_Turn]) -> tuple[list[int], list[float]]:
-        logprobs = torch.log_softmax(logits.float() / self._temperature, dim=-1).cpu()
-        if logprobs[:, 0].isnan().any():  # the softmax spreads a NaN over its row
-            refuse_overflow(self._model.dtype)
-            raise FloatingPointError("the policy's logits are not finite")
-        seeds = [turn.prompt.noise_seed for turn in turns]
-        tokens = gumbel_argmax(logprobs.numpy(), seeds, [len(turn.token_ids) for turn in turns])
-        return tokens, logprobs.numpy()[range(len(tokens)), tokens].tolist()
 
 
 def _longest_with_fixed_positions(model: PreTrainedModel) -> float:

@@ -4,22 +4,19 @@ Queries are key heads × tokens × query heads of each × head size, and so is t
 values are key heads × tokens × head size.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from turncredit.policies.prefix_tree import Block
+from turncredit.policies.prefix_tree import Block
 
 
 class Visit(NamedTuple):
-    """One attention call, by a span of the packed tokens."""
+    """One attention call: a span of a forward pass's tokens attends to part of one block."""
 
     span: slice
     block: Block
@@ -29,7 +26,10 @@ class Visit(NamedTuple):
 
 
 class Packing:
-    """Leaves are packed in the tree's order, so the tokens below any block form one span."""
+    """The new tokens of many episodes laid out as one sequence, and the attention calls they need.
+
+    Leaves are packed in the tree's order, so the tokens below any block form one span.
+    """
 
     def __init__(self, unread: Mapping[Block, Sequence[int]]) -> None:
         paths = {leaf: leaf.path() for leaf in unread}
@@ -45,7 +45,7 @@ class Packing:
             self.token_ids += unread[leaf]
             self.positions += range(leaf.end, leaf.end + count)
             self.spans[leaf] = slice(start, start + count)
-            self.visits += _own_visits(leaf, self.spans[leaf], len(paths[leaf]) - 1)
+            self.visits += _leaf_visits(leaf, self.spans[leaf], len(paths[leaf]) - 1)
             for level, block in enumerate(paths[leaf][:-1]):
                 span = slice(shared[block].span.start if block in shared else start, start + count)
                 shared[block] = Visit(span, block, slice(len(block.token_ids)), level)
@@ -53,7 +53,7 @@ class Packing:
         self.levels = 1 + max(visit.level for visit in self.visits)
 
 
-def _own_visits(leaf: Block, span: slice, level: int) -> list[Visit]:
+def _leaf_visits(leaf: Block, span: slice, level: int) -> list[Visit]:
     old, new = len(leaf.token_ids), span.stop - span.start
     if new == 1:
         return [Visit(span, leaf, slice(old + 1), level)]
@@ -64,7 +64,11 @@ def _own_visits(leaf: Block, span: slice, level: int) -> list[Visit]:
 def tree_attention(
     packing: Packing, module: Any, query: Tensor, key: Tensor, value: Tensor, scaling: float
 ) -> tuple[Tensor, None]:
-    """Store the new keys and values, attend to each block, and merge by log-sum-exp."""
+    """Compute one layer's attention for packed tokens, each over the blocks of its own episode.
+
+    The new keys and values are first stored in the tree. Queries, keys, values and the output have
+    the shapes of Transformers' attention functions, for a batch of one.
+    """
     layer, new_states = module.layer_idx, torch.cat([key, value])
     for leaf, span in packing.spans.items():
         leaf.store(layer, new_states[:, :, span])
@@ -92,7 +96,10 @@ def tree_attention(
 def attend(
     queries: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool
 ) -> tuple[Tensor, Tensor]:
-    """The output and its log-sum-exp. If `causal`, the keys belong to the queries' own tokens."""
+    """Return attention's output over one block of keys, and the log-sum-exp of its scores.
+
+    If `causal`, the keys belong to the queries' own tokens.
+    """
     # The kernel behind `scaled_dot_product_attention`, which drops the log-sum-exp.
     flash = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu.default
     if causal:
@@ -107,9 +114,10 @@ def attend(
 def attend_each(
     queries: Tensor, blocks: Sequence[NDArray[np.float32]], scale: float
 ) -> tuple[Tensor, Tensor]:
-    """Each token attends to a block of its own: keys and values, stacked.
+    """Let each token attend to a block of its own, and return the outputs and log-sum-exps.
 
-    On matrices this small, NumPy's products take a third of the time of PyTorch's.
+    A block is its keys and values, stacked. On matrices this small, NumPy's products take a
+    third of the time of PyTorch's.
     """
     lengths = [block.shape[2] for block in blocks]
     starts = np.cumsum([0, *lengths[:-1]])

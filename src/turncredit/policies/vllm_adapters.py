@@ -1,4 +1,4 @@
-"""Adapters as vLLM is given them, and what a server then computes with them.
+"""Load LoRA adapters into a vLLM server, and measure how much of an update the server keeps.
 
 vLLM adds LoRA's term to an output that is already rounded, so in float16 a small update snaps back
 to the base. Each served adapter therefore gets further, random ranks, the dither, which move every
@@ -29,31 +29,36 @@ _SOME_MODULE = "model.layers.0.self_attn.o_proj"
 
 
 class ServedAdapters:
-    """Loads a model's adapters into a server. `folder` must outlast their use."""
+    """The adapters of one model that a job has loaded into a vLLM server.
+
+    The files that the server reads are written into `folder`, which must outlast their use.
+    """
 
     def __init__(self, client: VllmClient, model: Path, precision: str, folder: Path) -> None:
         self._client, self._model, self._folder = client, model, folder
-        self._is_dithered = precision == DITHERED_PRECISION
-        self._logprobs = cache(client.prompt_logprobs)  # the arms share the base's
+        self._precision, self._is_dithered = precision, precision == DITHERED_PRECISION
+        self._prompt_logprobs = cache(client.prompt_logprobs)  # the arms share the base's
         self._names: list[str] = []
 
     def arm(self, adapter: Path) -> str:
-        """Load an arm's adapter, and return the server's name for it."""
+        """Load a trained adapter, with the dither in float16, and return its name on the server."""
         if not self._is_dithered:
             self._names.append(self._client.load_adapter(adapter))
             return self._names[-1]
-        own = _read_factors(adapter)
-        dither = _dither(self._model, tuple(own))
+        trained = _read_factors(adapter)
+        dither = _dither(self._model, tuple(trained))
         joined = {}
-        for module, (down, up) in own.items():
+        for module, (down, up) in trained.items():
             more_down, more_up = dither[module]
             joined[module] = torch.cat([down, more_down]), torch.cat([up, more_up], dim=1)
         return self._load(joined)
 
     def base(self, any_arm: Path | None) -> str:
-        """Load the base policy: the dither of this arm's modules, or an adapter of zeros.
+        """Load an adapter that stands for the untrained policy, and return its name on the server.
 
-        vLLM's CPU backend gives a request without an adapter the adapter of another in its batch.
+        In float16 it is the dither of the modules that `any_arm` adapts, and otherwise it is zero.
+        The base needs an adapter since vLLM's CPU backend gives a request without one the adapter
+        of another request in its batch.
         """
         if self._is_dithered and any_arm:
             return self._load(_dither(self._model, tuple(_read_factors(any_arm))))
@@ -62,32 +67,49 @@ class ServedAdapters:
     def share_kept(
         self, arm: str, base: str, passages: Sequence[Sequence[int]], exact: Sequence[float]
     ) -> float:
-        """The slope of the arm's effect on the passages' log-probabilities, on its `exact` one."""
-        effect = self._on(arm, passages) - self._on(base, passages)
+        """Return the share of an update that survives the server's rounding, where 1 is all of it.
+
+        `arm` and `base` are names of loaded adapters. The share is the slope of the difference in
+        their log-probabilities of the `passages`, against that difference in float32, `exact`.
+        """
+        effect = self._score(arm, passages) - self._score(base, passages)
         expected = torch.tensor(exact, dtype=torch.float64)
         return float(effect @ expected / (expected @ expected))
 
     def precision(self) -> str:
-        """The server's, which it does not tell. Two ranks cancel unless it holds their last bit."""
+        """Find out which dtype the server computes in, since vLLM's API does not report it.
+
+        Each probe is an adapter of two large ranks that differ only in a low bit. They cancel if
+        the server's dtype cannot hold that bit.
+        """
         passage = [range(1, 17)]
-        absent, present = (self._on(self._cancelling(0, n), passage) for n in (0, 4))
+        absent, present = (self._score(self._cancelling(0, n), passage) for n in (0, 4))
         for name, size in (("bfloat16", 2**11), ("float16", 2**15)):
-            found = self._on(self._cancelling(size, 4), passage)
+            found = self._score(self._cancelling(size, 4), passage)
             if (found - absent).norm() < (found - present).norm():
                 return name
         return "float32"
 
+    def require_precision(self) -> None:
+        """Refuse a server that computes in another dtype than the experiment's `precision`."""
+        found = self.precision()
+        if found != self._precision:
+            raise InputError(
+                f"{self._client.url}: computes in {found}, but `precision` is {self._precision}. "
+                f"Start it with --dtype {self._precision}"
+            )
+
     def unload(self) -> None:
-        """Free the server of all that was loaded here."""
-        for name in dict.fromkeys(self._names):
+        """Remove from the server every adapter that this object has loaded."""
+        for name in self._names:
             self._client.unload_adapter(name)
 
-    def _on(self, name: str, passages: Sequence[Sequence[int]]) -> Tensor:
-        logprobs = [p for passage in passages for p in self._logprobs(name, tuple(passage))]
+    def _score(self, name: str, passages: Sequence[Sequence[int]]) -> Tensor:
+        logprobs = [p for passage in passages for p in self._prompt_logprobs(name, tuple(passage))]
         return torch.tensor(logprobs, dtype=torch.float64)
 
     def _cancelling(self, size: int, excess: int) -> str:
-        """Load an adapter of two equal ranks, whose weights are `size + excess` and `-size`."""
+        """Load an adapter of two parallel ranks, weighted by `size + excess` and by `-size`."""
         config = json.loads((self._model / "config.json").read_bytes())
         width, heads = config["hidden_size"], config["num_attention_heads"]
         inputs = heads * (config.get("head_dim") or width // heads)
@@ -128,7 +150,10 @@ def _read_factors(adapter: Path) -> Factors:
 
 @cache
 def _dither(model: Path, modules: tuple[str, ...]) -> Factors:
-    """Each output's share is in proportion to the length of its row of weights."""
+    """Return fixed random LoRA ranks that move each output of these modules by a rounding step.
+
+    An output's share is in proportion to the norm of its row of weights.
+    """
     factors = {}
     for file in sorted(model.glob("*.safetensors")):
         with safe_open(file, "pt") as weights:

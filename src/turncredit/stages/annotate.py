@@ -1,4 +1,4 @@
-"""Run a scheme's critic or judge on one seed's rollouts."""
+"""The stage that runs a credit scheme's critic or judge on one seed's rollouts."""
 
 from collections.abc import Callable, Iterable
 from functools import cache, partial
@@ -22,14 +22,26 @@ from turncredit.user_code import read_sources
 
 
 class AnnotateSettings(SchemeFiles):
+    """The settings of the stage `annotate`, for one scheme and one seed."""
+
     scheme: str
+    """The name of a built-in credit scheme, or the path of a user's file."""
     reward: str
+    """Which of an episode's scores the scheme is given as its reward."""
     track: Track = "turn_rewards"
-    sampled: GeneratedSample | FineTunedSample | OwnTasksSample  # the rollouts' settings
+    """What the scheme may see. With "terminal", per-turn scores and gold calls are hidden."""
+    sampled: GeneratedSample | FineTunedSample | OwnTasksSample
+    """The settings that the rollouts were sampled with, which give their seed and tasks."""
 
 
 def annotate(settings: AnnotateSettings, context: StageContext, out: Path) -> None:
-    """Its arms, and their controls, all share the result."""
+    """Run a credit scheme's `annotate` function, such as a judge, once on one seed's rollouts.
+
+    Every arm that uses the scheme, and each arm's shuffled control, shares the result.
+
+    Reads `rollouts`, `policy` (the model that sampled them) and `benchmark` (for gold calls).
+    Writes `annotations.parquet`, with the function's value for each episode.
+    """
     policy, seed = model_folder(context.inputs["policy"]), settings.sampled.seed
     imports = read_sources(settings.scheme).imports if settings.sources else ()
     if {"torch", "transformers"} & {name.partition(".")[0] for name in imports}:
@@ -56,7 +68,7 @@ def _withheld(task_id: str) -> GoldCalls:
 def _gold_calls_by_task(
     sampled: GeneratedSample | OwnTasksSample, folder: Path
 ) -> Callable[[str], GoldCalls]:
-    """The calls that solve each task, for schemes that are allowed an oracle."""
+    """Return a function from a task's id to the gold tool calls that solve the task."""
     if isinstance(sampled, OwnTasksSample):
         reference = open_benchmark(folder, sampled.tasks.source).reference
         return lambda task: _calls(action for step in reference(task) for action in step.actions)

@@ -9,12 +9,22 @@ from typing import Any
 
 @dataclass(frozen=True)
 class StageContext:
-    """`inputs` are in the artifact's key. The rest is not."""
+    """A stage's input folders, and the resources of the job that runs it.
+
+    Only the inputs are part of the key under which the stage's output is stored.
+    """
 
     inputs: Mapping[str, Path]
-    scratch: Path  # outlives an interruption, for this key and these very inputs
+    """The folders that earlier stages wrote, by the names that each stage's docstring lists."""
+    scratch: Path
+    """A folder for unfinished work. An interrupted stage finds it again when it is rerun."""
     device: str = "cpu"
+    """Where models run: "cpu" or "cuda"."""
     threads: int = 1
+    """How many CPU threads the stage may use."""
     vllm: Mapping[str, Any] = field(default_factory=dict)
-    job_end: ExitStack = field(default_factory=ExitStack)  # closed after the job's last artifact
-    notes: dict[str, Any] = field(default_factory=dict)  # what the stage adds to its record
+    """The experiment's `vllm` settings, which say how to start or reach a server."""
+    job_end: ExitStack = field(default_factory=ExitStack)
+    """Closed after the job's last seed, to free the models and servers that its seeds share."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """Facts that the stage adds to its output's record, such as the version of vLLM."""

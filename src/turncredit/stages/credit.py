@@ -1,9 +1,6 @@
-"""One arm's advantages for one seed's rollouts."""
+"""The stage that turns one seed's rollouts into one arm's advantage for every turn."""
 
-import json
 import random
-import subprocess
-import sys
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from importlib import import_module
@@ -26,58 +23,66 @@ from turncredit.credit.assign import (
 from turncredit.credit.checks import require_repeatable
 from turncredit.credit.group import Floats
 from turncredit.credit.profile import write_profile
-from turncredit.credit.storage import (
-    ANNOTATIONS_FILE,
-    CREDIT_FILE,
-    read_annotations,
-    read_credit,
-    write_credit,
-)
+from turncredit.credit.storage import ANNOTATIONS_FILE, CREDIT_FILE, read_annotations, write_credit
 from turncredit.episodes.record import Episode
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
-from turncredit.errors import InputError
 from turncredit.section import Section
 from turncredit.seeding import seed_from
 from turncredit.stages.context import StageContext
 from turncredit.user_code import is_user_file, load_keyed
 
-_repeated_elsewhere = set[str]()  # once a job is enough, since an interpreter is slow to start
-
 
 class SchemeFiles(Section):
-    """What keys a user's scheme. A built-in has neither."""
+    """The hashes of a user's credit scheme and its data, so that an edit to either reruns it.
 
-    sources: dict[str, str] = Field({})  # its digest, and those of the modules that it imports
-    files: dict[str, str] = Field({})  # the hashes of its data
-    folders: list[str] = Field([])  # of which those are all the files
+    All the fields are empty for a built-in scheme.
+    """
+
+    sources: dict[str, str] = Field({})
+    """The digest of the scheme's file, and of each of the user's modules that it imports."""
+    files: dict[str, str] = Field({})
+    """The SHA-256 of each data file that the scheme may read, by path."""
+    folders: list[str] = Field([])
+    """The data folders whose every file is listed in `files`."""
 
 
 class CreditSettings(SchemeFiles):
+    """The settings of the stage `credit`, for one arm and one seed."""
+
     rule: CreditRule
+    """The arm's reward, its credit scheme with any options, and controls such as a shuffle."""
     seed: int
-    # Longer episodes are left out of the update, and so of their groups. None: none can be longer.
+    """The seed of the rollouts, from which the global random generators are seeded."""
     max_tokens: int | None = Field(None, exclude_if=lambda limit: limit is None)
+    """Longer episodes are not trained on, and so are left out of their groups. None: no limit."""
 
 
 def credit(settings: CreditSettings, context: StageContext, out: Path) -> None:
-    """A user's scheme runs again, to show that it repeats. The first time, in a new interpreter."""
-    scheme, inputs = settings.rule.scheme, context.inputs
-    episodes = read_episodes(inputs["rollouts"] / EPISODES_FILE)
-    first = _assign(settings, episodes, inputs, out)
-    if is_user_file(scheme):
-        alike = repr((settings.sources, settings.files, settings.rule.options))
-        again = _assign if alike in _repeated_elsewhere else _assign_elsewhere
-        with TemporaryDirectory() as apart:
-            require_repeatable(
-                scheme, episodes, first, again(settings, episodes, inputs, Path(apart))
-            )
-        _repeated_elsewhere.add(alike)
+    """Compute one arm's advantage for every turn of one seed's training rollouts.
+
+    A user's scheme is loaded and run a second time, and is refused if its advantages differ.
+
+    Reads `rollouts`, and `annotations` if the scheme has an `annotate` function.
+    Writes `advantages.parquet`, with a row for each episode, and `credit.json`, which summarises
+    how the credit is spread over turns.
+    """
+    episodes = read_episodes(context.inputs["rollouts"] / EPISODES_FILE)
+    first = _assign(settings, episodes, context.inputs, out)
+    if is_user_file(settings.rule.scheme):
+        with TemporaryDirectory() as discarded:
+            second = _assign(settings, episodes, context.inputs, Path(discarded))
+        require_repeatable(settings.rule.scheme, episodes, first, second)
 
 
 def load_scheme(
     name: str, keyed: SchemeFiles, seed: int, only: str | None = None, given: Iterable[Path] = ()
 ) -> ModuleType:
-    """In the same state each time, so that a scheme gives the same values to its controls."""
+    """Seed the global random generators, and load a built-in credit scheme or a user's file.
+
+    Each call starts from the same state, so that an arm and its shuffle get the same values.
+    With `only`, a user's file is checked against the hashes of just that function's code. `given`
+    lists further folders that it may read.
+    """
     random.seed(seed_from("scheme", seed))
     np.random.seed(seed_from("scheme", seed) % 2**32)  # noqa: NPY002
     if is_user_file(name):
@@ -94,37 +99,13 @@ def _assign(
     limit = settings.max_tokens or inf
     kept = [index for index, episode in enumerate(episodes) if episode.token_count <= limit]
     trained, annotations = [episodes[i] for i in kept], [annotations[i] for i in kept if annotated]
-    given = assign_credit(trained, deepcopy(rule), scheme, deepcopy(annotations))
-    write_profile(given, groups_in(trained, rule, annotations), scheme, out)
-    credits = [
+    assigned = assign_credit(trained, deepcopy(rule), scheme, deepcopy(annotations))
+    write_profile(assigned, groups_in(trained, rule, annotations), scheme, out)
+    credits = [  # an overlong episode keeps these zeros
         Credit(e.task_id, e.replicate, float(reward), 0.0, np.zeros(len(e.turns)), False)
         for e, reward in zip(episodes, rewards_of(episodes, rule.reward), strict=True)
     ]
-    for index, own in zip(kept, given, strict=True):
-        credits[index] = own
+    for index, episode_credit in zip(kept, assigned, strict=True):
+        credits[index] = episode_credit
     write_credit(credits, out / CREDIT_FILE)
     return [credit.turn_advantages for credit in credits]
-
-
-def _assign_elsewhere(
-    settings: CreditSettings, episodes: list[Episode], inputs: Mapping[str, Path], out: Path
-) -> list[Floats]:
-    """Forked jobs share their objects' addresses, on which the order of a set can depend."""
-    told = json.dumps([settings.model_dump(mode="json"), dict(inputs), out], default=str)
-    command = [sys.executable, "-P", "-m", __name__]
-    run = subprocess.run(command, input=told.encode(), capture_output=True)
-    if run.returncode:
-        cause = run.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise InputError(f"{settings.rule.scheme}: a second run, in a new process, failed. {cause}")
-    return [credit.turn_advantages for credit in read_credit(out / CREDIT_FILE)]
-
-
-def _assign_as_told() -> None:
-    settings, names, out = json.load(sys.stdin)
-    inputs = {name: Path(folder) for name, folder in names.items()}
-    episodes = read_episodes(inputs["rollouts"] / EPISODES_FILE)
-    _assign(CreditSettings(**settings), episodes, inputs, Path(out))
-
-
-if __name__ == "__main__":
-    _assign_as_told()

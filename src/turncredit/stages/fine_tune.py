@@ -1,4 +1,4 @@
-"""Warm-start a pretrained model on a benchmark's reference trajectories. No error is planted."""
+"""The stage that fine-tunes a pretrained model on a benchmark's gold trajectories."""
 
 import logging
 import sys
@@ -27,7 +27,14 @@ _NO_LIMITS = SamplingSettings.model_construct(
 
 
 def fine_tune(settings: TuningSettings, context: StageContext, out: Path) -> None:
-    """Save the model, trained on those references that pass."""
+    """Fine-tune a small pretrained model on gold trajectories, so that it earns some reward.
+
+    It trains on the tasks that are set aside for this, where the gold trajectory passes the
+    verifier. No mistakes are planted.
+
+    Reads `model` and `benchmark`.
+    Writes the fine-tuned model and its tokenizer, in Transformers' format.
+    """
     folder = model_folder(context.inputs["model"])
     benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks)
     rendering = ShortRendering(folder, settings.result_tokens)
@@ -42,14 +49,14 @@ def fine_tune(settings: TuningSettings, context: StageContext, out: Path) -> Non
 
 
 def demonstrate(benchmark: Benchmark, task_id: str, rendering: ShortRendering) -> Episode:
-    """The reference, spoken through the rollout loop, so that it reads like a sampled episode."""
+    """Play a task's gold trajectory through the rollout loop, as though a model had sampled it."""
     environment = benchmark.environment(task_id)
     dialogue = ShortDialogue(environment, rendering)
-    talk = play(environment, dialogue, _NO_LIMITS, task_id=task_id, seed=0, replicate=0)
-    next(talk)
+    playing = play(environment, dialogue, _NO_LIMITS, task_id=task_id, seed=0, replicate=0)
+    next(playing)
     try:
         for step in benchmark.reference(task_id):
-            talk.send(Sample(rendering.turn_ids(step), ()))
+            playing.send(Sample(rendering.turn_ids(step), ()))
     except StopIteration as end:
         episode: Episode = end.value
         return episode

@@ -1,4 +1,4 @@
-"""The cast of episodes on generated requests, in the compact rendering."""
+"""The tasks on which a miniature is sampled: customers' requests that we generate."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -17,10 +17,11 @@ from turncredit.stages.sample import BatchTasks, Stream
 
 
 def batch_tasks(settings: GeneratedSample, context: StageContext) -> BatchTasks:
-    """The requests that the settings stand for, each with its customer."""
+    """Generate the requests of a miniature's batch, with a way to begin an episode on each."""
     folder = context.inputs["benchmark"]
     world = open_world(settings.benchmark, folder)
-    tasks = _tasks(batch := RequestBatch(**dict(settings)), folder)
+    batch = RequestBatch(**dict(settings))
+    tasks = _tasks(batch, folder)
     tokenizer = WordTokenizer(world.vocabulary)
 
     def begin(task_id: str, replicate: int, stream: Stream) -> tuple[Environment, Dialogue]:
@@ -34,11 +35,11 @@ def batch_tasks(settings: GeneratedSample, context: StageContext) -> BatchTasks:
 @lru_cache(maxsize=1)  # in evaluation, all of a job's seeds share the tasks
 def _tasks(batch: RequestBatch, folder: Path) -> dict[str, tuple[Any, Callable[[], Environment]]]:
     world = open_world(batch.benchmark, folder)
-    return {
-        request.id: (request, world.environments(request)) for request in batch.generate(folder)
-    }
+    requests = batch.generate(folder)
+    return {request.id: (request, world.environments(request)) for request in requests}
 
 
 @lru_cache(maxsize=1)
 def _prompt_caches(*fixed_by: Hashable) -> dict[str, PromptCache]:
+    """Return each task's cache of prompts, which lasts for as long as the arguments stay equal."""
     return defaultdict(dict)

@@ -1,4 +1,4 @@
-"""The mean gradient of one arm's credit on a large sample, and how it lies to the true one."""
+"""The stage that measures how well an arm's mean gradient matches the true policy gradient."""
 
 from functools import partial
 from pathlib import Path
@@ -27,26 +27,34 @@ from turncredit.training.update import Trainer
 _MEAN_FILE = "mean.safetensors"
 
 
-def gradient(told: GradientSettings, context: StageContext, out: Path) -> None:
-    """Without the input `truth`, this is the true gradient, and its mean is kept."""
+def gradient(settings: GradientSettings, context: StageContext, out: Path) -> None:
+    """Estimate the policy gradient that one arm's credit gives, from a large sample of episodes.
+
+    Reads `rollouts`, `credit`, `policy`, and optionally `truth`: this stage's output for the
+    credit that defines the true gradient.
+    Writes `gradient.json`, with the gradient's signal, noise and reliability. With `truth`, that
+    file also has the cosine to the true gradient and the gain predicted for an update. Without
+    it, the mean gradient is written to `mean.safetensors`, for others to be compared with.
+    """
     episodes = read_episodes(context.inputs["rollouts"] / EPISODES_FILE)
     credits = [c.turn_advantages for c in read_credit(context.inputs["credit"] / CREDIT_FILE)]
-    base = load_policy(model_folder(context.inputs["policy"]), context.device, told.precision)
-    model = with_fresh_adapter(base, told.update, told.seed)
-    of = partial(policy_gradient, Trainer(model, told.update, told.temperature))
-    size = told.batch.episodes_per_task * TASKS_A_SAMPLE
+    base = load_policy(model_folder(context.inputs["policy"]), context.device, settings.precision)
+    model = with_fresh_adapter(base, settings.update, settings.seed)
+    compute = partial(policy_gradient, Trainer(model, settings.update, settings.temperature))
+    size = settings.batch.episodes_per_task * TASKS_A_SAMPLE
     starts = range(0, len(episodes) - size + 1, size)
-    samples = np.array([of(episodes[s : s + size], credits[s : s + size]) for s in starts])
-    own = MeanGradient.of(samples)
-    found = {"variance": own.variance, "signal": own.signal, "noise": own.noise}
-    found["reliability"] = own.reliability
+    samples = np.array([compute(episodes[s : s + size], credits[s : s + size]) for s in starts])
+    estimate = MeanGradient.of(samples)
+    found = {"variance": estimate.variance, "signal": estimate.signal, "noise": estimate.noise}
+    found["reliability"] = estimate.reliability
     if folder := context.inputs.get("truth"):
         known = read_json(folder / GRADIENT_FILE, GRADIENT_FORMAT)
         mean = load_file(folder / _MEAN_FILE)["mean"]
-        gain = gain_of_a_sign_step(samples, mean, max(1, round(told.batch.tasks / TASKS_A_SAMPLE)))
-        found["cosine"] = own.cosine(MeanGradient(mean, known["variance"], known["signal"]))
-        found["predicted_gain"] = gain * told.update.learning_rate * told.update.epochs
+        samples_a_batch = max(1, round(settings.batch.tasks / TASKS_A_SAMPLE))
+        gain = gain_of_a_sign_step(samples, mean, samples_a_batch)
+        found["cosine"] = estimate.cosine(MeanGradient(mean, known["variance"], known["signal"]))
+        found["predicted_gain"] = gain * settings.update.learning_rate * settings.update.epochs
         found["true_reliability"] = known["reliability"]
     else:
-        save_file({"mean": own.mean}, out / _MEAN_FILE, {"format": GRADIENT_FORMAT})
+        save_file({"mean": estimate.mean}, out / _MEAN_FILE, {"format": GRADIENT_FORMAT})
     (out / GRADIENT_FILE).write_bytes(to_json(found, GRADIENT_FORMAT))

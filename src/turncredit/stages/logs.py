@@ -1,4 +1,4 @@
-"""Replay and measure the result files that config names."""
+"""The stage that measures verifier density in the user's own logs of episodes."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,17 +16,31 @@ from turncredit.store.record import damage_to
 
 
 class SurveySettings(Section):
+    """Which of the user's logs to measure, and how to read them. None leaves it to the file."""
+
     paths: list[str]
-    files: dict[str, str]  # the hash of each that is read
+    """The result files, or folders of them, as config lists them under `logs`."""
+    files: dict[str, str]
+    """The SHA-256 of each file that is read, by path."""
     scores: ScoreKind | None = None
+    """Whether the turns' scores are running totals, or what each turn added."""
     fields: dict[str, str] | None = None
+    """The dotted path at which the records keep a field, for fields with unusual names."""
     success_at: float | None = None
+    """The least reward of a successful episode."""
     scores_per: ScoreUnit | None = None
+    """What has an entry in a list of scores: each turn, each turn with a call, or each call."""
     rows: RowKind | None = None
+    """Whether each row is a whole episode, or one step with the history so far."""
 
 
 def logs(settings: SurveySettings, context: StageContext, out: Path) -> None:
-    """Each episode's measures, and the report that `turncredit vd` would give."""
+    """Measure k, C and V_d in the user's logs, as the command `turncredit vd` does.
+
+    Reads the files in `settings.paths`, and each benchmark that they need, under its own name.
+    Writes `measures.parquet` and `episodes.csv`, with a row for each episode, and `vd.json`, the
+    report.
+    """
     survey = survey_of(settings, context.inputs)
     write_measures(survey.measures, out / MEASURES_FILE)
     (out / VD_FILE).write_bytes(to_json(vd_report(survey), VD_FORMAT))
@@ -34,7 +48,7 @@ def logs(settings: SurveySettings, context: StageContext, out: Path) -> None:
 
 
 def survey_of(settings: SurveySettings, benchmarks: Mapping[str, Path]) -> Survey:
-    """Of the very files that the key holds."""
+    """Read and measure the user's logs, and refuse any file that no longer has its listed hash."""
     reading = ReadOptions(
         settings.scores,
         settings.fields or {},

@@ -1,4 +1,7 @@
-"""Measure episodes: their k and C, and their first errors against the benchmark's references."""
+"""The stages that measure episodes: their k and C, and where a failed one first went wrong.
+
+k counts the turns that the verifier's score responds to, and C the steps that the task needs.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -26,31 +29,47 @@ from turncredit.stages.context import StageContext
 
 
 class ReferenceSettings(Section):
+    """The settings of a stage that replays the gold trajectories of a benchmark's own tasks."""
+
     tasks: TaskSource
+    """The benchmark, and which categories of its tasks."""
 
 
 class DensitySettings(Section):
+    """The settings of the stage `density`, which measures each episode's k and C."""
+
     k_counts_writes: bool
+    """Whether k counts the turns that change state, as on BFCL, or follows the score's rises."""
 
 
 def references(settings: ReferenceSettings, context: StageContext, out: Path) -> None:
-    """Replay the reference trajectory of each of a benchmark's own tasks, one call a turn."""
+    """Replay the gold trajectory of each of a benchmark's own tasks, with one call in each turn.
+
+    Reads `benchmark`.
+    Writes `episodes.parquet`, with an episode for each task.
+    """
     benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks)
     episodes = [_reference(benchmark, task) for task in benchmark.task_facts()]
     write_episodes(episodes, out / EPISODES_FILE)
 
 
 def density(settings: DensitySettings, context: StageContext, out: Path) -> None:
-    """k and C of every episode in the inputs."""
+    """Measure k and C, whose ratio is the verifier density V_d, in sampled or gold episodes.
+
+    Reads `episodes.parquet` in every input, whatever its name.
+    Writes `measures.parquet`, with a row for each episode.
+    """
     write_measures(measure_episodes(context.inputs, settings.k_counts_writes), out / MEASURES_FILE)
 
 
 def first_errors(settings: ReferenceSettings, context: StageContext, out: Path) -> None:
-    """A base policy's evaluation episodes without their tokens, and each failure's first error."""
-    benchmark, episodes = (
-        open_benchmark(context.inputs["benchmark"], settings.tasks),
-        _read(context),
-    )
+    """Find where each failed episode on a benchmark's own tasks first left the gold trajectory.
+
+    Reads `benchmark`. Every other input is one seed's evaluation of the base policy.
+    Writes `first_errors.json`, and the episodes without their tokens as `base_episodes.parquet`.
+    """
+    benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks)
+    episodes = _read(context)
     write_episodes(list(map(_without_tokens, episodes)), out / BASE_EPISODES_FILE)
     reference = cache(partial(_reference, benchmark))
     failures = [
@@ -62,8 +81,13 @@ def first_errors(settings: ReferenceSettings, context: StageContext, out: Path) 
 
 
 def first_mistakes(settings: RequestBatch, context: StageContext, out: Path) -> None:
-    """The mechanism of the first mistake in each failure on generated requests."""
-    world = open_world(settings.benchmark, folder := context.inputs["benchmark"])
+    """Classify the first mistake, such as a wrong write, in each of a miniature's failed episodes.
+
+    Reads `benchmark`. Every other input is an evaluation on the requests that `settings` generate.
+    Writes `mistakes.json`, with the kind of mistake for each failure.
+    """
+    folder = context.inputs["benchmark"]
+    world = open_world(settings.benchmark, folder)
     references = {}
     for request in settings.generate(folder):
         steps = [
@@ -92,7 +116,7 @@ def _name_of(episode: Episode) -> dict[str, object]:
 
 
 def measure_episodes(folders: Mapping[str, Path], k_counts_writes: bool) -> list[Measures]:
-    """In the order of the folders' names."""
+    """Return k and C of each episode in these named folders, in the order of the names."""
     return [
         measure(episode, k_counts_writes)
         for _, folder in sorted(folders.items())

@@ -1,8 +1,7 @@
-"""An engine on PyTorch, for one artifact."""
+"""Open a PyTorch engine for one batch of episodes."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 
 from turncredit.policies.interface import Engine, Speaker
 from turncredit.policies.loading import borrow_policy
@@ -15,13 +14,11 @@ from turncredit.stages.context import StageContext
 def open_engine(
     settings: SampleSettings, context: StageContext, speakers: Mapping[str, Speaker], slots: int
 ) -> Iterator[Engine]:
-    """Load each speaker's model in this process."""
-    load = partial(
-        borrow_policy, device=context.device, precision=settings.precision, job_end=context.job_end
-    )
-    yield TorchEngine(
-        {
-            name: TorchSampler(load(s.model, adapter=s.adapter), s.temperature, s.stop_ids, slots)
-            for name, s in speakers.items()
-        }
-    )
+    """Load each speaker's model and adapter in this process, and yield an engine on them."""
+    samplers = {}
+    for name, speaker in speakers.items():
+        model = borrow_policy(
+            speaker.model, context.device, settings.precision, context.job_end, speaker.adapter
+        )
+        samplers[name] = TorchSampler(model, speaker.temperature, speaker.stop_ids, slots)
+    yield TorchEngine(samplers)

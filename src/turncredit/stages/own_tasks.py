@@ -1,4 +1,4 @@
-"""The cast of a chat model's episodes on a benchmark's own tasks."""
+"""The tasks on which a pretrained model is sampled: those that come with a benchmark."""
 
 import logging
 from collections.abc import Mapping
@@ -27,10 +27,13 @@ log = logging.getLogger(__name__)
 
 
 def batch_tasks(settings: OwnTasksSample, context: StageContext) -> BatchTasks:
-    """In the model's own chat template, or if it is fine-tuned, in the short rendering."""
+    """Choose a batch's tasks among a benchmark's own, with a way to begin an episode on each.
+
+    A model reads its own chat template, unless we fine-tuned it on the short rendering.
+    """
     benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks.source)
     if isinstance(settings, FineTunedSample):
-        return _in_short(settings, context, benchmark)
+        return _fine_tuned_tasks(settings, context, benchmark)
     template = ChatTemplate(model_folder(context.inputs["policy"]), **dict(settings.model))
     user, speaker = settings.user, None
     if user:
@@ -50,7 +53,9 @@ def batch_tasks(settings: OwnTasksSample, context: StageContext) -> BatchTasks:
     return BatchTasks(tasks, template.stop_ids, begin, speaker)
 
 
-def _in_short(settings: FineTunedSample, context: StageContext, benchmark: Benchmark) -> BatchTasks:
+def _fine_tuned_tasks(
+    settings: FineTunedSample, context: StageContext, benchmark: Benchmark
+) -> BatchTasks:
     rendering = ShortRendering(context.inputs["policy"], settings.result_tokens)
     parts = set_aside(benchmark.task_facts(), **dict(settings.set_aside))
 
@@ -65,7 +70,7 @@ def _in_short(settings: FineTunedSample, context: StageContext, benchmark: Bench
 def _task_ids(
     settings: OwnTasksSample, context: StageContext, facts: Mapping[str, TaskFacts]
 ) -> list[str]:
-    """Those among `facts` that the batch's purpose calls for."""
+    """Choose the ids of the held-out, screening or training tasks, among the keys of `facts`."""
     split, count = settings.tasks, settings.shape.tasks
     sets = held_out_sets(facts, split, settings.held_out_tasks, settings.held_out_set)
     if settings.purpose == "held_out":

@@ -1,4 +1,4 @@
-"""Measure a benchmark's public logs: from a folder, else downloaded, else as committed."""
+"""The stage that measures verifier density in other people's published logs of episodes."""
 
 import shutil
 from collections.abc import Mapping
@@ -24,16 +24,22 @@ _REMEDY = "`python -m turncredit.pipeline.remeasure` makes it from the logs"
 
 
 class PublicLogSettings(Supply):
+    """Which public logs of one benchmark to measure, and where they may be got."""
+
     benchmark: str
+    """The benchmark whose episodes the logs hold."""
     logs: list[tuple[str, PublicLog]]
-    files: dict[str, str]  # the hash of each, by its address
-    committed: str | None = None  # the hash of the committed measures
+    """Each log's name, with its entry in config/public_logs.yaml."""
+    files: dict[str, str]
+    """The SHA-256 of each of the logs' files, by its URL."""
+    committed: str | None = None
+    """The SHA-256 of the logs' measures that are committed with the project, if there are any."""
 
     @classmethod
     def of(
         cls, benchmark: str, logs: Mapping[str, PublicLog], supply: Supply, committed: str | None
     ) -> "PublicLogSettings":
-        """From a benchmark's part of config/public_logs.yaml."""
+        """Build the stage's settings from one benchmark's entries in config/public_logs.yaml."""
         files = {url: sha256 for log in logs.values() for url, sha256 in log.files.items()}
         listed = list(logs.items())
         return cls(
@@ -42,13 +48,20 @@ class PublicLogSettings(Supply):
 
 
 def logs(settings: PublicLogSettings, context: StageContext, out: Path) -> None:
-    """The key does not hold the route that was taken, since each gives the same measures."""
+    """Measure k and C in every episode of one benchmark's public logs.
+
+    The logs come from `settings.folder`, or else are downloaded. Failing both, the measures that
+    are committed with the project are used, which give the same numbers.
+
+    Reads each benchmark that the logs need, under its own name.
+    Writes `measures.parquet`, with a row for each episode.
+    """
     pool = measured(settings, context.inputs.__getitem__) or _committed(settings)
     write_pool(pool, out / MEASURES_FILE)
 
 
 def measured(settings: PublicLogSettings, benchmarks: Benchmarks) -> Pool | None:
-    """Afresh. None, unless every file can be had."""
+    """Measure public logs from their files. Return None if any file cannot be found or fetched."""
     local = by_hash(Path(settings.folder).expanduser()) if settings.folder else {}
     found: dict[str, Path] = {}
     for url, sha256 in settings.files.items():
@@ -57,8 +70,8 @@ def measured(settings: PublicLogSettings, benchmarks: Benchmarks) -> Pool | None
             return None
         found[url] = file
     routes = {FROM_FOLDER if sha256 in local else DOWNLOADED for sha256 in settings.files.values()}
-    each = [_measure(name, log, found, benchmarks) for name, log in settings.logs]
-    return Pool(f"measured on {' and '.join(sorted(routes))}", each)
+    measures = [_measure(name, log, found, benchmarks) for name, log in settings.logs]
+    return Pool(f"measured on {' and '.join(sorted(routes))}", measures)
 
 
 def _measure(
@@ -82,7 +95,10 @@ def _measure(
 
 
 def _renumbered(episode: Measures, dropped: int | None) -> Measures:
-    """So that a task's episodes are resampled together, whichever release they are from."""
+    """Give an episode the id that its task has in the benchmark's release that dropped a task.
+
+    A task's episodes are then resampled together, whichever release their log is from.
+    """
     if dropped is None or (number := int(episode.task_id)) < dropped:
         return episode
     return replace(episode, task_id=str(number - 1) if number > dropped else "dropped")

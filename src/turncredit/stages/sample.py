@@ -1,4 +1,4 @@
-"""Sample one seed's episodes: the training rollouts, a screen or an evaluation."""
+"""The stages that sample one seed's episodes: training rollouts, a screen or an evaluation."""
 
 import logging
 import shutil
@@ -7,7 +7,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -27,39 +27,54 @@ from turncredit.training.diagnostics import KEPT_FILE, read_diagnostics
 
 log = logging.getLogger(__name__)
 Name = tuple[str, str, int]  # policy, task and replicate
-Stream = Sequence[str | int]
+Stream = Sequence[str | int]  # names an episode's random numbers. Empty: the usual ones
 _SECONDS_BETWEEN_REPORTS = 30
 _BATCHES_A_GROUP = 4  # with more, slots idle less and an interruption loses more
 
 
 @dataclass(frozen=True)
 class BatchTasks:
-    """The tasks of a batch, and who takes part in an episode besides the agent."""
+    """The tasks that a batch samples, with all that is needed to begin an episode on one."""
 
     task_ids: Sequence[str]
-    stop_ids: Sequence[int]  # the agent's
-    # By task, replicate and stream of random numbers.
+    stop_ids: Sequence[int]
+    """The tokens that end a turn of the agent's."""
     begin: Callable[[str, int, Stream], tuple[Environment, Dialogue]]
+    """Makes an episode's environment and dialogue, from its task, replicate and stream."""
     user: Speaker | None = None
-    prompt_caches: Mapping[str, PromptCache] | None = (
-        None  # by task, if nothing but the agent is random
-    )
+    """The model that plays the user, if one does."""
+    prompt_caches: Mapping[str, PromptCache] | None = None
+    """A cache for `play_cached` by task, if nothing but the agent is random."""
 
 
 class PartSettings(Section):
+    """The settings of the stage `from_batch`, which takes one policy out of a common batch."""
+
     policy: str
+    """The name of an arm, or "base"."""
 
 
 def sample(settings: SampleSettings, context: StageContext, out: Path) -> None:
-    """One policy's episodes."""
-    (episodes,) = sample_batch(
-        settings, context, {"policy": context.inputs.get("adapter")}
-    ).values()
-    write_episodes(episodes, out / EPISODES_FILE)
+    """Sample one policy's episodes for one seed, for training, evaluation or a screen of tasks.
+
+    Reads `policy` (the base model) and `benchmark`. Optional inputs are `adapter` (an arm's
+    update), `user` (the model that plays the user) and `screen` (earlier episodes, whose tasks
+    with varying rewards are preferred for training).
+    Writes `episodes.parquet`, which has no rows if the adapter's update diverged.
+    """
+    episodes = sample_batch(settings, context, {"policy": context.inputs.get("adapter")})
+    write_episodes(episodes["policy"], out / EPISODES_FILE)
 
 
 def common_batch(settings: SampleSettings, context: StageContext, out: Path) -> None:
-    """A seed's base and arms in one batch. On vLLM, two batches are not comparable."""
+    """Evaluate one seed's base policy and all its arms in one batch, as vLLM requires.
+
+    vLLM does not repeat bit for bit, so arms from separate batches would not be comparable.
+
+    Reads `policy`, `benchmark`, `adapter/ARM` for each arm, and `user` if a model plays the user.
+    Writes `POLICY.parquet` for each policy. For an arm that was trained in 16 bits it also writes
+    `ARM.kept.json`, with the share of the update that the server kept.
+    """
     adapters = {name: context.inputs.get(f"adapter/{name}") for name in settings.policies}
     for name, episodes in sample_batch(settings, context, adapters).items():
         write_episodes(episodes, out / f"{name}.parquet")
@@ -68,14 +83,21 @@ def common_batch(settings: SampleSettings, context: StageContext, out: Path) -> 
 
 
 def from_batch(settings: PartSettings, context: StageContext, out: Path) -> None:
-    """One policy's part of a common batch, in the place where every engine's evaluations lie."""
+    """Copy one policy's episodes out of a common batch, so that they look like any evaluation.
+
+    Reads `batch`, the output of `common_batch`.
+    Writes `episodes.parquet`, and `kept.json` if the batch has one for this policy.
+    """
     shutil.copyfile(context.inputs["batch"] / f"{settings.policy}.parquet", out / EPISODES_FILE)
     if (kept := context.inputs["batch"] / f"{settings.policy}.{KEPT_FILE}").exists():
         shutil.copyfile(kept, out / KEPT_FILE)
 
 
 def parts_of(settings: SampleSettings) -> tuple[str, str]:
-    """The modules of its tasks and its engine, loaded by name so as to stay out of other keys."""
+    """Name the module that chooses a batch's tasks, and the module that opens its engine.
+
+    They are imported by name, so that an edit to one outdates only the episodes that used it.
+    """
     tasks = "generated" if isinstance(settings, GeneratedSample) else "own_tasks"
     return f"{__package__}.{tasks}", f"{__package__}.on_{settings.engine}"
 
@@ -83,7 +105,12 @@ def parts_of(settings: SampleSettings) -> tuple[str, str]:
 def sample_batch(
     settings: SampleSettings, context: StageContext, adapters: Mapping[str, Path | None]
 ) -> dict[str, list[Episode]]:
-    """Each policy's episodes. An arm whose update diverged has none, and the tables say so."""
+    """Sample several policies on the same tasks, and return each one's episodes by its name.
+
+    `adapters` maps a policy's name to its adapter's folder, or to None for the base model. A
+    policy whose update diverged gets no episodes. Finished episodes are saved in the scratch
+    folder, from which an interrupted call resumes.
+    """
     usable = {n: a for n, a in adapters.items() if not (a and read_diagnostics(a)["diverged"])}
     if not usable:
         return {policy: [] for policy in adapters}
@@ -114,9 +141,8 @@ def _play(
     done: set[Name],
 ) -> Iterator[dict[Name, Episode]]:
     limits, model = settings.sampling, model_folder(context.inputs["policy"])
-    speakers = {
-        n: Speaker(model, a, limits.temperature, tasks.stop_ids) for n, a in adapters.items()
-    }
+    base = Speaker(model, None, limits.temperature, tasks.stop_ids)
+    speakers = {name: replace(base, adapter=adapter) for name, adapter in adapters.items()}
     if tasks.user:
         speakers[USER] = tasks.user
 
@@ -134,12 +160,12 @@ def _play(
     open_engine = import_module(parts_of(settings)[1]).open_engine
     with open_engine(settings, context, speakers, slots) as engine:
         plays = ((name, begin(*name)) for name in names if name not in done)
-        if engine.in_lockstep:
-            # The miniature is as fast in a batch that has thinned out, so it needs no refills.
+        if on_vllm:  # which never repeats bit for bit, so groups would gain nothing
+            yield from roll_out(engine, plays, slots)
+        else:
+            # A miniature is as fast in a batch that has thinned out, so it needs no refills.
             batches = _BATCHES_A_GROUP if settings.model else 1
             yield from roll_out_in_groups(engine, plays, slots, batches * slots)
-        else:
-            yield from roll_out(engine, plays, slots)
 
 
 def _save(ended: Mapping[Name, Episode], scratch: Path) -> None:
@@ -154,6 +180,5 @@ def _save(ended: Mapping[Name, Episode], scratch: Path) -> None:
 def _saved_episodes(scratch: Path) -> Iterator[tuple[Name, Episode]]:
     for file in sorted(scratch.glob("*/*.parquet")):
         with suppress(InputError):  # a file that was cut short lacks Parquet's footer
-            yield from (
-                ((file.parent.name, e.task_id, e.replicate), e) for e in read_episodes(file)
-            )
+            for episode in read_episodes(file):
+                yield (file.parent.name, episode.task_id, episode.replicate), episode

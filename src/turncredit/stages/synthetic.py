@@ -1,4 +1,4 @@
-"""One condition of one of the synthetic sweeps."""
+"""The stage that runs the paper's synthetic experiments, on a toy task with a tiny network."""
 
 from pathlib import Path
 
@@ -9,10 +9,17 @@ from turncredit.stages.context import StageContext
 
 
 class SweepSettings(Section):
+    """The settings of the stage `synthetic`: one condition of one sweep on the toy task."""
+
     kind: str
+    """Which of the paper's sweeps this is: over the chain's length, or over V_d."""
     sweep: Sweep
+    """The toy task, the network, its training and the seeds, for this condition."""
 
 
 def synthetic(settings: SweepSettings, context: StageContext, out: Path) -> None:
-    """Train the toy's arms on every seed."""
+    """Train every arm on the synthetic task, for each seed and each point of one sweep.
+
+    Reads no inputs. Writes `sweep.parquet`, with the return that each arm reached.
+    """
     write_sweep(run_sweep(settings.kind, settings.sweep), out / SWEEP_FILE)

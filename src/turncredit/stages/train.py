@@ -1,4 +1,4 @@
-"""One arm's update for one seed. The trainer sees advantages, and never which arm they are from."""
+"""The stage that makes one GRPO update. It sees advantages, and never which arm they are from."""
 
 import logging
 from dataclasses import asdict
@@ -22,34 +22,39 @@ from turncredit.training.update import update
 log = logging.getLogger(__name__)
 
 
-def train(told: TrainSettings, context: StageContext, out: Path) -> None:
-    """With an `adapter` among its inputs, the update continues that one."""
+def train(settings: TrainSettings, context: StageContext, out: Path) -> None:
+    """Train a LoRA adapter with one GRPO update, on one seed's rollouts and one arm's advantages.
+
+    Reads `policy`, `rollouts` and `credit`. With the optional input `adapter`, the update
+    continues that adapter and does not start a fresh one.
+    Writes `training.json`, with the update's KL, gradient norms and counts of episodes. Unless the
+    update diverged, it also writes PEFT's `adapter_config.json` and `adapter_model.safetensors`,
+    and in 16 bits `probe.json`, from which a sampler's loss to rounding is measured.
+    """
     earlier = context.inputs.get("adapter")
     if earlier and read_diagnostics(earlier)["diverged"]:
         write_diagnostics(read_diagnostics(earlier), out)
         return
-    settings = told.update
     rollouts = context.inputs["rollouts"] / EPISODES_FILE
     credits = read_credit(context.inputs["credit"] / CREDIT_FILE)
     folder = model_folder(context.inputs["policy"])
-    base = borrow_policy(folder, context.device, told.precision, context.job_end)
+    base = borrow_policy(folder, context.device, settings.precision, context.job_end)
     advantages = [credit.turn_advantages for credit in credits]
     episodes = read_episodes(rollouts)
-    batch = build_batch(episodes, advantages, settings, base.device)
+    batch = build_batch(episodes, advantages, settings.update, base.device)
     if not batch.micro_batches:
         raise InputError(f"{rollouts}: no sampled token lies within `update.max_tokens`")
 
-    model = (
-        with_saved_adapter(base, earlier)
-        if earlier
-        else with_fresh_adapter(base, settings, told.seed)
-    )
-    report = update(model, batch.micro_batches, settings, told.temperature)
+    if earlier:
+        model = with_saved_adapter(base, earlier)
+    else:
+        model = with_fresh_adapter(base, settings.update, settings.seed)
+    report = update(model, batch.micro_batches, settings.update, settings.temperature)
     if report.diverged:
         log.warning("the update diverged, so this seed has no adapter")
     else:
         save_adapter(model, out)
-        if told.precision != "float32" and report.update_kept is not None:
+        if settings.precision != "float32" and report.update_kept is not None:
             write_probe(*probe_of(model, batch.micro_batches), out)
     turns = [turn for episode in episodes for turn in episode.turns]
     counts = {
@@ -58,6 +63,6 @@ def train(told: TrainSettings, context: StageContext, out: Path) -> None:
         "unfinished_episodes": sum(episode.stop is not Stop.FINISHED for episode in episodes),
         "turns": len(turns),
         "malformed_turns": sum(bool(turn.parse_error) for turn in turns),
-        "cut_turns": sum(len(turn.sampled_ids) == told.max_turn_tokens for turn in turns),
+        "cut_turns": sum(len(turn.sampled_ids) == settings.max_turn_tokens for turn in turns),
     }
     write_diagnostics(counts | summarise_credit(credits) | asdict(report), out)

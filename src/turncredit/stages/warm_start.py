@@ -1,4 +1,4 @@
-"""Train the miniature on imperfect demonstrations."""
+"""The stages that make a miniature: the tiny model that stands in for an LLM on a CPU."""
 
 import logging
 import shutil
@@ -22,11 +22,13 @@ log = logging.getLogger(__name__)
 
 
 def warm_start(settings: ImitationSettings, context: StageContext, out: Path) -> None:
-    """Save the trained miniature, and its checkpoints."""
-    schedule, world = (
-        settings.warm_start,
-        open_world(settings.benchmark, context.inputs["benchmark"]),
-    )
+    """Train a miniature from scratch to imitate a scripted agent that makes planted mistakes.
+
+    Reads `benchmark`.
+    Writes the model in Transformers' format, and checkpoints from its training as `stepN/`.
+    """
+    schedule = settings.warm_start
+    world = open_world(settings.benchmark, context.inputs["benchmark"])
     demonstrations = _demonstrations(settings, world)
     model = new_miniature(schedule, world.vocabulary)
     checkpoints = set(map(schedule.step_at, CHECKPOINTS))
@@ -41,23 +43,26 @@ def warm_start(settings: ImitationSettings, context: StageContext, out: Path) ->
 
 
 def checkpoint(settings: CheckpointSettings, context: StageContext, out: Path) -> None:
-    """A less trained policy: the miniature as it was partway through its warm start."""
+    """Make a weaker policy, by copying a miniature as it was partway through its training.
+
+    Reads `warm_start`. Writes that checkpoint's model, in Transformers' format.
+    """
     saved = context.inputs["warm_start"] / f"step{settings.step}"
     shutil.copytree(saved, out, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
 
 def _demonstrations(settings: ImitationSettings, world: World) -> list[Demonstration]:
-    given = settings.warm_start
+    schedule = settings.warm_start
     tokenizer = WordTokenizer(world.vocabulary)
     requests = requests_in(
-        world, settings.requests, settings.customers, given.requests, "warm_start"
+        world, settings.requests, settings.customers, schedule.requests, "warm_start"
     )
     tools = ([[a.name for a in gold] for gold in world.gold_turns(r)] for r in requests)
-    chances = mistake_chances(given, settings.mix, list(map(chain_of, tools)), world.writes)
-    rng = Random(seed_from("demonstrations", given.seed))
+    chances = mistake_chances(schedule, settings.mix, list(map(chain_of, tools)), world.writes)
+    rng = Random(seed_from("demonstrations", schedule.seed))
     demonstrator = Demonstrator(world.serve, chances, tokenizer, rng)
     return [
         demonstrator.demonstrate(world.rendering(request), world.tools(request))
         for request in requests
-        for _ in range(given.demonstrations_per_request)
+        for _ in range(schedule.demonstrations_per_request)
     ]

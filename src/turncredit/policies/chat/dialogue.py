@@ -1,4 +1,4 @@
-"""Both sides of an episode on a benchmark's own task: a chat model's, and a simulated user's."""
+"""The dialogue of a chat model on a benchmark's own task, and the model that plays its user."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ _MAX_STEPS_A_REPLY = 20  # messages with calls, before the user must speak
 
 @dataclass
 class SimulatedUser:
+    """A language model that plays the user for one episode, following the task's briefing."""
+
     briefing: UserBriefing
     template: ChatTemplate
     max_turn_tokens: int
@@ -24,7 +26,11 @@ class SimulatedUser:
     _said: list[Message] = field(default_factory=list)
 
     def answer(self, speech: str, transcript: Transcript) -> SamplingCoroutine[UserMessage | Stop]:
-        """To this model the agent is the user, so the roles are swapped."""
+        """Sample the user's reply to what the agent said, or return why the episode ends.
+
+        The user may first call tools of their own. To this model the agent is the user, so the
+        chat roles are swapped.
+        """
         heard: list[ChatMessage] = [{"role": "user", "content": speech}]
         for _ in range(_MAX_STEPS_A_REPLY):
             if self._said:
@@ -34,13 +40,14 @@ class SimulatedUser:
             room = min(self.max_tokens - len(self._token_ids), self.max_turn_tokens)
             if room < 1:
                 return Stop.TOKEN_LIMIT
-            sample = yield Prompt(
-                self._token_ids, room, seed_from(self.seed, len(self._said)), USER
-            )
+            noise_seed = seed_from(self.seed, len(self._said))
+            sample = yield Prompt(self._token_ids, room, noise_seed, USER)
             self._token_ids += sample.token_ids
-            tools = self.briefing.tools
-            read = self.template.parse(sample.token_ids, tools) if tools else None
-            self._said.append(message := read or self.template.read(sample.token_ids))
+            if self.briefing.tools:
+                message = self.template.parse(sample.token_ids, self.briefing.tools)
+            else:
+                message = self.template.read(sample.token_ids)
+            self._said.append(message)
             if message.hands_over:
                 leaves = any(farewell in message.speech for farewell in self.briefing.farewells)
                 return Stop.FINISHED if leaves else UserMessage(message.speech)
@@ -49,7 +56,10 @@ class SimulatedUser:
 
 
 class ChatDialogue:
-    """Without a simulated user, the environment's fixed messages are the user's."""
+    """A chat model's dialogue for one episode, written in the model's own chat template.
+
+    Without a simulated user, the environment supplies the user's messages.
+    """
 
     def __init__(
         self, environment: ChatEnvironment, template: ChatTemplate, user: SimulatedUser | None
@@ -58,13 +68,13 @@ class ChatDialogue:
         self._tools = list(environment.briefing.tools)
 
     def parse(self, token_ids: Sequence[int]) -> Message:
-        """The speech and calls in a sampled turn."""
+        """Decode a sampled turn into speech and tool calls, in the model's format of calls."""
         return self._template.parse(token_ids, self._tools)
 
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
     ) -> SamplingCoroutine[Context | Stop]:
-        """The calls' results, or the user's reply, or why the episode ends."""
+        """Return the results of the agent's calls, or the user's reply, or why the episode ends."""
         if message and not message.hands_over:
             return self._template.following(message, self._template.outcome(message, calls))
         answer: UserMessage | Stop

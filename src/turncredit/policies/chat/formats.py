@@ -28,33 +28,35 @@ Otherwise, answer in plain words."""
 
 @dataclass(frozen=True)
 class CallFormat:
+    """How one family of models is shown its tools and their results, and writes its calls."""
+
     parse: Parser
     example: str  # a call of `probe` with the text "probed"
     result_role: str
     prompt: str | None = None  # describes the tools, if the chat template does not
-    as_bfcl_prompts: bool = False  # with its own prompts, and on a Llama 3 in its own layout
+    as_bfcl_prompts: bool = False  # use BFCL's prompts, and on a Llama 3 BFCL's layout of turns
 
     def system_text(self, briefing: Briefing) -> str:
-        """The system prompt, with the tools if the template does not show them."""
+        """Return the system prompt, with the tools described if the chat template omits them."""
         if self.prompt is None or not briefing.tools:
             return briefing.system
-        own = briefing.call_list_prompt if self.as_bfcl_prompts else None
-        described = own or self.prompt.format(functions=describe_tools(briefing.tools))
+        official = briefing.call_list_prompt if self.as_bfcl_prompts else None
+        described = official or self.prompt.format(functions=describe_tools(briefing.tools))
         return f"{briefing.system}\n\n{described}".lstrip()
 
     def user_text(self, message: UserMessage) -> str:
-        """Tools that come late are described here, since the system prompt is already tokens."""
-        own = message.call_list_prompt if self.as_bfcl_prompts else None
-        return own or f"{describe_tools(message.new_tools)}\n{message.text}".lstrip()
+        """Return a user's message, preceded by a description of any tools that come with it."""
+        official = message.call_list_prompt if self.as_bfcl_prompts else None
+        return official or f"{describe_tools(message.new_tools)}\n{message.text}".lstrip()
 
 
 def describe_tools(tools: Sequence[Tool]) -> str:
-    """Their schemas, one a line."""
+    """Return the JSON schemas of tools as text, with one tool on each line."""
     return "\n".join(json.dumps(tool, ensure_ascii=False) for tool in tools)
 
 
 def format_for(template: str) -> str | None:
-    """The name of the format that a chat template implies, or None if we do not know it."""
+    """Name the format of tool calls that a Jinja chat template uses, or return None if unknown."""
     if "<tool_call>" in template:
         return "qwen3" if "<args-json-object>" in template else None
     if "[func_name1(" in template:

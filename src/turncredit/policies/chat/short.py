@@ -25,22 +25,24 @@ _WITHOUT_JSON_MARKS = str.maketrans("", "", '{}"')
 
 
 class ShortRendering:
+    """The terse text in which a small fine-tuned model reads requests and writes tool calls."""
+
     def __init__(self, folder: Path, result_tokens: int) -> None:
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
         self._result_tokens = result_tokens
         self.stop_ids: list[int] = [self._tokenizer.eos_token_id]
 
     def request(self, text: str) -> Context:
-        """A user's turn, and the cue for the agent's."""
+        """Tokenise a user's message, followed by the `Agent:` that starts the agent's turn."""
         return self._context(self._encode(f"\nUser: {text}"))
 
     def result(self, text: str) -> Context:
-        """A tool's result, cut to its limit, and the cue for the agent's turn."""
+        """Tokenise the start of a tool's result, followed by the `Agent:` of the next turn."""
         shown = self._encode(f" {text.translate(_WITHOUT_JSON_MARKS)}")[: self._result_tokens]
         return self._context([*self._encode("\nTool:"), *shown])
 
     def turn_ids(self, step: Step) -> tuple[int, ...]:
-        """The tokens of a turn that takes this step, which has one call at most."""
+        """Tokenise a step of a gold trajectory, which has at most one call, as an agent's turn."""
         text = step.speech
         if step.actions:
             (action,) = step.actions
@@ -49,7 +51,10 @@ class ShortRendering:
         return (*self._encode(text), *self.stop_ids)
 
     def parse(self, token_ids: Sequence[int], parameters: Mapping[str, Sequence[str]]) -> Message:
-        """Words without a bracket hand over to the user. All else must be a call."""
+        """Decode a sampled turn as a tool call if it has a bracket, and otherwise as speech.
+
+        `parameters` gives each tool's parameter names in order, for positional arguments.
+        """
         cut_off = token_ids[-1] not in self.stop_ids
         text = self._tokenizer.decode(list(token_ids if cut_off else token_ids[:-1]))
         if "(" not in text:
@@ -70,7 +75,7 @@ class ShortRendering:
 
 
 class ShortDialogue:
-    """For a user whose messages are fixed."""
+    """A fine-tuned model's dialogue for one episode, with a user whose messages are fixed."""
 
     def __init__(self, environment: ChatEnvironment, rendering: ShortRendering) -> None:
         self._environment, self._rendering = environment, rendering
@@ -80,13 +85,13 @@ class ShortDialogue:
         }
 
     def parse(self, token_ids: Sequence[int]) -> Message:
-        """The call in a sampled turn, if it has one."""
+        """Decode a sampled turn into a tool call, or into speech if it has none."""
         return self._rendering.parse(token_ids, self._parameters)
 
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
     ) -> SamplingCoroutine[Context | Stop]:
-        """The call's result, or the user's next turn, or the end."""
+        """Return the last call's result, or the user's next message, or the episode's end."""
         yield from ()  # this user needs no model
         if message and not message.hands_over:
             results = [call.result for call in calls] or ["error: malformed call"]

@@ -44,8 +44,13 @@ _PROBE_TOOL = {
 
 
 class ChatTemplate:
+    """A chat model's tokenizer and template, which turn messages into tokens and turns into calls.
+
+    `name` is the model's name in error messages, and `format` is a key of `FORMATS` or "auto".
+    A template that would hide any part of a conversation from the model is refused.
+    """
+
     def __init__(self, folder: Path, name: str, format: str) -> None:
-        """Refuses a template that would hide any part of a conversation from the model."""
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
         if not self._tokenizer.chat_template:
             raise InputError(f"{name}: has no chat template, so it is not a chat model")
@@ -62,49 +67,50 @@ class ChatTemplate:
         self._control = re.compile("|".join(re.escape(t) for t in added if t[1:].strip()) or "(?!)")
         if self._format.as_bfcl_prompts and "<|start_header_id|>" in template:
             self._tokenizer.chat_template = _BFCL_LAYOUT
-        if not (after := self._after_a_turn([{"role": "user", "content": "."}])):
-            raise self._losing("the agent's calls", found)
+        after = self._after_a_turn([{"role": "user", "content": "."}])
+        if not after:
+            raise self._loss_error("the agent's calls", found)
         self._end_of_turn = self._encode(after)[0]
         if self._end_of_turn not in added.values():
             raise InputError(f"{name}: its chat template ends a turn with no special token")
         others = (self._tokenizer.eos_token_id, added.get("<|eom_id|>"), added.get("<|endoftext|>"))
         self.stop_ids = sorted({self._end_of_turn, *(i for i in others if i is not None)})
         if lost := list(self._lost_in_a_probe()):
-            raise self._losing(" and ".join(lost), found)
+            raise self._loss_error(" and ".join(lost), found)
 
     def opening(self, briefing: Briefing, messages: Sequence[ChatMessage]) -> Context:
-        """All that the model reads before its first turn."""
+        """Tokenise the start of a conversation: the system prompt, tools and first messages."""
         system = self._format.system_text(briefing)
         head = [{"role": "system", "content": system}] if system else []
         native = briefing.tools if self._format.prompt is None else ()
-        return self._context(self._render([*head, *self._defused(messages)], native))
+        return self._context(self._render([*head, *self._escaped(messages)], native))
 
     def following(self, last: Message, messages: Sequence[ChatMessage]) -> Context:
-        """What is appended after the agent's `last` turn, for these messages."""
-        text = self._after_a_turn(self._defused(messages))
+        """Tokenise the messages that follow the model's `last` turn, to be appended to it."""
+        text = self._after_a_turn(self._escaped(messages))
         if not last.cut_off:
             text = text.removeprefix(self._tokenizer.decode([self._end_of_turn]))
         return self._context(text)
 
     def from_user(self, message: UserMessage) -> ChatMessage:
-        """With any tools that it offers."""
+        """Return a user's message as a chat message, with any new tools that it offers."""
         return {"role": "user", "content": self._format.user_text(message)}
 
     def outcome(self, message: Message, calls: Sequence[Call]) -> list[ChatMessage]:
-        """What the sender of a message with calls, or with a malformed one, is shown."""
+        """Return the chat messages that show a model its calls' results, or its parse error."""
         texts = [call.result for call in calls] or [f"Error: malformed call: {message.parse_error}"]
         if self._format.result_role == "user":
             return [{"role": "user", "content": "\n".join(f"Tool result: {t}" for t in texts)}]
         return [{"role": self._format.result_role, "content": text} for text in texts]
 
     def read(self, token_ids: Sequence[int]) -> Message:
-        """The text alone, with no call looked for."""
+        """Decode a sampled turn as plain speech, without looking for tool calls in it."""
         cut_off = token_ids[-1] not in self.stop_ids
         text = self._tokenizer.decode(list(token_ids if cut_off else token_ids[:-1]))
         return Message(text, speech=_THINKING.sub("", text).strip(), cut_off=cut_off)
 
     def parse(self, token_ids: Sequence[int], tools: Sequence[Tool]) -> Message:
-        """A sampled turn as speech and calls, or with the reason that it does not parse."""
+        """Decode a sampled turn into speech and tool calls. A malformed call is a parse error."""
         plain = self.read(token_ids)
         try:
             speech, actions = self._format.parse(plain.speech, tools)
@@ -113,11 +119,11 @@ class ChatTemplate:
         return Message(plain.text, tuple(actions), None, speech.strip(), plain.cut_off)
 
     def reply_ids(self, text: str) -> tuple[int, ...]:
-        """The tokens of a turn that says `text`, for demonstrations."""
+        """Tokenise `text` as a turn of the model's own, followed by its stop token."""
         return (*self._encode(text), self._end_of_turn)
 
     def _lost_in_a_probe(self) -> Iterator[str]:
-        """What is missing from the tokens of a short conversation with every kind of message."""
+        """Render a trial conversation, and name each kind of message that the template drops."""
         call = self.parse(self.reply_ids(self._format.example), [_PROBE_TOOL])
         results = [Call("probe", "{}", f"Result{number}", False, False) for number in (1, 2)]
         first, second = ([self.from_user(UserMessage(f"Request{number}"))] for number in (1, 2))
@@ -137,7 +143,7 @@ class ChatTemplate:
         if call.actions != (Action("probe", {"text": "probed"}),):
             yield "the agent's calls"
 
-    def _losing(self, parts: str, format: str) -> InputError:
+    def _loss_error(self, parts: str, format: str) -> InputError:
         return InputError(
             f"{self._name}: in the format {format}, its chat template loses {parts}. Set another "
             f"`format` under `models` ({', '.join(FORMATS)}), or mend the template."
@@ -159,8 +165,8 @@ class ChatTemplate:
             ) from error
         return text
 
-    def _defused(self, messages: Sequence[ChatMessage]) -> list[ChatMessage]:
-        """Mark a break in any control token that a user or a tool spells out, so it stays text."""
+    def _escaped(self, messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+        """Split any special token that a user or a tool spells out, so that it stays plain text."""
         return [
             {**m, "content": self._control.sub(lambda t: t[0][0] + _BREAK + t[0][1:], m["content"])}
             for m in messages

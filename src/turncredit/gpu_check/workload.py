@@ -1,4 +1,4 @@
-"""What is checked: a scale's update, on random weights in its model's shape and random episodes."""
+"""The work that the GPU check runs: a scale's update, on random weights and random episodes."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -22,19 +22,21 @@ _SAMPLED_SHARE = 0.25  # of what follows the prompt
 
 
 class Finding(NamedTuple):
+    """One line of the GPU check's report: what was checked, and how it came out."""
+
     status: str  # ok, FAILED, not checked, or measured for a figure that has no limit
     name: str
     detail: str
 
 
-def judged(is_sound: bool, name: str, detail: str) -> Finding:
-    """A finding that either passes or fails."""
+def pass_or_fail(is_sound: bool, name: str, detail: str) -> Finding:
+    """Return a line of the report, with the status "ok" if `is_sound` and otherwise "FAILED"."""
     return Finding("ok" if is_sound else "FAILED", name, detail)
 
 
 @dataclass(frozen=True)
 class Update:
-    """The scales' `update`, without the pydantic that reads config/."""
+    """The GPU scales' `update` settings, copied here because an offline node may lack pydantic."""
 
     max_tokens: int
     learning_rate: float = 5e-5
@@ -52,31 +54,31 @@ class Update:
 
 
 @dataclass(frozen=True)
-class Subject:
+class Workload:
+    """The shape of a model, a precision and the settings of an update, to be tried on a device."""
+
     shape: Shape
     precision: str
-    update: Update
+    update: Any  # an `Update`, which the trainer takes in place of its `UpdateSettings`
     prefix: int = 4500  # the tokens of the system prompt and the tools
     device: str = "cuda"
 
-    def cut_down(self, **shape: Any) -> "Subject":
-        """With two layers of the real width, for checks that need a second copy."""
+    def cut_down(self, **shape: Any) -> "Workload":
+        """Return the workload with only two layers, so that two copies of its model fit."""
         return replace(self, shape=replace(self.shape, num_hidden_layers=2, **shape))
 
     def random_model(self) -> PreTrainedModel:
-        """Made on the device, since the computer's own memory may be too small."""
+        """Build the model with random weights, on the device, since the host may lack memory."""
         torch.manual_seed(0)
         limits: Any = {"max_position_embeddings": 32768, "bos_token_id": None, "eos_token_id": 0}
         config = AutoConfig.for_model(**asdict(self.shape) | limits)
+        dtype = getattr(torch, self.precision)
         with torch.device(self.device):
-            model: Any = AutoModelForCausalLM.from_config(
-                config, dtype=getattr(torch, self.precision)
-            )
-        evaluating: PreTrainedModel = model.eval()
-        return evaluating
+            model: PreTrainedModel = AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
+        return model
 
     def random_batch(self, tokens: int, prefix: int) -> list[MicroBatch]:
-        """Three episodes of this length. Two share a prefix, and the third passes whole."""
+        """Return micro-batches of three random episodes of this length, two with one prefix."""
         rng = np.random.default_rng(0)
 
         def words(count: int) -> tuple[int, ...]:
@@ -84,56 +86,52 @@ class Subject:
 
         step = (tokens - prefix) // _TURNS
         said, shared = int(step * _SAMPLED_SHARE), words(prefix)
-        episodes = [
-            episode_of([(start + words(step - said), words(said), ()) for start in starts])
-            for prompt in (shared, shared, words(prefix))
-            for starts in [[prompt, *[()] * (_TURNS - 1)]]
-        ]
+        episodes = []
+        for prompt in (shared, shared, words(prefix)):
+            starts = [prompt, *[()] * (_TURNS - 1)]
+            episodes.append(episode_of([(s + words(step - said), words(said), ()) for s in starts]))
         return self.batch_of(episodes, [1.0, -1.0, 0.5])
 
     def batch_of(self, episodes: Sequence[Episode], credit: Sequence[float]) -> list[MicroBatch]:
-        """With each episode's credit on all of its turns."""
+        """Return the trainer's micro-batches, with one advantage for all of an episode."""
         advantages = [np.full(len(e.turns), c) for e, c in zip(episodes, credit, strict=True)]
-        settings: Any = self.update
-        return build_batch(episodes, advantages, settings, torch.device(self.device)).micro_batches
+        device = torch.device(self.device)
+        return build_batch(episodes, advantages, self.update, device).micro_batches
 
     def adapted(self, base: PreTrainedModel) -> PeftModel:
-        """As a job makes it for each of its seeds."""
-        settings: Any = self.update
-        return with_fresh_adapter(on_same_weights(base), settings, seed=1)
+        """Put a fresh LoRA adapter on a model's shared weights, as a job does for each seed."""
+        return with_fresh_adapter(on_same_weights(base), self.update, seed=1)
 
     def trained(
         self, base: PreTrainedModel, batches: Sequence[MicroBatch], **changes: Any
     ) -> tuple[UpdateReport, torch.Tensor]:
-        """An update's report, and its last gradient."""
-        settings: Any = replace(self.update, **changes)
-        report = update(model := self.adapted(base), batches, settings, TEMPERATURE)
+        """Run one update, with any settings changed. Return its report and its last gradient."""
+        model = self.adapted(base)
+        report = update(model, batches, replace(self.update, **changes), TEMPERATURE)
         gradients = [p.grad.flatten().cpu() for p in model.parameters() if p.grad is not None]
         return report, torch.cat(gradients)
 
 
 def episode_of(turns: Sequence[tuple[Sequence[int], Sequence[int], Sequence[float]]]) -> Episode:
-    """From each turn's context, its sampled tokens and, if they are known, their logprobs."""
-    made = tuple(
-        Turn(
-            *((), 0.0, ""),
-            context_ids=tuple(context),
-            sampled_ids=tuple(sampled),
-            logprobs=tuple(logprobs) or (0.0,) * len(sampled),
-        )
-        for context, sampled, logprobs in turns
-    )
-    return Episode("", 0, 0, made, Stop.FINISHED, False, False, 0.0, 0.0)
+    """Build an episode from each turn's context tokens, sampled tokens and log-probabilities.
+
+    Where a turn's log-probabilities are empty, zeros take their place.
+    """
+    made = []
+    for context, sampled, logprobs in turns:
+        turn = Turn((), 0.0, "", context_ids=tuple(context), sampled_ids=tuple(sampled))
+        made.append(replace(turn, logprobs=tuple(logprobs) or (0.0,) * len(sampled)))
+    return Episode("", 0, 0, tuple(made), Stop.FINISHED, False, False, 0.0, 0.0)
 
 
 # Each scale's largest model. A test holds these to config/.
 SCALES = {
-    "gpu24": Subject(SHAPES["Qwen/Qwen3-4B"], "float16", Update(12288, kl_coefficient=6e-4)),
-    "paper": Subject(SHAPES["Qwen/Qwen3-14B"], "float16", Update(16384, micro_batch_tokens=16384)),
+    "gpu24": Workload(SHAPES["Qwen/Qwen3-4B"], "float16", Update(12288, kl_coefficient=6e-4)),
+    "paper": Workload(SHAPES["Qwen/Qwen3-14B"], "float16", Update(16384, micro_batch_tokens=16384)),
 }
 # Tiny, since few processors are quick in float16. Its outputs are smaller than a real model's, so
 # its update is too: rounding must still have something to lose.
-REHEARSAL = Subject(
+REHEARSAL = Workload(
     Shape(2, 64, 128, 4, 2, 32, 512),
     "float16",
     Update(1024, learning_rate=5e-6, micro_batch_tokens=1),
