@@ -4,10 +4,6 @@ format: 1
 scale: laptop
 device: cpu  # or cuda, for sampling and updates. A warm start always uses the CPU
 gpus: null  # or a list of ids; by default, all that are visible
-# A job takes a block of both. Larger blocks load a model less often, smaller ones use more cores,
-# and results are the same. null takes all arms, and shares the seeds among the GPUs.
-seeds_per_job: 12
-arms_per_job: 8
 # What a job that loads a model asks of a cluster.
 job_memory_mb: 4000
 job_cores: 1

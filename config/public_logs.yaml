@@ -1,7 +1,7 @@
 # Other people's logs of real models. For a stand-in, Table 2's k, C and V_d are measured on them.
 # `files` maps a URL to its SHA-256. `dropped_task` is a number that the benchmark has since lost.
 # public_logs/ has their measures: counts for each episode, and none of its text. After an edit here
-# or to a measure, make those again: python -m turncredit.pipeline.remeasure [FOLDER]
+# or to a measure, make those again: python -m turncredit.cli.remeasure [FOLDER]
 #
 # Which logs are here: of the public result files that we collected, every one on retail or on BFCL's
 # multi-turn tasks whose licence allows reuse, whole, whatever its model or score. They are a sample

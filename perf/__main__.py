@@ -7,10 +7,10 @@ import shutil
 import sys
 
 from perf.case import ROOT, THREADS, Measurement, NotInstalled, load_case, measure
-from turncredit.pipeline.worker import JOB_ENVIRONMENT
 from turncredit.results.csv_file import Cell, csv_text
 from turncredit.store.atomic import write_atomically
 from turncredit.store.machine import describe_processor
+from turncredit.workflow.worker import JOB_ENVIRONMENT
 
 CASES = (
     *("update", "update_unshared", "update_prefix_grouper"),

@@ -7,11 +7,12 @@ said. So every engine reads the same tokens, and samples as many.
 import time
 from pathlib import Path
 
+from turncredit.pipeline.plan import plan_study
+
 from perf.case import Measurement
 from perf.study import make_missing
 from turncredit.episodes.record import Episode
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
-from turncredit.pipeline.plan import plan_study
 from turncredit.policies.interface import Engine, Prompt, SamplingCoroutine
 from turncredit.policies.rollout import roll_out
 from turncredit.seeding import seed_from

@@ -9,13 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from turncredit.pipeline.plan import Plan, plan_study
+
 from perf.case import Measurement
 from perf.study import make, make_missing
 from perf.vllm_engine import VLLM, require_vllm, vllm_engine
 from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.record import Episode
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
-from turncredit.pipeline.plan import Plan, plan_study
 from turncredit.policies.loading import load_policy
 from turncredit.policies.rollout import play, roll_out
 from turncredit.stages.context import StageContext

@@ -8,6 +8,7 @@ from tempfile import NamedTemporaryFile
 from turncredit.pipeline import worker
 from turncredit.pipeline.jobs import Job
 from turncredit.pipeline.plan import Plan
+
 from turncredit.store.artifact import Artifact, with_ancestors
 from turncredit.store.uncommitted import store_checkout
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from checkout import ROOT, TABLE, Checkout, edit, needs_git
+from planning import plan_study
 
 from turncredit.audit.evidence import collect_evidence
 from turncredit.audit.findings import audit_table
@@ -26,7 +27,6 @@ from turncredit.density.storage import read_measures
 from turncredit.episodes.first_error import FIRST_ERRORS_FORMAT
 from turncredit.episodes.storage import read_episodes, write_episodes
 from turncredit.formats import read_json
-from turncredit.pipeline.plan import plan_study
 from turncredit.registration.file import read_registration
 from turncredit.results.csv_file import read_table
 from turncredit.statistics.fidelity import GRADIENT_FORMAT

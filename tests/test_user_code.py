@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from checkout import edit
+from planning import plan_study
 from samples import episode_with
 
 from turncredit.benchmarks.interface import Action, Step
@@ -15,7 +16,6 @@ from turncredit.credit.assign import CreditRule, assign_credit
 from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.storage import EPISODES_FILE, write_episodes
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
 from turncredit.stages import credit as credit_stage
 from turncredit.stages.context import StageContext
 from turncredit.store.keys import user_key

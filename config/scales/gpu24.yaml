@@ -3,8 +3,6 @@
 device: cuda
 engine: vllm
 precision: float16  # bfloat16 would round most of each update away
-seeds_per_job: null
-arms_per_job: null
 job_memory_mb: 32000
 job_cores: 8
 job_minutes: 240

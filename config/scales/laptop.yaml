@@ -13,7 +13,6 @@
 # Two batches were doubled, since with 48 tasks their contrasts varied too much between models.
 # To try another rate:
 #   snakemake --cores all results/pilot.csv --config only=half 'experiments={half: {extends: bfcl, lr_scale: 0.5}}'
-seeds_per_job: 4
 seeds: [2000, 2001, 2002, 2003, 2004, 2005, 2006, 2007]
 pilot_seeds: [912, 913, 914, 915, 916]
 

@@ -4,8 +4,6 @@ evidence: replication
 device: cuda
 engine: vllm
 precision: float16  # ours: the paper names none. bfloat16 would round most of each update away
-seeds_per_job: null  # one block for each GPU
-arms_per_job: null
 job_memory_mb: 96000
 job_cores: 8
 job_minutes: 480

@@ -7,8 +7,6 @@
 #     bfcl: {seeds: [101, 102], pilot_seeds: [999], arms: [uniform, visible], evaluate_on: pilot,
 #            fine_tuning: {seed: 100, pilot_seed: 999}, rollouts: {tasks: 8}, evaluation: {tasks: 30, episodes_per_task: 3}},
 #     low: {extends: bfcl, lr_scale: 0.25, seeds: [102]}, high: {extends: bfcl, lr_scale: 3, seeds: [102]}}'
-seeds_per_job: 3
-arms_per_job: 1
 job_memory_mb: 12000
 
 models:

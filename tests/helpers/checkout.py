@@ -13,10 +13,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from planning import plan_study
 
 from turncredit.cli.main import main
-from turncredit.pipeline.forecast import forecast
-from turncredit.pipeline.plan import plan_study
+from turncredit.store.inventory import without_key
 
 ROOT = Path(__file__).parents[2]
 TABLE, DETAILS = "results/table2.csv", "results/table2_details.csv"
@@ -82,7 +82,7 @@ class Checkout:
         return checkout
 
     def copy_to(self, path):
-        return Checkout(shutil.copytree(self.path, path))
+        return Checkout(shutil.copytree(self.path, path, symlinks=True))
 
     def clone_to(self, path):
         self.git("clone", ".", str(path))
@@ -128,7 +128,7 @@ class Checkout:
 
     def turncredit(self, *arguments, status=0):
         """In this process, unless the copy's own code is what should run."""
-        if self.has_own_code or arguments[0] == "adopt":
+        if self.has_own_code:
             output = self.run(
                 Path(sys.executable).with_name("turncredit"), *arguments, status=status
             )
@@ -159,17 +159,17 @@ class Checkout:
         return output
 
     def forecast(self, target="tables", **overrides):
-        """What a dry run would say, from the plan in this process."""
+        """What a dry run would say, by one in this process."""
         assert not self.has_own_code
         with chdir(self.path):
-            return forecast(plan_study({"scale": "smoke", **overrides}), target, ())
+            return plan_study({"scale": "smoke", **overrides}).forecast(target)
 
     def job_logs(self):
         """What the jobs have logged so far, in this run and in earlier ones."""
-        return "".join(log.read_text("utf-8") for log in self.path.glob("logs/*/*/*.log"))
+        return "".join(log.read_text("utf-8") for log in self.path.glob("logs/*/**/*.log"))
 
     def _logs(self):
-        files = (*self.path.glob("logs/*/*/*.log"), *self.path.glob(".snakemake/log/*.log"))
+        files = (*self.path.glob("logs/*/**/*.log"), *self.path.glob(".snakemake/log/*.log"))
         return {file: file.stat().st_mtime_ns for file in files}
 
     def table(self, name):
@@ -191,13 +191,13 @@ def snakemake_command(*arguments, cores=2, settings=(), scale="smoke"):
 
 
 def artifacts_made(output):
-    """How many artifacts each "rule subject" made, by the jobs' own logs."""
-    return Counter(re.findall(r"^[\d:]+ INFO (\w+ [\w-]+): \d+ of \d+,", output.logs, re.MULTILINE))
-
-
-def rules_run(output):
-    """The rules whose jobs Snakemake ran, even if they found nothing to make."""
-    return set(re.findall(r"^Finished jobid: \d+ \(Rule: (\w+)\)", output.logs, re.MULTILINE))
+    """How many artifacts of each "kind subject" were made, by the jobs' own logs."""
+    made = Counter()
+    for path in re.findall(r"^[\d:]+ INFO [^:]+: made (\S+) in ", output.logs, re.MULTILINE):
+        parts = Path(without_key(path)).parts
+        kind, subject = ("setup", parts[1]) if parts[0] == "resources" else parts[2:4]
+        made[f"{kind} {subject}"] += 1
+    return made
 
 
 def arm_and_summaries(arm, rules="credit train evaluate"):

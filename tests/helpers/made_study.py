@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from checkout import Checkout
+from planning import SNAKEFILE, plan_study
 
-from turncredit.pipeline.plan import plan_study
 from turncredit.store.artifact import Artifact
 from turncredit.store.making import Store
 from turncredit.store.uncommitted import store_checkout
@@ -16,8 +16,8 @@ DATA = Path("data/smoke")
 class MadeStudy(Checkout):
     def __init__(self, path):
         super().__init__(path)
-        (path / "Snakefile").touch()
-        (path / ".gitignore").write_text("/data\n/.snakemake\n")
+        (path / "Snakefile").write_text(f"include: {str(SNAKEFILE)!r}")
+        (path / ".gitignore").write_text("/data\n/.snakemake\n/runs\n")
         self.git("init")
         self.commit()
 
@@ -32,7 +32,7 @@ class MadeStudy(Checkout):
 
     def make(self, name, code="first", inputs=(), **settings):
         """An empty artifact, recorded as a job would record it now."""
-        needed = {artifact.stem.name: artifact for artifact in inputs}
+        needed = {artifact.stem.name: artifact.path for artifact in inputs}
         artifact = Artifact(DATA / name, "made", settings, {"stage": code}, needed)
         return self.store(artifact, {})
 

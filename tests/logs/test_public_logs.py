@@ -11,10 +11,10 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 from checkout import ROOT, change_one_byte, edit
+from planning import plan_study
 
 from turncredit.density.storage import MEASURES_FILE
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
 from turncredit.registration.standing import present_plan
 from turncredit.results.claims import Table2
 from turncredit.results.densities import density_sources

@@ -18,11 +18,11 @@ from perf import update, update_prefix_grouper, update_work
 from perf.case import Measurement
 from perf.transformers_engines import GenerateEngine, continuous_engine
 from perf.update_trl import train_with_trl
-from turncredit.pipeline.worker import JOB_ENVIRONMENT
 from turncredit.policies.interface import Prompt
 from turncredit.policies.rollout import roll_out
 from turncredit.policies.torch_engine import TorchEngine, TorchSampler
 from turncredit.training.adapters import with_fresh_adapter
+from turncredit.workflow.worker import JOB_ENVIRONMENT
 
 GREEDY = 1e-4
 

@@ -18,12 +18,12 @@ import pytest
 import torch
 from chat_models import tiny_chat_scale
 from checkout import TABLE, Checkout, artifacts_made, snakemake_command
+from planning import plan_study
 from real_vllm import REAL_VLLM, needs_vllm
 from samples import STOP_IDS, chat, plain_logprobs, turns_in_context
 
 from turncredit.episodes.storage import read_episodes
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
 from turncredit.policies.interface import Speaker
 from turncredit.policies.loading import load_policy
 from turncredit.policies.vllm_client import ServerError, VllmClient, VllmEngine
@@ -38,7 +38,6 @@ from turncredit.policies.vllm_server import (
 from turncredit.settings.study import load_study
 from turncredit.stages.context import StageContext
 from turncredit.stages.on_vllm import _note_server
-from turncredit.store.artifact import with_ancestors
 
 SPEAKER = Speaker(Path("model"), None, 0.7, STOP_IDS)
 
@@ -194,7 +193,7 @@ def test_a_named_server_with_another_model_or_raw_logprobs_is_refused(serve, exp
 def test_its_arguments_are_keyed_and_its_variables_recorded(config, monkeypatch):
     def rollouts(**vllm):
         plan = plan_study({"scale": "gpu24", "vllm": vllm})
-        return {a.key for a in with_ancestors(plan.target("tables")) if a.rule == "rollouts"}
+        return {a.key for a in plan.artifacts("tables") if a.rule == "rollouts"}
 
     monkeypatch.chdir(config.parent)
     assert rollouts() == rollouts(episodes=3, memory=0.8)

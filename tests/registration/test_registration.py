@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from checkout import ROOT, TABLE, edit, needs_git
 from made_study import MadeStudy
+from planning import plan_study
 
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
 from turncredit.registration.file import read_registration, write_registration
 from turncredit.registration.plan_layout import pack, unpack
 from turncredit.registration.standing import NEW, TOO_LATE, UNCOMMITTED, present_plan

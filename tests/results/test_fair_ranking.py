@@ -9,17 +9,16 @@ import pytest
 from checkout import edit
 from hypothesis import given
 from hypothesis import strategies as st
+from planning import plan_study
 from samples import call, episode_with
 
 from turncredit.credit.assign import CreditRule, assign_credit
 from turncredit.episodes.storage import EPISODES_FILE, write_episodes
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
-from turncredit.pipeline.worker import fill
 from turncredit.results.experiment import Results
 from turncredit.results.targets.leaderboard import at_equal_kl, shared_ranks
 from turncredit.stages.context import StageContext
-from turncredit.store.artifact import with_ancestors
+from turncredit.workflow.worker import fill
 
 SEEDS = list("123456")
 
@@ -123,13 +122,13 @@ def test_each_track_has_its_baseline(planned):
 
 def test_a_trial_on_laptop_plans_no_new_rollout_and_no_unrelated_arm(planned):
     plan = planned("optional: true", "laptop")
-    behind = with_ancestors(plan.target("trial"))
+    behind = plan.artifacts("trial")
     assert {a.subject for a in behind if a.rule == "train"} == {
         *("mine", "mine-shuffled", "mine-all_turns", "uniform")
     }
     batches = {a.path for a in behind if a.rule == "rollouts"}
     assert len(batches) == 12
-    assert batches <= {a.path for a in with_ancestors(plan.target("tables"))}
+    assert batches <= {a.path for a in plan.artifacts("tables")}
 
 
 def test_a_sweep_is_tried_whole_and_confirmed_at_one_value(planned):

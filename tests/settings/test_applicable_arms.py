@@ -7,12 +7,12 @@ from random import Random
 import numpy as np
 import pytest
 import scripted
+from planning import plan_study
 
 from turncredit.benchmarks.catalogue import spec_of
 from turncredit.benchmarks.compact import open_world
 from turncredit.credit.assign import CreditRule, assign_credit
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
 from turncredit.results.targets.fidelity import distinct_in
 from turncredit.settings.arms import Arm, has_annotation
 

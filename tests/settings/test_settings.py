@@ -5,9 +5,9 @@ import csv
 import pytest
 import yaml
 from checkout import ROOT, edit
+from planning import plan_study
 
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
 from turncredit.settings.study import load_study
 
 LAPTOP = "scales/laptop.yaml"

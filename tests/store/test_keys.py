@@ -8,22 +8,21 @@ from unittest.mock import patch
 
 import pytest
 from checkout import ARMS, ROOT, Checkout, cut_to_retail, edit
+from planning import plan_study
 
-from turncredit.pipeline.plan import plan_study
 from turncredit.store import keys
-from turncredit.store.artifact import with_ancestors
 from turncredit.store.keys import code_digests
 from turncredit.syntax import parse_file
 
 LIST_PLAN = """
-from turncredit.pipeline.plan import plan_study
+from planning import plan_study
 from turncredit.store.artifact import with_ancestors
-print(*(a.path for a in with_ancestors(plan_study({"only": "retail"}).target("tables"))))
+print(*(a.path for a in plan_study({"only": "retail"}).artifacts("tables")))
 """
 
 
 def planned():
-    artifacts = with_ancestors(plan_study({"only": "retail"}).target("tables"))
+    artifacts = plan_study({"only": "retail"}).artifacts("tables")
     return {artifact.path.as_posix() for artifact in artifacts}
 
 

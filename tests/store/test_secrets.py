@@ -9,14 +9,14 @@ import pytest
 from checkout import TABLE, Checkout, change_one_byte, contents, edit, needs_git
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from planning import plan_study
 
 from turncredit.audit.evidence import Evidence
 from turncredit.credentials import credentials_in, shareable
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
 from turncredit.policies import hub
 from turncredit.settings.study import load_study
-from turncredit.store.artifact import Artifact, with_ancestors
+from turncredit.store.artifact import Artifact
 from turncredit.store.making import Store
 from turncredit.store.snapshot import taking_snapshot
 from turncredit.store.uncommitted import DIFF_FILE, files_in, store_checkout
@@ -125,7 +125,7 @@ def plant(study):
 
 def stored_diff():
     plan = plan_study({"scale": "smoke"})
-    git = store_checkout(plan.data, with_ancestors(plan.target("tables")))
+    git = store_checkout(plan.data, plan.artifacts("tables"))
     return git, git["changes"] and Path(git["changes"], DIFF_FILE).read_text()
 
 

@@ -28,9 +28,9 @@ PARTS = ("length_weighting", "coverage", "targeting")
 # Each loads its own model, as a job does: training freezes weights, which then round otherwise.
 MAKE_AFRESH = """
 import json, pathlib, tempfile, torch
-from turncredit.pipeline.plan import plan_study
+from planning import plan_study
 from turncredit.stages.context import StageContext
-from turncredit.pipeline.worker import fill
+from turncredit.workflow.worker import fill
 from turncredit.store.record import hashes_in
 
 torch.set_num_threads(1)

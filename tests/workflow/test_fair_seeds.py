@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from checkout import TABLE
+from planning import plan_study
 from samples import episode_with
 
 from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.storage import EPISODES_FILE, write_episodes
 from turncredit.errors import InputError
-from turncredit.pipeline import worker
-from turncredit.pipeline.plan import plan_study
 from turncredit.policies import hub
 from turncredit.stages.context import StageContext
-from turncredit.store.artifact import Artifact, with_ancestors
+from turncredit.store.artifact import Artifact
 from turncredit.store.making import Store, verify_with_ancestors
 from turncredit.store.record import read_record, record_in, write_record
 from turncredit.store.software import require_one_software
+from turncredit.workflow import worker
 
 POLICY = Artifact(Path("resources/model"), "model", {}, {})
 
@@ -121,7 +121,7 @@ def test_an_episode_that_is_not_trained_on_is_not_in_its_groups_mean(
 ):
     monkeypatch.chdir(config.parent)
     plan = plan_study({"scale": "gpu24", "seeds": [1], "arms": ["uniform"], "update": update})
-    (credit,) = (a for a in with_ancestors(plan.target("tables")) if a.stage == "credit")
+    (credit,) = (a for a in plan.artifacts("tables") if a.stage == "credit")
     episodes = []
     for replicate, (reward, tokens) in enumerate([(0.0, 9), (1.0, 12288), (1.0, 12289)]):
         episode = episode_with([reward], replicate=replicate)

@@ -11,6 +11,7 @@ from chat_models import tiny_chat_scale
 from checkout import ROOT, TABLE, artifacts_made, change_one_byte, edit
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from planning import plan_study
 from samples import chat, random_model, turns_in_context
 
 from turncredit.benchmarks.bfcl.benchmark import scenario_of
@@ -18,12 +19,11 @@ from turncredit.benchmarks.interface import Step
 from turncredit.benchmarks.split import held_out_sets, held_out_tasks, set_aside, training_pool
 from turncredit.episodes.storage import read_episodes
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
-from turncredit.pipeline.removal import stale_artifacts
 from turncredit.policies.chat.short import ShortRendering
 from turncredit.settings.study import load_study
 from turncredit.stages.fine_tune import demonstrate
 from turncredit.training import fine_tuning
+from turncredit.workflow.removal import stale_artifacts
 
 
 @pytest.fixture(scope="module")

@@ -11,11 +11,11 @@ from types import SimpleNamespace
 import pytest
 import yaml
 from checkout import ROOT
+from planning import plan_study
+from turncredit.workflow.jobs import Jobs
 
-from turncredit.pipeline import preflight as checking
-from turncredit.pipeline.gpus import gpu_ids, lease_gpu
-from turncredit.pipeline.jobs import Jobs
-from turncredit.pipeline.plan import plan_study
+from turncredit.workflow import preflight as checking
+from turncredit.workflow.gpus import gpu_ids, lease_gpu
 
 
 @pytest.fixture

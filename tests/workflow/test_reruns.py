@@ -18,11 +18,10 @@ from checkout import (
     rules_run,
 )
 from forgery import rewrite_episodes
+from planning import plan_study
 
-from turncredit.pipeline.forecast import forecast
-from turncredit.pipeline.plan import plan_study
-from turncredit.store.artifact import with_ancestors
 from turncredit.store.making import Store
+from turncredit.workflow.forecast import forecast
 
 ONE_ARM = ["arms=[uniform]"]
 SHUFFLE = "src/turncredit/credit/controls/shuffle.py"
@@ -85,7 +84,7 @@ def test_the_forecast_names_the_setting_that_changed_and_no_other_cause(rerun):
 
 def test_experiments_that_share_a_place_are_not_taken_for_each_other(config, monkeypatch):
     monkeypatch.chdir(config.parent)
-    for artifact in with_ancestors(plan_study({"scale": "smoke"}).target("tables")):
+    for artifact in plan_study({"scale": "smoke"}).artifacts("tables"):
         Store({"device": "cpu"}).create(artifact, lambda out: None)
     edit(config / "arms.yaml", "scheme: per_turn}", "scheme: per_turn, no_progress: last}")
     lines = forecast(plan_study({"scale": "smoke"}), "tables", ()).splitlines()

@@ -12,12 +12,12 @@ from collections import Counter
 import pytest
 from chat_models import template_showing, tiny_chat_scale
 from checkout import ROOT, TABLE, Checkout, artifacts_made, change_one_byte, snakemake_command
+from planning import plan_study
 from scipy import stats
+from turncredit.workflow.jobs import Jobs
 
-from turncredit.pipeline.estimate import loads_in
-from turncredit.pipeline.jobs import Jobs
-from turncredit.pipeline.plan import plan_study
 from turncredit.statistics.power import detectable_effect
+from turncredit.workflow.estimate import loads_in
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_the_detectable_effect_has_the_stated_power(seeds):
 def test_concurrent_jobs_never_share_a_gpu(tmp_path):
     script = """
 import os, time
-from turncredit.pipeline.gpus import gpu_ids, lease_gpu
+from turncredit.workflow.gpus import gpu_ids, lease_gpu
 lease_gpu(gpu_ids(None))
 started = time.time()
 time.sleep(1.5)

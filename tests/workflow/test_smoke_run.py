@@ -13,18 +13,17 @@ import numpy as np
 import pytest
 from checkout import ARMS, ROOT, TABLE, Checkout, artifacts_made, edit
 from official import OfficialEvaluator
+from planning import plan_study
 from scipy import stats
+from turncredit.workflow.jobs import Jobs
 
 from turncredit.benchmarks.tau2.requests import generate_requests
 from turncredit.credit.storage import read_credit
 from turncredit.episodes.storage import read_episodes
-from turncredit.pipeline.jobs import Jobs
-from turncredit.pipeline.plan import plan_study
-from turncredit.pipeline.progress import Progress
 from turncredit.settings.study import load_study
-from turncredit.store.artifact import with_ancestors
 from turncredit.store.making import Store
 from turncredit.store.record import read_record, write_record
+from turncredit.workflow.progress import Progress
 
 CLAIM_4 = ("k_median", "k1_share", "chain_length", "vd_retail")
 
@@ -186,7 +185,7 @@ def test_the_rule_graph_has_the_edges_of_the_artifacts_and_no_others(config, mon
     graph = Checkout(config.parent).snakemake(TABLE, "--rulegraph", "mermaid-js", scale="laptop")
     rules = dict(re.findall(r"(id\d+)\[(\w+)\]", graph))
     drawn = {(rules[a], rules[b]) for a, b in re.findall(r"(id\d+) --> (id\d+)", graph)}
-    artifacts = with_ancestors(plan_study({}).target("tables"))
+    artifacts = plan_study({}).artifacts("tables")
     real = {(needed.rule, made.rule) for made in artifacts for needed in made.inputs.values()}
     assert drawn == real | {("tables", "publish_tables")}
     assert set(re.findall(r"(\w+) --> (\w+)", (ROOT / "README.md").read_text("utf-8"))) == drawn

@@ -6,12 +6,12 @@ from random import Random
 import numpy as np
 import pytest
 from checkout import ROOT, TABLE, Checkout
+from planning import plan_study
 from scripted import demonstrate
 
 from turncredit.benchmarks.compact import open_world, requests_in
 from turncredit.episodes.mistakes import Mechanism
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
 from turncredit.settings.study import load_study
 
 

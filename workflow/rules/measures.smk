@@ -1,97 +1,131 @@
-rule references:
-    """Replay the reference trajectories of a benchmark's own tasks."""
+# What is measured besides scores: V_d = k / C, a base policy's errors, and the toy.
+#
+# k is the number of an episode's turns that move its score, and C the length of its chain of calls.
+
+
+rule density:
+    """Measure k and C in an experiment's training episodes."""
     input:
-        benchmark=study.made_by("setup"),
+        episodes="runs/{scale}/{experiment}/rollouts",
     output:
-        study.manifests / "references/{job}.json",
+        directory("runs/{scale}/{experiment}/density"),
     log:
-        study.logs / "references/{job}.log",
-    benchmark:
-        study.logs / "references/{job}.tsv"
+        "logs/{scale}/{experiment}/density.log",
+    localrule: True
     params:
-        tasks=study.setting("tasks"),
+        code=code("density", "measure"),
+        k_counts_writes=from_config(lambda experiment: experiment.spec.k_counts_writes),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
+
+
+rule references:
+    """Replay the gold trajectory of each of a benchmark's own tasks."""
+    input:
+        benchmark=wheel,
+    output:
+        directory("runs/{scale}/shared/references/{benchmark}"),
+    log:
+        "logs/{scale}/shared/references/{benchmark}.log",
+    localrule: True
+    params:
+        code=code("references", "measure", lambda benchmark: [spec_of(benchmark).tasks]),
+        tasks=from_config(lambda benchmark: {"benchmark": benchmark}),
+    run:
+        run_job(rule, input, output, params, wildcards, threads, log)
+
+
+rule reference_density:
+    """Measure k and C in those gold trajectories."""
+    input:
+        episodes="runs/{scale}/shared/references/{benchmark}",
+    output:
+        directory("runs/{scale}/shared/density/references/{benchmark}"),
+    log:
+        "logs/{scale}/shared/density/references/{benchmark}.log",
+    localrule: True
+    params:
+        code=code("density", "measure"),
+        k_counts_writes=from_config(lambda benchmark: spec_of(benchmark).k_counts_writes),
+    run:
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule logs:
-    """Replay and measure the result files that config names."""
+    """Replay and measure the result files that config/ names under `logs`."""
     input:
-        benchmarks=study.made_by("setup"),
+        benchmarks=wheels_for_logs,
     output:
-        study.manifests / "logs/{job}.json",
+        directory("runs/{scale}/shared/density/logs/{name}"),
     log:
-        study.logs / "logs/{job}.log",
-    benchmark:
-        study.logs / "logs/{job}.tsv"
+        "logs/{scale}/shared/density/logs/{name}.log",
     params:
-        paths=study.setting("paths"),
+        code=code("logs", "logs"),
+        files=from_config(stage_settings.survey),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule public_logs:
     """Measure real models' public logs: from a folder, else downloaded, else as committed."""
     input:
-        benchmarks=study.made_by("setup"),
+        stamp=this_run.stamp,
+        benchmarks=wheels_for_public_logs,
     output:
-        study.manifests / "public_logs/{job}.json",
+        directory("runs/{scale}/shared/density/public_logs/{benchmark}"),
     log:
-        study.logs / "public_logs/{job}.log",
-    benchmark:
-        study.logs / "public_logs/{job}.tsv"
+        "logs/{scale}/shared/density/public_logs/{benchmark}.log",
     localrule: True
     params:
-        files=study.setting("files"),
-        folder=study.setting("folder"),
-        download=study.setting("download"),
+        code=code("public_logs", "public_logs"),
+        files=from_config(stage_settings.public_logs),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
-rule density:
-    """Measure k and C in each episode."""
+rule mistakes:
+    """Class the first mistake in each failure of the miniatures, such as a skipped look-up."""
     input:
-        episodes=study.made_by("rollouts", "references"),
+        evaluations="runs/{scale}/{experiment}/evaluate/base",
+        benchmark=benchmark,
     output:
-        study.manifests / "density/{job}.json",
+        directory("runs/{scale}/{experiment}/mistakes"),
     log:
-        study.logs / "density/{job}.log",
-    benchmark:
-        study.logs / "density/{job}.tsv"
+        "logs/{scale}/{experiment}/mistakes.log",
+    localrule: True
     params:
-        k_counts_writes=study.setting("k_counts_writes"),
+        code=code("first_errors", "measure", stage_settings.task_modules),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule first_errors:
-    """Find where each of a base policy's failures first went wrong."""
+    """Find where each failure of a pretrained base first left the gold trajectory."""
     input:
-        evaluations=study.made_by("evaluate"),
-        benchmark=study.made_by("setup"),
+        evaluations="runs/{scale}/{experiment}/evaluate/base",
+        benchmark=benchmark,
     output:
-        study.manifests / "first_errors/{job}.json",
+        directory("runs/{scale}/{experiment}/first_errors"),
     log:
-        study.logs / "first_errors/{job}.log",
-    benchmark:
-        study.logs / "first_errors/{job}.tsv"
+        "logs/{scale}/{experiment}/first_errors.log",
+    localrule: True
     params:
-        tasks=study.setting("tasks"),
+        code=code("first_errors", "measure", stage_settings.task_modules),
+        tasks=from_config(stage_settings.task_source),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule synthetic:
-    """Train the toy's arms, in one condition of a sweep."""
+    """Train the paper's toy policy under each credit rule, in one condition of a sweep."""
+    input:
+        stamp=this_run.stamp,
     output:
-        study.manifests / "synthetic/{job}.json",
+        directory("runs/{scale}/shared/synthetic/{kind}/{condition}"),
     log:
-        study.logs / "synthetic/{job}.log",
-    benchmark:
-        study.logs / "synthetic/{job}.tsv"
+        "logs/{scale}/shared/synthetic/{kind}/{condition}.log",
     params:
-        kind=study.setting("kind"),
-        sweep=study.setting("sweep"),
+        code=code("synthetic", "synthetic"),
+        sweep=from_config(lambda study, kind, condition: study.synthetic[f"{kind}/{condition}"]),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)

@@ -1,85 +1,127 @@
+# The benchmarks, and the base policy that an experiment's arms start from.
+
+
 rule setup:
-    """Fetch a benchmark, pinned by version and hash."""
+    """Fetch a benchmark, pinned by version and hash, or check the user's own."""
+    input:
+        stamp=this_run.stamp,
     output:
-        study.manifests / "setup/{job}.json",
+        directory("runs/{scale}/shared/benchmark/{benchmark}"),
     log:
-        study.logs / "setup/{job}.log",
-    benchmark:
-        study.logs / "setup/{job}.tsv"
+        "logs/{scale}/shared/benchmark/{benchmark}.log",
     localrule: True
     params:
-        package=study.setting("package"),
-        version=study.setting("version"),
-        sha256=study.setting("sha256"),
+        code=code("setup", "setup", benchmark_modules),
+        source=from_config(benchmark_source),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule model:
     """Fetch a pretrained model at its revision."""
+    input:
+        stamp=this_run.stamp,
     output:
-        study.manifests / "model/{job}.json",
+        directory("runs/{scale}/shared/model/{model}"),
     log:
-        study.logs / "model/{job}.log",
-    benchmark:
-        study.logs / "model/{job}.tsv"
+        "logs/{scale}/shared/model/{model}.log",
     localrule: True
     params:
-        name=study.setting("name"),
-        revision=study.setting("revision"),
-        format=study.setting("format"),
+        code=code("model", "setup"),
+        source=from_config(stage_settings.model_source),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule warm_start:
-    """Train the miniature on demonstrations, or a pretrained model on gold calls."""
+    """Train each seed's miniature, a tiny model, to imitate demonstrations with mistakes."""
     input:
-        benchmark=study.made_by("setup"),
-        model=study.made_by("model"),
+        benchmark=benchmark,
     output:
-        study.manifests / "warm_start/{job}.json",
+        directory("runs/{scale}/{experiment}/warm_start"),
     log:
-        study.logs / "warm_start/{job}.log",
-    benchmark:
-        study.logs / "warm_start/{job}.tsv"
+        "logs/{scale}/{experiment}/warm_start.log",
     priority: 4  # the longest job, and all of an experiment waits for it
-    threads: study.threads
+    threads: needs.warm_start_threads
     resources:
-        mem_mb=study.memory_mb,
-        runtime=study.minutes,
+        **MODEL_RESOURCES,
     params:
-        warm_start=study.setting("warm_start"),
-        requests=study.setting("requests"),
-        training=study.setting("training"),
+        code=code("warm_start", "warm_start", stage_settings.task_modules),
+        models=from_config(stage_settings.model_seeds),
+        miniature=setting("miniature"),
+        demonstrations=from_config(stage_settings.demonstrations),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule checkpoint:
-    """Take a less trained policy from a warm start."""
+    """Take each miniature from earlier in its warm start, as a weaker policy."""
     input:
-        warm_start=study.made_by("warm_start"),
+        warm_start="runs/{scale}/{experiment}/warm_start",
     output:
-        study.manifests / "checkpoint/{job}.json",
+        directory("runs/{scale}/{experiment}/checkpoint"),
     log:
-        study.logs / "checkpoint/{job}.log",
-    benchmark:
-        study.logs / "checkpoint/{job}.tsv"
+        "logs/{scale}/{experiment}/checkpoint.log",
     priority: 3
+    localrule: True
     params:
-        step=study.setting("step"),
+        code=code("checkpoint", "warm_start"),
+        step=setting("checkpoint_step"),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
+
+
+rule fine_tune:
+    """Fine-tune a pretrained model on gold calls, so that it can do the tasks at all."""
+    input:
+        benchmark=benchmark,
+        model=pretrained_model,
+    output:
+        directory("runs/{scale}/{experiment}/fine_tune"),
+    log:
+        "logs/{scale}/{experiment}/fine_tune.log",
+    priority: 4
+    threads: 2
+    resources:
+        **MODEL_RESOURCES,
+    params:
+        code=code("fine_tune", "fine_tune", stage_settings.task_modules),
+        fine_tuning=from_config(stage_settings.fine_tuning),
+    run:
+        run_job(rule, input, output, params, wildcards, threads, log)
+
+
+rule screen:
+    """Find the training tasks on which the base policy's reward varies."""
+    input:
+        benchmark=benchmark,
+        policy=base_policy,
+        user=simulated_user,
+    output:
+        directory("runs/{scale}/{experiment}/screen"),
+    log:
+        "logs/{scale}/{experiment}/screen.log",
+    priority: 3
+    resources:
+        **MODEL_RESOURCES,
+    params:
+        code=code("screen", "sample", stage_settings.sampler_modules),
+        seed=from_config(lambda experiment: experiment.tasks.seed),
+        tasks=from_config(stage_settings.tasks, purpose="screen"),
+        shape=from_config(lambda experiment: experiment.tasks.screen),
+        sampling=setting("sampling"),
+        engine=from_config(stage_settings.engine),
+    run:
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule benchmarks:
     """Fetch the benchmarks, and run nothing else."""
     input:
-        study.benchmarks,
+        every_benchmark,
 
 
 rule preflight:
-    """Say what the scale lacks and what it will cost, and run nothing."""
+    """Say what the targets beside this one lack and will cost. Alone, it runs nothing."""
     input:
-        study.preflight,
+        whole_scale_if_alone,

@@ -1,199 +1,258 @@
+# The tables, figures and report. Each rule fills results/SCALE/, and the top of results/.
+
+
 rule tables:
-    """Run the statistics, and write Table 2."""
+    """Compare the arms seed by seed, and write Table 2 with a verdict on each claim."""
     input:
-        evaluations=study.made_by("evaluate"),
-        updates=study.made_by("train"),
-        density=study.made_by("density", "logs", "public_logs"),
-        first_errors=study.made_by("first_errors"),
+        evaluations=each_arm("tables", "evaluate"),
+        updates=each_arm("tables", "train"),
+        greedy=greedy_evaluations,
+        density=each_experiment("tables", "density", lambda e: e.evaluate_on != "training"),
+        other_densities=densities_of_others,
+        mistakes=each_experiment("tables", "mistakes", lambda experiment: experiment.mix),
+        first_errors=errors_of_fine_tuned_base,
     output:
-        study.manifests / "tables/{job}.json",
+        directory(f"{SHARED}/tables"),
+        results_of("tables"),
     log:
-        study.logs / "tables/{job}.log",
-    benchmark:
-        study.logs / "tables/{job}.tsv"
+        f"logs/{STUDY.run.scale}/tables.log",
+    localrule: True
     params:
-        statistics=study.setting("statistics"),
-        margins=study.setting("margins"),
+        code=target_code("tables"),
+        settings=from_config(target_settings.tables),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule supplement:
     """Write the tables that Table 2 does not wait for."""
     input:
-        evaluations=study.made_by("evaluate"),
-        updates=study.made_by("train"),
-        density=study.made_by("density", "logs", "public_logs"),
-        first_errors=study.made_by("first_errors"),
-        sweeps=study.made_by("synthetic"),
+        evaluations=each_arm("supplement", "evaluate"),
+        updates=each_arm("supplement", "train"),
+        greedy=greedy_evaluations,
+        density=each_experiment("tables", "density", lambda e: e.evaluate_on != "training"),
+        other_densities=densities_of_others,
+        mistakes=each_experiment("tables", "mistakes", lambda experiment: experiment.mix),
+        first_errors=errors_of_fine_tuned_base,
+        sweeps=[f"{SHARED}/synthetic/{name}" for name in STUDY.synthetic],
     output:
-        study.manifests / "supplement/{job}.json",
+        directory(f"{SHARED}/supplement"),
+        results_of("supplement"),
     log:
-        study.logs / "supplement/{job}.log",
-    benchmark:
-        study.logs / "supplement/{job}.tsv"
+        f"logs/{STUDY.run.scale}/supplement.log",
+    localrule: True
     params:
-        statistics=study.setting("statistics"),
-        margins=study.setting("margins"),
+        code=target_code("supplement"),
+        settings=from_config(target_settings.supplement),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule figures:
     """Draw the figures, and set the tables in LaTeX."""
     input:
-        tables=study.made_by("tables", "supplement"),
-        rollouts=study.made_by("rollouts"),
-        credit=study.made_by("credit"),
+        tables=[f"{SHARED}/tables", f"{SHARED}/supplement"],
+        example_episodes=example("rollouts"),
+        example_credit=[example(f"credit/{arm}") for arm in target_settings.figures(STUDY)["arms"]],
     output:
-        study.manifests / "figures/{job}.json",
+        directory(f"{SHARED}/figures"),
+        results_of("figures"),
     log:
-        study.logs / "figures/{job}.log",
-    benchmark:
-        study.logs / "figures/{job}.tsv"
+        f"logs/{STUDY.run.scale}/figures.log",
+    localrule: True
     params:
-        arms=study.setting("arms"),
+        code=target_code("figures"),
+        settings=from_config(target_settings.figures),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
+
+
+rule published_contrasts:
+    """Analyse the paper's own numbers again."""
+    input:
+        stamp=this_run.stamp,
+    output:
+        directory(f"{SHARED}/published_contrasts"),
+        results_of("published_contrasts"),
+    log:
+        f"logs/{STUDY.run.scale}/published_contrasts.log",
+    localrule: True
+    params:
+        code=target_code("published_contrasts"),
+        settings=from_config(target_settings.published_contrasts),
+    run:
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule paper:
-    """Compile the report."""
+    """Compile the report. It takes in the optional targets that results/ holds."""
     input:
-        tables=study.made_by("tables", "supplement"),
-        figures=study.made_by("figures", "published_contrasts"),
-        if_finished=study.made_by("error_sweep", "fidelity", "leaderboard", "oracle_sweep"),
+        tables=[f"{SHARED}/{name}" for name in ("tables", "supplement", "published_contrasts")],
+        figures=f"{SHARED}/figures",
+        optional=[f"{SHARED}/{name}" for name in published(OPTIONAL_TARGETS)],
     output:
-        study.manifests / "paper/{job}.json",
+        directory(f"{SHARED}/paper"),
+        results_of("paper"),
     log:
-        study.logs / "paper/{job}.log",
-    benchmark:
-        study.logs / "paper/{job}.tsv"
+        f"logs/{STUDY.run.scale}/paper.log",
+    localrule: True
     params:
-        sources=study.setting("sources"),
+        code=target_code("paper"),
+        settings=from_config(target_settings.paper),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule pilot:
-    """Check, on the pilot seeds, that the experiment can see an effect."""
+    """Check, on the pilot's seeds, that each experiment could show an effect."""
     input:
-        evaluations=study.made_by("evaluate"),
-        updates=study.made_by("train"),
+        evaluations=each_arm("pilot", "evaluate"),
+        updates=each_arm("pilot", "train"),
     output:
-        study.manifests / "pilot/{job}.json",
+        directory(f"{SHARED}/pilot"),
+        results_of("pilot"),
     log:
-        study.logs / "pilot/{job}.log",
-    benchmark:
-        study.logs / "pilot/{job}.tsv"
+        f"logs/{STUDY.run.scale}/pilot.log",
+    localrule: True
     params:
-        success=study.setting("success"),
+        code=target_code("pilot"),
+        settings=from_config(target_settings.pilot),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule error_sweep:
-    """Compare the arms as the miniature's errors move from the writes to the reads."""
+    """Compare the arms as the miniatures' mistakes move from the writes to the reads."""
     input:
-        evaluations=study.made_by("evaluate"),
-        updates=study.made_by("train"),
-        first_errors=study.made_by("first_errors"),
+        evaluations=each_arm("error_sweep", "evaluate"),
+        updates=each_arm("error_sweep", "train"),
+        mistakes=each_experiment("error_sweep", "mistakes"),
     output:
-        study.manifests / "error_sweep/{job}.json",
+        directory(f"{SHARED}/error_sweep"),
+        results_of("error_sweep"),
     log:
-        study.logs / "error_sweep/{job}.log",
-    benchmark:
-        study.logs / "error_sweep/{job}.tsv"
+        f"logs/{STUDY.run.scale}/error_sweep.log",
+    localrule: True
     params:
-        metric=study.setting("metric"),
-        predicts=study.setting("predicts"),
+        code=target_code("error_sweep"),
+        settings=from_config(target_settings.error_sweep),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule fidelity:
     """Set each scheme's gradient beside the true one, and beside what its update gains."""
     input:
-        gradients=study.made_by("gradient"),
-        evaluations=study.made_by("evaluate"),
-        updates=study.made_by("train"),
+        evaluations=each_arm("fidelity", "evaluate", only="fidelity"),
+        updates=each_arm("fidelity", "train", only="fidelity"),
+        gradients=each_arm("fidelity", "gradient", only=SCORING),
     output:
-        study.manifests / "fidelity/{job}.json",
+        directory(f"{SHARED}/fidelity"),
+        results_of("fidelity"),
     log:
-        study.logs / "fidelity/{job}.log",
-    benchmark:
-        study.logs / "fidelity/{job}.tsv"
+        f"logs/{STUDY.run.scale}/fidelity.log",
+    localrule: True
     params:
-        metric=study.setting("metric"),
+        code=target_code("fidelity"),
+        settings=from_config(target_settings.fidelity),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
-rule published_contrasts:
-    """Analyse the paper's own numbers again."""
+rule trial:
+    """Test the user's schemes against their controls, on the seeds for development."""
+    input:
+        evaluations=each_arm("trial", "evaluate"),
+        updates=each_arm("trial", "train"),
+        credit=each_arm("trial", "credit"),
     output:
-        study.manifests / "published_contrasts/{job}.json",
+        directory(f"{SHARED}/trial"),
+        results_of("trial"),
     log:
-        study.logs / "published_contrasts/{job}.log",
-    benchmark:
-        study.logs / "published_contrasts/{job}.tsv"
+        f"logs/{STUDY.run.scale}/trial.log",
+    localrule: True
+    params:
+        code=target_code("trial"),
+        settings=from_config(target_settings.trial),
     run:
-        study.run.job(wildcards, threads, log, bench_record)
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
-for target in ("trial", "confirmation", "leaderboard", "curves", "oracle_sweep"):
-
-    rule:
-        """Compare the arms of the experiment that `beyond` declares under this name."""
-        name:
-            target
-        input:
-            evaluations=study.made_by("evaluate"),
-            updates=study.made_by("train"),
-            credit=study.made_by("credit"),
-        output:
-            study.manifests / target / "{job}.json",
-        log:
-            study.logs / target / "{job}.log",
-        benchmark:
-            study.logs / target / "{job}.tsv"
-        params:
-            metric=study.setting("metric"),
-            statistics=study.setting("statistics"),
-        run:
-            study.run.job(wildcards, threads, log, bench_record)
+rule confirmation:
+    """Test the user's schemes again, on new seeds and tasks."""
+    input:
+        evaluations=each_arm("confirmation", "evaluate"),
+        updates=each_arm("confirmation", "train"),
+        credit=each_arm("confirmation", "credit"),
+    output:
+        directory(f"{SHARED}/confirmation"),
+        results_of("confirmation"),
+    log:
+        f"logs/{STUDY.run.scale}/confirmation.log",
+    localrule: True
+    params:
+        code=target_code("confirmation"),
+        settings=from_config(target_settings.confirmation),
+    run:
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
-for target in study.targets:
+rule leaderboard:
+    """Rank the user's schemes among the field's, at equal step size."""
+    input:
+        evaluations=each_arm("leaderboard", "evaluate"),
+        updates=each_arm("leaderboard", "train"),
+        credit=each_arm("leaderboard", "credit"),
+    output:
+        directory(f"{SHARED}/leaderboard"),
+        results_of("leaderboard"),
+    log:
+        f"logs/{STUDY.run.scale}/leaderboard.log",
+    localrule: True
+    params:
+        code=target_code("leaderboard"),
+        settings=from_config(target_settings.leaderboard),
+    run:
+        run_job(rule, input, output, params, wildcards, threads, log)
 
-    rule:
-        """Copy a target's files to results/."""
-        name:
-            f"publish_{target}"
-        input:
-            study.finished(target),
-        output:
-            study.results(target),
-        localrule: True
-        params:
-            target=target,
-        run:
-            study.run.publish(params.target)
+
+rule oracle_sweep:
+    """Compare credit that is shown more and more of the gold calls with uniform credit."""
+    input:
+        evaluations=each_arm("oracle_sweep", "evaluate"),
+        updates=each_arm("oracle_sweep", "train"),
+        credit=each_arm("oracle_sweep", "credit"),
+    output:
+        directory(f"{SHARED}/oracle_sweep"),
+        results_of("oracle_sweep"),
+    log:
+        f"logs/{STUDY.run.scale}/oracle_sweep.log",
+    localrule: True
+    params:
+        code=target_code("oracle_sweep"),
+        settings=from_config(target_settings.oracle_sweep),
+    run:
+        run_job(rule, input, output, params, wildcards, threads, log)
 
 
 rule snapshot:
     """Record data/ in data.dvc, and push it if DVC has a default remote."""
     input:
-        rules.publish_tables.output,
+        tables=[f"{SHARED}/tables"],
+    log:
+        f"logs/{STUDY.run.scale}/snapshot.log",
     localrule: True
     run:
-        study.run.snapshot()
+        take_snapshot(input.tables)
 
 
 rule reference:
-    """Take a snapshot, and make its tables those of results/reference/."""
+    """Take a snapshot, and make the targets that results/ holds those of results/reference/."""
     input:
-        rules.publish_tables.output,
+        tables=[f"{SHARED}/tables"],
+        others=[f"{SHARED}/{name}" for name in published(target_names()) if name != "tables"],
+    log:
+        f"logs/{STUDY.run.scale}/reference.log",
     localrule: True
     run:
-        study.run.reference()
+        replace_reference(input)

@@ -4,18 +4,15 @@ import json
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from turncredit.audit.evidence import Evidence
 from turncredit.credentials import shareable
-from turncredit.errors import InputError
-from turncredit.pipeline.jobs import LastRun
-from turncredit.pipeline.plan import plan_study
 from turncredit.store.inventory import RESULTS
 from turncredit.store.keys import other_than
 from turncredit.store.record import Record
+from turncredit.workflow.status import table_status
 
 
 def origins(evidence: Evidence, records: Iterable[Record]) -> list[dict[str, Any]]:
@@ -42,15 +39,8 @@ def origins(evidence: Evidence, records: Iterable[Record]) -> list[dict[str, Any
 
 def current_overrides(record: Record) -> dict[str, Any] | None:
     """Overrides under which the present code and settings give the record's key, if any do."""
-    scale = record["settings"]["scale"]
-    if other_than(record["code"]):
-        return None
-    tried = (_overrides(record), LastRun.of(scale).overrides, {"scale": scale})
-    for overrides in {json.dumps(each, sort_keys=True): each for each in tried}.values():
-        with suppress(InputError):
-            if plan_study(overrides).target(record["stage"]).key == record["key"]:
-                return overrides
-    return None
+    is_current = not other_than(record["code"]) and table_status(record).state == "current"
+    return _overrides(record) if is_current else None
 
 
 def moved_on(records: Iterable[Record]) -> list[str]:

@@ -1,8 +1,8 @@
-"""`turncredit pull`, `adopt`, `prune` and `discard`: adding to data/, and removing from it."""
+"""`turncredit pull`, `prune` and `discard`: adding to data/, and removing from it."""
 
 import shlex
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -12,13 +12,10 @@ from rich.filesize import decimal
 
 from turncredit.cli.project import in_project
 from turncredit.errors import CHECK_FAILED
-from turncredit.pipeline import adopt as adopting
-from turncredit.pipeline.jobs import LastRun
-from turncredit.pipeline.plan import plan_study
-from turncredit.pipeline.removal import bytes_in, remove, stale_artifacts, with_descendants
 from turncredit.store.atomic import sole_writer
 from turncredit.store.pull import pull_snapshot, recoverable
 from turncredit.wording import counted, listed, printable
+from turncredit.workflow.removal import bytes_in, remove, stale_artifacts, with_descendants
 
 Yes = Annotated[bool, typer.Option("--yes", help="Remove them without asking.")]
 
@@ -45,27 +42,6 @@ def pull() -> None:
         print(printable(pulled.fetch_failure or "The cache lacks them."))
         print("The workflow makes again whichever of them it needs.")
         raise typer.Exit(CHECK_FAILED)
-
-
-def adopt(scale: Annotated[str, typer.Argument(help="The scale whose run to keep.")]) -> None:
-    """After a change of code alone, keep a run's artifacts, if a sample of them repeats."""
-    with in_project(), sole_writer():
-        plan = plan_study(LastRun.of(scale).overrides)
-        plan.target("tables")  # so that a fault in the study is told
-        if not (heirs := adopting.find_heirs(plan)):
-            print(f"Nothing to adopt: no artifact of {scale} is outdated by code alone.")
-            return
-        try:
-            samples = adopting.choose_samples(heirs, plan.study.run.device)
-            affected = Counter(heir.artifact.rule for heir in heirs if heir.is_affected)
-            for rule, count in Counter(heir.artifact.rule for heir in samples).items():
-                print(f"{rule}: making {count:,} of {affected[rule]:,} again.", flush=True)
-            adopting.require_same_bytes(samples, plan)
-        except adopting.NotRepeated as cause:
-            print(printable(f"Refused, and nothing was adopted. {cause}"))
-            raise typer.Exit(CHECK_FAILED) from None
-        adopting.carry_over(heirs, samples, plan)
-    print(f"The bytes are equal. Adopted {counted(len(heirs), 'artifact')} under their new keys.")
 
 
 def prune(

@@ -19,7 +19,7 @@ _COMMANDS = {
     "tune-toy": "toy",
     "freeze": "study",
     **dict.fromkeys(("audit", "episode", "explain", "diff"), "audit"),
-    **dict.fromkeys(("pull", "adopt", "prune", "discard"), "artifacts"),
+    **dict.fromkeys(("pull", "prune", "discard"), "artifacts"),
 }
 
 

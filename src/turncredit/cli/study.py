@@ -9,12 +9,13 @@ import typer
 
 from turncredit.cli.project import in_project
 from turncredit.errors import InputError
-from turncredit.pipeline.plan import plan_study
 from turncredit.registration import freeze as freezing
+from turncredit.settings.study import load_study
 from turncredit.store.atomic import write_atomically
 from turncredit.store.precedence import committed_plan, registration_file
 from turncredit.wording import counted, listed, printable
 from turncredit.workflow.location import STUDY_FILES
+from turncredit.workflow.status import artifact_of
 
 _COPIED = {
     "config": "config",
@@ -74,8 +75,8 @@ def freeze(
 ) -> None:
     """Register a scale's claims, seeds, margins and settings under a hash, before running them."""
     with in_project():
-        plan = plan_study({"only": None} | ({"scale": scale} if scale else {}))
-        frozen, changed = freezing.freeze(plan)
+        study = load_study(Path("config"), {"only": None} | ({"scale": scale} if scale else {}))
+        frozen, changed = freezing.freeze(study, lambda: artifact_of("pilot", study.run.scale))
         is_committed = committed_plan(frozen.scale) == frozen.name
     file, claims = registration_file(frozen.scale), counted(len(frozen.plan["claims"]), "claim")
     print(f"{file}: {claims}, plan {frozen.name}, frozen {frozen.history[-1].frozen}.")

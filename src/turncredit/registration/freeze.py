@@ -1,15 +1,20 @@
 """Register a scale's present plan. A claim whose data already exist cannot become registered."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, get_args
 
 from turncredit.errors import InputError
-from turncredit.pipeline.jobs import scheme_in
-from turncredit.pipeline.plan import Plan, plan_study
 from turncredit.registration.claim_data import FirstPlans, ever_made, scheme_of, seedless_data
-from turncredit.registration.file import Freeze, Registration, seal, write_registration
+from turncredit.registration.file import (
+    Freeze,
+    Registration,
+    read_registration,
+    seal,
+    write_registration,
+)
 from turncredit.registration.margins import (
     PilotMargins,
     how_to_pilot,
@@ -26,18 +31,22 @@ from turncredit.registration.standing import (
 )
 from turncredit.results.csv_file import read_table
 from turncredit.settings.claims import Metric
-from turncredit.store.inventory import readable_records
+from turncredit.settings.study import Study, load_study
+from turncredit.store.inventory import DATA, readable_records
 from turncredit.store.making import verified_record
 from turncredit.wording import listed
 
 
-def freeze(plan: Plan) -> tuple[Registration, list[str]]:
-    """The registration, and the ids of the claims that are new or changed in it."""
-    study, scale = plan.study, plan.study.run.scale
-    earlier = plan.registration or Registration(
+def freeze(study: Study, find_pilot: Callable[[], Path]) -> tuple[Registration, list[str]]:
+    """Register the present plan. Return the registration, and the ids of its new or changed claims.
+
+    `find_pilot` gives the artifact that the present settings' pilot has, or would have.
+    """
+    scale = study.run.scale
+    earlier = read_registration(scale) or Registration(
         scale, {"claims": {}, "experiments": {}}, [], [], {}
     )
-    piloted = _pilot_margins(scale, earlier.margins) if study.has_pilot_margins else {}
+    piloted = _pilot_margins(scale, earlier.margins, find_pilot) if study.has_pilot_margins else {}
     present = present_plan(study, piloted)
     claims, changes = present["claims"], changes_by_claim(earlier.plan, present)
     seeds, measured = ever_made(scale)
@@ -46,7 +55,7 @@ def freeze(plan: Plan) -> tuple[Registration, list[str]]:
 
     def has_data(claim_id: str) -> bool:
         if scheme := scheme_of(claim_id):
-            return _was_confirmed(plan, first, *scheme)
+            return _was_confirmed(study, first, *scheme)
         if name := seedless_data(study, claim_id, claims[claim_id]):
             has_logs = any(other.startswith("logs/") for other in measured)
             return name in measured or (
@@ -81,15 +90,17 @@ def departures_from(old: AnalysisPlan, new: AnalysisPlan, others: Mapping[str, s
     return [f"{change} ({listed(claims, 8)})" for change, claims in alike.items()]
 
 
-def _pilot_margins(scale: str, earlier: PilotMargins) -> PilotMargins:
-    """Those that still hold are kept, since a new margin would make its claims late."""
-    plan = plan_study({"scale": scale})  # with the scale's own `only`, as results/pilot.csv has it
-    study, nulls = plan.study, null_settings(plan.study)
+def _pilot_margins(
+    scale: str, earlier: PilotMargins, find_pilot: Callable[[], Path]
+) -> PilotMargins:
+    """Return the pilot's margins. Those that still hold stay, or their claims would be late."""
+    study = load_study(Path("config"), {"scale": scale})  # with its own `only`, as the pilot has
+    nulls = null_settings(study)
     digests = {n: settings_digest(study, e) for n, e in study.main_experiments.items()}
     margins: dict[str, Any] = {n: {"settings": d} for n, d in digests.items() if n not in nulls}
     good = {n: earlier[n] for n in margins if earlier.get(n, {}).get("settings") == digests[n]}
     if lacking := [name for name in margins if name not in good]:
-        if not (pilot := plan.target("pilot").path).is_dir():
+        if not (pilot := find_pilot()).is_dir():
             raise InputError(
                 f"config/claims.yaml: margins.{scale}: no pilot has run the present settings of "
                 f"{listed(lacking, 5)}. Run {how_to_pilot(scale)}"
@@ -104,14 +115,14 @@ def _pilot_margins(scale: str, earlier: PilotMargins) -> PilotMargins:
     return margins | good
 
 
-def _was_confirmed(plan: Plan, first: FirstPlans, target: str, arm: str) -> bool:
+def _was_confirmed(study: Study, first: FirstPlans, target: str, arm: str) -> bool:
     """In any version: once a scheme has met the confirming tasks, they cannot confirm an edit."""
-    scheme = plan.study.tested_in(target).arms[arm].scheme
+    scheme = study.tested_in(target).arms[arm].scheme
     names = {arm} | {  # the scheme's, under any name that it has had
         folder.parent.name
-        for seed in plan.study.beyond[target].seeds
-        for folder in (plan.data / "credit").glob(f"*/seed{seed}-*")
+        for seed in study.beyond[target].seeds
+        for folder in (DATA / study.run.scale / "credit").glob(f"*/seed{seed}-*")
         for record in readable_records([folder])
-        if scheme_in(record["settings"]) == scheme
+        if record["settings"].get("rule", {}).get("scheme") == scheme
     }
     return any(first.confirming_evaluations(target, name) for name in names)

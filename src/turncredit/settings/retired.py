@@ -7,6 +7,8 @@ from turncredit.settings.layers import Layer, blame
 # A key's path starts from the top of a settings file, or from an experiment. With None the key is
 # ignored. With a message it is refused unless it is null, since ignoring it would change results.
 RETIRED_KEYS: dict[str, str | None] = {
+    "seeds_per_job": None,
+    "arms_per_job": None,
     "beyond.error_sweep.natural": None,
     "warm_start": (
         "is gone, since a pretrained model no longer runs on generated requests. Delete it, and "

@@ -120,8 +120,6 @@ class RunSettings(Section):
     scale: Name
     device: Literal["cpu", "cuda"]
     gpus: list[Annotated[str, BeforeValidator(str)]] | None  # None: all that are visible
-    seeds_per_job: Count | None  # None: one block for each GPU
-    arms_per_job: Count | None = 1  # None: all
     job_memory_mb: Count
     job_cores: Count
     job_minutes: Count

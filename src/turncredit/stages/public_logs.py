@@ -20,7 +20,7 @@ from turncredit.store.record import damage_to
 
 FROM_FOLDER, DOWNLOADED = "logs in a local folder", "downloaded logs"
 COMMITTED = "from the committed measures, without reading the logs"
-_REMEDY = "`python -m turncredit.pipeline.remeasure` makes it from the logs"
+_REMEDY = "`python -m turncredit.cli.remeasure` makes it from the logs"
 
 
 class PublicLogSettings(Supply):

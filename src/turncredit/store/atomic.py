@@ -12,8 +12,10 @@ from filelock import FileLock, Timeout
 from turncredit.errors import InputError
 
 PARTIAL_PREFIX = ".partial-"
-# Bookkeeping that is rebuilt from data/ whenever the Snakefile loads.
+# Locks, the latest plan and remembered hashes. Deleting it loses no result.
 STATE = Path(".snakemake", "turncredit")
+# Beside what it guards, since people delete .snakemake/. DVC ignores files with this prefix.
+_LOCK = Path("data", f"{PARTIAL_PREFIX}lock")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -51,6 +53,17 @@ def set_aside(path: Path) -> Path:
     return path.rename(_partial_name(path))
 
 
+def scratch_folder(artifact: Path, variant: str) -> Path:
+    """Return where the unfinished work on an artifact is kept, so that a later run resumes it."""
+    return artifact.with_name(f"{PARTIAL_PREFIX}{variant}-{artifact.name}")
+
+
+def scratch_key(leftover: Path) -> str | None:
+    """Return the key of the artifact that a scratch folder is for. None for other leftovers."""
+    variant, _, key = leftover.name.removeprefix(PARTIAL_PREFIX).rpartition("-")
+    return key if variant else None
+
+
 def _partial_name(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex}")
@@ -63,16 +76,12 @@ def _flush(file: Path) -> None:
 
 @contextmanager
 def sole_writer() -> Iterator[None]:
-    """The system frees this lock when its holder dies, so a killed run needs no `--unlock`."""
-    STATE.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(STATE / "lock")
+    """Hold the study's one lock. The system frees it when its holder dies, so none goes stale."""
     try:
-        lock.acquire(blocking=False)
+        held = FileLock(_LOCK, blocking=False).acquire()
     except Timeout:
         raise InputError(
-            f"{STATE / 'lock'}: another run or command is at work here. Wait for it to end."
+            f"{_LOCK.parent}/: another run or command is at work here. Wait for it to end."
         ) from None
-    try:
+    with held:
         yield
-    finally:
-        lock.release()

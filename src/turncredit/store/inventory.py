@@ -1,12 +1,13 @@
 """What lies in data/, and which records stand beside the copies in results/."""
 
 import re
+import shutil
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from turncredit.errors import InputError
-from turncredit.store.atomic import PARTIAL_PREFIX
+from turncredit.store.atomic import PARTIAL_PREFIX, scratch_key
 from turncredit.store.record import RECORD_FILE, Record, read_record, record_in
 
 DATA = Path("data")
@@ -36,6 +37,11 @@ def short_name(path: str) -> str:
     return "/".join(Path(path).parts[2:]) if Path(path).is_relative_to(DATA) else path
 
 
+def rule_of(artifact: Path) -> str:
+    """Return the folder that an artifact lies under in its scale, such as `train`."""
+    return artifact.parts[2] if artifact.is_relative_to(DATA) else "setup"
+
+
 def holds_episodes(path: str) -> bool:
     """Whether the artifact at this path does."""
     return short_name(path).startswith(("rollouts/", "evaluate/", "references/", "screen/"))
@@ -49,6 +55,13 @@ def artifacts_under(path: Path) -> list[Path]:
 def leftovers_under(path: Path) -> list[Path]:
     """What killed jobs had begun to write."""
     return [found for found in _walk(path) if found.name.startswith(PARTIAL_PREFIX)]
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete the half-written files of killed jobs. Work that a job can resume stays."""
+    for leftover in leftovers_under(path):
+        if scratch_key(leftover) is None and leftover.is_dir():
+            shutil.rmtree(leftover)
 
 
 def readable_records(folders: list[Path]) -> Iterator[Record]:

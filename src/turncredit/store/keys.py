@@ -2,7 +2,7 @@
 
 import ast
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from turncredit import syntax
 from turncredit.errors import InputError
 from turncredit.store.artifact import Artifact, digest_of
 from turncredit.store.atomic import STATE, write_atomically
@@ -20,8 +21,14 @@ from turncredit.user_code import Sources, is_user_file, read_sources
 SOURCE_ROOT = Path(__file__).parents[2]
 PACKAGED_STUDY = SOURCE_ROOT / "turncredit" / "study"  # only a wheel has it
 IS_INSTALLED = PACKAGED_STUDY.is_dir()
-STAGES = "turncredit.stages"
-_SHAPE_NO_ARTIFACT = ("turncredit.errors", "turncredit.store", "turncredit.results.terminal")
+_SHAPE_NO_ARTIFACT = tuple(
+    f"turncredit.{name}"
+    for name in (
+        *("credentials", "errors", "file_watch", "syntax", "store"),
+        "results.terminal",
+    )
+)
+_WAY_OF_DIGESTING = [sha256_of(Path(file)) for file in (__file__, syntax.__file__)]
 _SPEAK_TO_AGENTS = ("turncredit.benchmarks", "turncredit.policies.chat")
 
 
@@ -30,25 +37,13 @@ def keyed(
     stage: str,
     maker: str,
     settings: BaseModel,
-    inputs: Mapping[str, Artifact],
+    inputs: Mapping[str, Path],
     loaded_by_name: Sequence[str] = (),
 ) -> Artifact:
     """The artifact that `maker` would make of these settings and inputs."""
     code = _code(maker.partition(":")[0], *loaded_by_name)
     told = settings.model_dump(mode="json")
     return Artifact(stem, stage, told, code, inputs, maker, type(settings))
-
-
-def staged(
-    stem: Path,
-    stage: str,
-    settings: BaseModel,
-    inputs: Mapping[str, Artifact],
-    loaded_by_name: Sequence[str] = (),
-) -> Artifact:
-    """`stage` is a function in `turncredit.stages`, as `module:name`."""
-    maker = f"{STAGES}.{stage}"
-    return keyed(stem, stage.partition(":")[2], maker, settings, inputs, loaded_by_name)
 
 
 def code_digests(modules: Iterable[str], root: Path = SOURCE_ROOT) -> dict[str, str]:
@@ -61,6 +56,11 @@ def code_digests(modules: Iterable[str], root: Path = SOURCE_ROOT) -> dict[str, 
             digests[module], imported = _inspect(module, root)
             waiting += imported
     return dict(sorted(digests.items()))
+
+
+def digest_of_module(module: str) -> str:
+    """Return the digest of one of our modules, without those that it imports."""
+    return _inspect(module, SOURCE_ROOT)[0]
 
 
 def other_than(digests: Mapping[str, str]) -> list[str]:
@@ -85,13 +85,29 @@ def _inspect(module: str, root: Path) -> tuple[str, list[str]]:
     path = _locate(module, root)
     if path is None:
         raise ModuleNotFoundError(module)
-    tree = _Unworded(module).visit(parse_file(path))
-    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
+
+    def parse() -> tuple[str, list[str]]:
+        tree = _Unworded(module).visit(parse_file(path))
+        package = module if path.name == "__init__.py" else module.rpartition(".")[0]
+        return digest_of_tree(tree), list(imported_names(tree, package))
+
+    digest, imported = _remembered([module, sha256_of(path), *_WAY_OF_DIGESTING], parse)
     parent = module.rpartition(".")[0]  # its __init__ runs first
-    names = [name for name in (parent, *imported_names(tree, package)) if name]
+    names = [name for name in (parent, *imported) if name]
     if root == SOURCE_ROOT:  # which holds every library too, once the package is installed
         names = [name for name in names if name.partition(".")[0] == "turncredit"]
-    return digest_of_tree(tree), [name for name in names if _locate(name, root)]
+    return digest, [name for name in names if _locate(name, root)]
+
+
+def _remembered(question: Any, work_out: Callable[[], Any]) -> Any:
+    """Return the answer that an earlier run has stored for this question, or work it out."""
+    file = STATE / "remembered" / digest_of(question)
+    with suppress(OSError, ValueError):
+        return json.loads(file.read_bytes())
+    answer = work_out()
+    if STATE.is_dir():  # only in a study that has been run
+        write_atomically(file, json.dumps(answer).encode())
+    return answer
 
 
 class _Unworded(ast.NodeTransformer):
@@ -167,12 +183,8 @@ def hashes_of(files: Sequence[Path]) -> dict[Path, str]:
     """Remembered while the files are unchanged, since a model's take minutes."""
     # Unlike the modification time, the change time cannot be set back.
     stats = [(str(f.resolve()), f.stat().st_size, f.stat().st_ctime_ns) for f in files]
-    remembered = STATE / "hashes" / digest_of(stats)
-    with suppress(OSError, ValueError):
-        return dict(zip(files, json.loads(remembered.read_bytes()), strict=True))
     try:
-        hashes = [sha256_of(file) for file in files]
+        hashes = _remembered(stats, lambda: [sha256_of(file) for file in files])
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from error
-    write_atomically(remembered, json.dumps(hashes).encode())
     return dict(zip(files, hashes, strict=True))

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 from turncredit.errors import InputError
 from turncredit.store.artifact import Artifact, digest_of, key_of
-from turncredit.store.atomic import PARTIAL_PREFIX, atomic_folder, set_aside
+from turncredit.store.atomic import atomic_folder, scratch_folder, set_aside
 from turncredit.store.inventory import made_from, readable_records
 from turncredit.store.machine import describe_machine
 from turncredit.store.precedence import recalling_first_plan
@@ -48,7 +48,7 @@ class Store:
 
         Only `again` replaces an artifact, and only once its successor is whole.
         """
-        inputs = {name: self._verify(needed.path) for name, needed in artifact.inputs.items()}
+        inputs = {name: self._verify(needed) for name, needed in artifact.inputs.items()}
         lineage = common_lineage(inputs.values())
         started, clock = datetime.now(UTC), time.monotonic()
         with atomic_folder(artifact.path) as folder:
@@ -77,10 +77,10 @@ class Store:
     @contextmanager
     def scratch(self, artifact: Artifact) -> Iterator[Path]:
         """A place for work in progress, which stays if the job fails."""
-        contents = [self._verify(needed.path)["content"] for needed in artifact.inputs.values()]
+        contents = [self._verify(needed)["content"] for needed in artifact.inputs.values()]
         # Work that other libraries began is not resumed, since one artifact would mix the two.
-        name = key_of([artifact.key, sorted(contents), self._machine["packages"]])
-        folder = artifact.path.with_name(PARTIAL_PREFIX + name)
+        variant = key_of([sorted(contents), self._machine["packages"]])
+        folder = scratch_folder(artifact.path, variant)
         yield folder
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -119,6 +119,17 @@ def verify_with_ancestors(folder: Path) -> None:
     records = [verified_record(Path(path)) for path in versions_in(verified_record(folder))]
     common_lineage(records)
     require_one_software(records)
+
+
+def require_one_version(to_make: Collection[Artifact]) -> None:
+    """Refuse to make artifacts that would mix two versions of a key, or two sets of libraries."""
+    inputs = {path for artifact in to_make for path in artifact.inputs.values()}
+    records = []
+    for folder in filter(Path.is_dir, sorted(inputs - {artifact.path for artifact in to_make})):
+        with advising_repair(folder):
+            records.append(record_in(folder))
+    common_lineage(records)
+    require_one_software(records, to_make)
 
 
 def repair_advice(folder: Path) -> str:

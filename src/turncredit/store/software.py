@@ -33,7 +33,7 @@ def require_one_software(made: Iterable[Record], to_make: Iterable[Artifact] = (
         if r["stage"] in _RUN_A_POLICY
     ]
     work += (
-        _Work(str(a.path), _peers(str(a.path), a.settings, str(a.inputs["policy"].path)), installed)
+        _Work(str(a.path), _peers(str(a.path), a.settings, str(a.inputs["policy"])), installed)
         for a in to_make
         if a.stage in _RUN_A_POLICY
     )

@@ -11,7 +11,7 @@ from typing import Any
 from turncredit.credentials import credentials_in, holds_credential
 from turncredit.settings.public_logs import committed_measures
 from turncredit.store.artifact import Artifact, digest_of
-from turncredit.store.inventory import DATA, artifacts_under, readable_records
+from turncredit.store.inventory import DATA, artifacts_under, readable_records, rule_of
 from turncredit.store.keys import SOURCE_ROOT, code_digests
 from turncredit.store.machine import changed_files, diff_of, head_commit
 from turncredit.store.making import Store
@@ -22,7 +22,8 @@ from turncredit.syntax import module_file
 DIFF_FILE = "changes.diff"
 
 _MAX_DIFF_CHARACTERS = 10_000_000
-_PLANNER = "turncredit.pipeline.plan"  # it works out the settings that keys hold
+# These modules and the rules work out the settings that keys hold.
+_PLANNERS = ("turncredit.workflow.run", "turncredit.workflow.target_settings")
 _GENERAL_SETTINGS = ("config", "arms", "claims", "public_logs")
 _BINARY = re.compile(r"^Binary files ", re.MULTILINE)  # for which `git apply` refuses a whole diff
 _DIFF_HEADER = re.compile(r'^diff --git .* "?b/(.*?)"?$', re.MULTILINE)
@@ -76,11 +77,11 @@ def _can_be_stored(patch: str) -> bool:
 
 def _keyed_sources(scale: str, artifacts: Collection[Artifact]) -> set[Path]:
     """The settings and the code, ours and the user's, from which the keys are worked out."""
-    modules = {*code_digests([_PLANNER]), *(module for a in artifacts for module in a.code)}
+    modules = {*code_digests(_PLANNERS), *(module for a in artifacts for module in a.code)}
     files = [module_file(module, SOURCE_ROOT) for module in modules]
     files += [Path("config", f"{name}.yaml") for name in (*_GENERAL_SETTINGS, f"scales/{scale}")]
-    files.append(registration_file(scale))
-    public = (artifact for artifact in artifacts if artifact.rule == "public_logs")
+    files += [registration_file(scale), Path("Snakefile"), *Path("workflow").glob("rules/*.smk")]
+    public = (artifact for artifact in artifacts if rule_of(artifact.path) == "public_logs")
     files += [committed_measures(artifact.settings["benchmark"]) for artifact in public]
     return {file.resolve() for file in files if file} | _named_under("sources", artifacts)
 

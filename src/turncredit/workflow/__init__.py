@@ -1,1 +1,1 @@
-"""What the Snakefile of a study made by `turncredit init` imports."""
+"""What the rules in workflow/ call: their params, their jobs, and what a run tells the user."""

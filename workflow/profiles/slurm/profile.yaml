@@ -2,6 +2,8 @@
 executor: slurm
 jobs: 32
 latency-wait: 60
+# One failure need not idle the GPUs that other experiments could use.
+keep-going: true
 default-resources:
   # slurm_account: ...
   # slurm_partition: ...  # for the jobs that need no GPU. By default, the cluster's own default

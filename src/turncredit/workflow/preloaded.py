@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-from turncredit.pipeline.worker import PRELOAD
 from turncredit.store.keys import code_digests
+from turncredit.workflow.worker import PRELOAD
 
 # Transformers would import these in every job, as it loads its first model.
 _MODELS = [f"transformers.models.{name}.modeling_{name}" for name in ("llama", "gpt_neox")]

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 
 from turncredit.benchmarks.catalogue import Tokens
-from turncredit.pipeline.jobs import Job
 from turncredit.settings.experiment import Experiment
 from turncredit.store.artifact import Artifact
 from turncredit.training.footprint import Shape
+from turncredit.workflow.job import Job
 
 _SHORT_TOKENS = Tokens(0, 450, 130)  # the means of BFCL's references in the short rendering
 _FLOPS = 3e14  # sustained, in 16 bits
@@ -57,7 +57,7 @@ def loads_in(job: Job) -> int:
         return 0
     if job.uses_vllm:
         return job.experiment.vllm_servers.count(None)
-    return len(job.experiment.vllm_servers) if "engine" in job.artifacts[0].settings else 1
+    return len(job.experiment.vllm_servers) if "engine" in job.first.settings else 1
 
 
 def work_for(

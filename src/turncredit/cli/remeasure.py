@@ -1,4 +1,4 @@
-"""Make config/public_logs/*.parquet again: `python -m turncredit.pipeline.remeasure [FOLDER]`."""
+"""Make config/public_logs/*.parquet again: `python -m turncredit.cli.remeasure [FOLDER]`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -7,29 +7,35 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from turncredit.errors import InputError
-from turncredit.pipeline.estimate import Work, loads_in, paper_noise, work_for
-from turncredit.pipeline.gpu_memory import card_bytes, remedy
-from turncredit.pipeline.gpus import gpu_ids, least_of_gpus
-from turncredit.pipeline.jobs import Job
-from turncredit.pipeline.plan import Plan
 from turncredit.policies.hub import bytes_to_fetch, cache_folder, model_config
 from turncredit.policies.vllm_client import VllmClient
 from turncredit.settings.experiment import Experiment
 from turncredit.settings.model import ModelSettings
+from turncredit.settings.study import Study
 from turncredit.settings.vllm import VllmSettings
 from turncredit.statistics.power import POWER, detectable_effect
 from turncredit.store.dvc import run_dvc
 from turncredit.store.inventory import DATA
 from turncredit.training.footprint import SHAPES, Shape
 from turncredit.wording import counted
+from turncredit.workflow.estimate import Work, loads_in, paper_noise, work_for
+from turncredit.workflow.gpu_memory import card_bytes
+from turncredit.workflow.gpus import gpu_ids, least_of_gpus
+from turncredit.workflow.job import Job
 
 _CUDA_CHECK = "import sys, torch; sys.exit(not torch.cuda.is_available())"
 _VLLM_CHECK = "import importlib.util as u, sys; sys.exit(not u.find_spec('vllm'))"
 _HEADER_CHECK = "import sysconfig as s; open(s.get_path('include', 'posix_prefix') + '/Python.h')"
+_REMEDIES = {  # by whether it is an update that does not fit
+    True: "Set `update.gradient_checkpointing`, lower `update.max_tokens` and "
+    "`update.micro_batch_tokens`, or take a smaller `model`, as scale=gpu24 does",
+    False: "Lower `sampling.max_episode_tokens`, or on torch `sampling.batch_episodes`, or take a "
+    "smaller `model`, as scale=gpu24 does",
+}
 _FIRST_WITH_BFLOAT16 = 8.0  # of CUDA's compute capabilities
 
 
@@ -44,16 +50,16 @@ class Preflight:
 
 
 class _Ahead:
-    """The jobs still to run, by experiment. What experiments share counts toward the first."""
+    """The work still to do, by experiment. What experiments share counts toward the first."""
 
-    def __init__(self, plan: Plan, jobs: Sequence[Job]) -> None:
+    def __init__(self, study: Study, jobs: Sequence[Job]) -> None:
         self.experiments: dict[str, Experiment] = {}
         self.jobs: dict[str, list[Job]] = defaultdict(list)
-        for job in (job for job in jobs if job.experiment):
-            name, experiment = plan.experiment_of[job.artifacts[0].path]
-            self.experiments.setdefault(name, experiment)
-            self.jobs[name].append(job)
-        self.models = plan.study.run.models
+        for job in jobs:
+            if job.experiment:
+                self.experiments[job.wildcards["experiment"]] = job.experiment
+                self.jobs[job.wildcards["experiment"]].append(job)
+        self.models = study.run.models
         used = {n for e in self.experiments.values() for n in (e.model, e.user_model) if n}
         self.shapes = {name: _shape_of(self.models[name]) for name in used}
         self.work = {name: sum(map(self._work, own), Work()) for name, own in self.jobs.items()}
@@ -79,24 +85,25 @@ class _Ahead:
         assert experiment is not None
         size = self.billions(experiment) or 0.0, self.shapes.get(experiment.model or "")
         start = Work(gpu_jobs=job.needs_gpu, loads=loads_in(job))
-        return sum((work_for(artifact, experiment, *size) for artifact in job.missing()), start)
+        return sum((work_for(artifact, experiment, *size) for artifact in job.due), start)
 
 
 def preflight(
-    plan: Plan, jobs: Sequence[Job], on_this_machine: bool, with_snapshot: bool = False
+    study: Study, jobs: Sequence[Job], on_this_machine: bool, with_snapshot: bool = False
 ) -> Preflight:
-    """`jobs` are those still to run. On a cluster, its GPUs are the scheduler's concern."""
-    ahead, on_gpu = _Ahead(plan, jobs), any(job.needs_gpu for job in jobs)
+    """Estimate what these jobs will cost, and list what this machine lacks for them."""
+    jobs = _without_repeats(jobs)
+    ahead, on_gpu = _Ahead(study, jobs), any(job.needs_gpu for job in jobs)
     missing: list[str] = []
     card = free = None
     if on_this_machine and on_gpu:
-        ids = gpu_ids(plan.study.run.gpus)
+        ids = gpu_ids(study.run.gpus)
         card, free = (_bytes_of_gpus(field, ids) for field in ("memory.total", "memory.free"))
         missing += _missing_gpu(ids, ahead)
         missing += _missing_memory(ahead, card, free) if card else ()
     missing += _missing_vllm(jobs, on_this_machine and on_gpu)
     downloads = 0
-    for model in (a.settings for job in jobs if job.rule == "model" for a in job.missing()):
+    for model in (a.settings for job in jobs if job.rule == "model" for a in job.due):
         try:
             downloads += bytes_to_fetch(model["name"], model["revision"])
         except InputError as error:
@@ -137,6 +144,17 @@ def preflight(
         else:
             estimates.append(f"The run fits, but a snapshot would lack {lack}.")
     return Preflight(estimates, missing)
+
+
+def _without_repeats(jobs: Sequence[Job]) -> list[Job]:
+    """Return the jobs that have work, each with only what no earlier job makes."""
+    seen: set[Path] = set()
+    kept = []
+    for job in jobs:
+        if due := {str(a.path): a for a in job.due if a.path not in seen}:
+            kept.append(replace(job, artifacts=due))
+            seen.update(artifact.path for artifact in due.values())
+    return kept
 
 
 def _shape_of(model: ModelSettings) -> Shape | None:
@@ -189,7 +207,7 @@ def _missing_memory(ahead: _Ahead, card: float, free: float | None) -> Iterator[
             if need > card:
                 yield (
                     f"GPU memory: in {name}, {doing} needs {need / 1e9:.1f} GB, and the card has "
-                    f"{card / 1e9:.1f}. {remedy(job, job.experiment, ahead.shapes, card)}"
+                    f"{card / 1e9:.1f}. {_REMEDIES[is_update]}"
                 )
             elif free is not None and taken > free:
                 share = ", lower `vllm.memory`" if job.uses_vllm else ""

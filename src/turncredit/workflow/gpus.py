@@ -3,7 +3,7 @@
 import os
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -18,7 +18,7 @@ _leases: list[BaseFileLock] = []  # a lock that is collected is released
 
 
 def gpu_ids(configured: Sequence[str] | None) -> list[str]:
-    """The GPUs that config names, or else the visible ones, always within Slurm's allocation."""
+    """Return the GPUs that config names, or else the visible ones, within Slurm's allocation."""
     if _VISIBLE not in os.environ:
         return list(configured or query_gpus("index"))
     listed = os.environ[_VISIBLE].replace(",", " ").split()
@@ -29,7 +29,7 @@ def gpu_ids(configured: Sequence[str] | None) -> list[str]:
 
 
 def least_of_gpus(field: str, ids: Sequence[str]) -> float | None:
-    """The smallest number that nvidia-smi gives for these GPUs, without its unit."""
+    """Return the smallest number that nvidia-smi gives for these GPUs, without its unit."""
     numbers = []
     for line in query_gpus(f"index,uuid,{field}"):
         with suppress(ValueError, IndexError):  # it writes [N/A] for what it does not know
@@ -39,24 +39,23 @@ def least_of_gpus(field: str, ids: Sequence[str]) -> float | None:
     return min(numbers, default=None)
 
 
-def lease_gpu(ids: Sequence[str]) -> str:
-    """Wait for a GPU that no other job of this study holds, and keep it until the process ends."""
+def lease_gpu(ids: Sequence[str], while_needed: Callable[[], bool] = lambda: True) -> str | None:
+    """Wait for a GPU that no other job of this study holds, and keep it until the process ends.
+
+    Returns its id, or None if `while_needed` turns false first.
+    """
     if not ids:
         raise InputError("the setting `device` is cuda, but this machine shows no GPU")
     # Slurm numbers each allocation's GPUs from 0, so an id means something only within one.
     folder = STATE / "gpus" / f"{socket.gethostname()}-{os.environ.get('SLURM_JOB_ID', '')}"
-    folder.mkdir(parents=True, exist_ok=True)
-    gpu, lock = _wait_for_one({gpu: FileLock(folder / quote(gpu, safe="")) for gpu in ids})
-    # Numbered as by nvidia-smi, which the preflight asks. CUDA itself puts the fastest first.
-    os.environ.update({_VISIBLE: gpu, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"})
-    _leases.append(lock)
-    return gpu
-
-
-def _wait_for_one(locks: dict[str, BaseFileLock]) -> tuple[str, BaseFileLock]:
-    while True:
+    locks = {gpu: FileLock(folder / quote(gpu, safe=""), blocking=False) for gpu in ids}
+    while while_needed():
         for gpu, lock in locks.items():
             with suppress(Timeout):
-                lock.acquire(blocking=False)
-                return gpu, lock
+                lock.acquire()
+                _leases.append(lock)
+                # Number them as nvidia-smi does. CUDA itself would put the fastest first.
+                os.environ.update({_VISIBLE: gpu, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"})
+                return gpu
         time.sleep(0.2)
+    return None

@@ -1,0 +1,283 @@
+"""Work out which artifacts a job needs, from its params and its inputs' keys.
+
+Each function belongs to the rule that names it in `code`. Its keyword arguments are that rule's
+other params. It yields the name of each link in the job's output, with the artifact behind it.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from turncredit.benchmarks.catalogue import TaskSource, Wheel
+from turncredit.benchmarks.compact import RequestBatch
+from turncredit.results.target import target_named
+from turncredit.section import Section
+from turncredit.settings.claims import BASE, greedy
+from turncredit.settings.update import GradientSettings, TrainSettings
+from turncredit.settings.warm_start import CheckpointSettings, ImitationSettings, TuningSettings
+from turncredit.stages.annotate import AnnotateSettings
+from turncredit.stages.credit import CreditSettings
+from turncredit.stages.logs import SurveySettings
+from turncredit.stages.measure import DensitySettings, ReferenceSettings
+from turncredit.stages.public_logs import PublicLogSettings
+from turncredit.stages.sample import PartSettings, parts_of
+from turncredit.stages.setup import FetchSettings, OwnBenchmarkSettings
+from turncredit.stages.synthetic import SweepSettings
+from turncredit.store.artifact import Artifact
+from turncredit.workflow.comparisons import reported_name
+from turncredit.workflow.job import Job
+from turncredit.workflow.links import ALL_SEEDS
+from turncredit.workflow.stage_settings import Values, sample_of
+
+Linked = Iterator[tuple[str, Artifact]]
+_COLD = 1e-6  # a temperature at which only a tie within rounding is left to chance
+
+
+def setup(job: Job, source: Values) -> Linked:
+    """A benchmark: a wheel, a user's file, or one that comes with the package."""
+    name = job.wildcards["benchmark"]
+    if "file" in source:
+        artifact = job.artifact("", "own_benchmark", OwnBenchmarkSettings(**source), {})
+        yield ALL_SEEDS, replace(artifact, stem=Path("resources", "own_benchmark"))
+    elif source:
+        yield ALL_SEEDS, _download(job, name, "setup", Wheel, source)
+    else:
+        yield ALL_SEEDS, _download(job, name, "bundled", Section, source)
+
+
+def model(job: Job, source: Values) -> Linked:
+    """A pretrained model."""
+    yield ALL_SEEDS, _download(job, job.wildcards["model"], "model", FetchSettings, source)
+
+
+def warm_start(
+    job: Job, models: dict[str, int], miniature: Values, demonstrations: Values
+) -> Linked:
+    """A miniature for each seed. Seeds that start from the same model share its artifact."""
+    for seed, model_seed in models.items():
+        schedule = miniature | {"seed": model_seed}
+        settings = ImitationSettings.model_validate({"warm_start": schedule, **demonstrations})
+        inputs = job.inputs_for(ALL_SEEDS)
+        yield f"seed{seed}", job.artifact("warm_start/miniature", "warm_start", settings, inputs)
+
+
+def checkpoint(job: Job, step: int) -> Linked:
+    """Each seed's miniature as it was at this step of its warm start."""
+    settings = CheckpointSettings(step=step)
+    for link in job.links_of("warm_start"):
+        inputs = job.inputs_for(link)
+        yield link, job.artifact(f"checkpoint/step{step}", "checkpoint", settings, inputs)
+
+
+def fine_tune(job: Job, fine_tuning: Values) -> Linked:
+    """One fine-tuned model, which all seeds share."""
+    place, inputs = f"warm_start/{job.inputs['model'][0].name}", job.inputs_for(ALL_SEEDS)
+    yield ALL_SEEDS, job.artifact(place, "fine_tune", TuningSettings(**fine_tuning), inputs)
+
+
+def screen(job: Job, seed: int, **sampled: Any) -> Linked:
+    """One batch of the base policy, which all seeds share."""
+    assert job.experiment is not None
+    yield ALL_SEEDS, _sample(job, f"screen/{job.experiment.model}", ALL_SEEDS, seed, **sampled)
+
+
+def rollouts(job: Job, seeds: list[int], seed_offset: int, **sampled: Any) -> Linked:
+    """Each seed's training batch. With an offset, it is a batch that no update trains on."""
+    for seed in seeds:
+        link, drawn = f"seed{seed}", seed + seed_offset
+        yield link, _sample(job, f"rollouts/{BASE}/seed{drawn}", link, drawn, **sampled)
+
+
+def annotate(job: Job, judge: Values, files: Values) -> Linked:
+    """Each seed's annotations. They are named after the scheme, since all its arms share them."""
+    label = re.sub(r"[^a-z0-9_]", "_", Path(judge["scheme"]).stem.lower())
+    for link, batch in job.links_of("rollouts").items():
+        sampled = job.outputs.settings(batch)
+        settings = AnnotateSettings.model_validate({**judge, **files, "sampled": sampled})
+        place = f"annotate/{label}/seed{sampled['seed']}"
+        yield link, job.artifact(place, "annotate", settings, job.inputs_for(link))
+
+
+def credit(job: Job, rule: Values, files: Values, max_tokens: int | None) -> Linked:
+    """An arm's advantages for each seed's rollouts."""
+    for link, batch in job.links_of("rollouts").items():
+        seed = job.outputs.settings(batch)["seed"]
+        fields = {"rule": rule, "seed": seed, "max_tokens": max_tokens, **files}
+        settings = CreditSettings.model_validate(fields)
+        place, inputs = f"credit/{job.wildcards['arm']}/seed{seed}", job.inputs_for(link)
+        yield link, job.artifact(place, "credit", settings, inputs, settings.rule.modules)
+
+
+def train(job: Job, grpo: Values, precision: str) -> Linked:
+    """An arm's adapter for each seed."""
+    for link, batch in job.links_of("rollouts").items():
+        settings = TrainSettings(**_training(job, link, batch, grpo, precision))
+        place = f"train/{job.wildcards['arm']}/{link}"
+        yield link, job.artifact(place, "train", settings, job.inputs_for(link))
+
+
+def gradient(job: Job, grpo: Values, precision: str, batch: Values) -> Linked:
+    """An arm's mean gradient for each seed. Without the input `truth`, it is the true gradient."""
+    kind = "gradient" if job.inputs["truth"] else "true_gradient"
+    for link, sample in job.links_of("rollouts").items():
+        fields = _training(job, link, sample, grpo, precision) | {"batch": batch}
+        place, inputs = f"{kind}/{job.wildcards['arm']}/{link}", job.inputs_for(link)
+        yield link, job.artifact(place, "gradient", GradientSettings.model_validate(fields), inputs)
+
+
+def evaluate(job: Job, seeds: list[int], noise: list[str | int], **sampled: Any) -> Linked:
+    """An arm's held-out episodes for each seed: sampled, or taken from a common batch."""
+    arm = job.wildcards["arm"]
+    for seed in seeds:
+        link = f"seed{seed}"
+        place = f"evaluate/{arm}/{link}"
+        if job.inputs["batch"]:
+            inputs = {"batch": job.links_of("batch")[link]}
+            yield link, job.artifact(place, "from_batch", PartSettings(policy=arm), inputs)
+        else:
+            streams = {"policy": noise} if noise else {}
+            yield link, _sample(job, place, link, seed, streams=streams, **sampled)
+
+
+def common_batch(job: Job, seeds: list[int], noise: Values, **sampled: Any) -> Linked:
+    """The held-out episodes of the base and every arm, in one batch for each seed."""
+    served = _served(job, list(noise))
+    served["streams"] = {policy: stream for policy, stream in noise.items() if stream}
+    for seed in seeds:
+        link, place = f"seed{seed}", f"common_batch/all/seed{seed}"
+        yield link, _sample(job, place, link, seed, stage="common_batch", **served, **sampled)
+
+
+def evaluate_greedily(
+    job: Job, seeds: list[int], shape: Values, sampling: Values, **sampled: Any
+) -> Linked:
+    """One episode of each held-out task, with the likeliest token at every step."""
+    sampled["shape"] = shape | {"episodes_per_task": 1}
+    sampled["sampling"] = sampling | {"temperature": _COLD}
+    if job.inputs["adapter"] and sampled["engine"]["engine"] == "vllm":
+        sampled |= _served(job, [BASE, "policy"])
+    for seed in seeds:
+        place = f"evaluate/{greedy(job.wildcards['arm'])}/seed{seed}"
+        yield f"seed{seed}", _sample(job, place, f"seed{seed}", seed, **sampled)
+
+
+def references(job: Job, tasks: Values) -> Linked:
+    """A benchmark's gold trajectories, as episodes."""
+    settings, inputs = ReferenceSettings(tasks=TaskSource(**tasks)), job.inputs_for(ALL_SEEDS)
+    place = f"references/{job.wildcards['benchmark']}"
+    yield ALL_SEEDS, job.artifact(place, "references", settings, inputs)
+
+
+def density(job: Job, k_counts_writes: bool) -> Linked:
+    """The measures of all seeds' rollouts, or of a benchmark's gold trajectories."""
+    inputs, place = job.links_of("episodes"), "density/rollouts"
+    if benchmark := job.wildcards.get("benchmark"):
+        inputs, place = {benchmark: inputs[ALL_SEEDS]}, "density/references"
+    settings = DensitySettings(k_counts_writes=k_counts_writes)
+    yield ALL_SEEDS, job.artifact(place, "density", settings, inputs)
+
+
+def first_errors(job: Job, tasks: Values | None = None) -> Linked:
+    """Where the base's failures first went wrong. Without `tasks`, they are generated requests."""
+    evaluations = job.links_of("evaluations")
+    inputs = evaluations | {"benchmark": job.links_of("benchmark")[ALL_SEEDS]}
+    place = f"first_errors/{reported_name(job.wildcards['experiment'])}"
+    if tasks:
+        settings = ReferenceSettings(tasks=TaskSource(**tasks))
+        yield ALL_SEEDS, job.artifact(place, "first_errors", settings, inputs)
+    else:
+        requests = RequestBatch(**job.outputs.settings(next(iter(evaluations.values()))))
+        yield ALL_SEEDS, job.artifact(place, "first_mistakes", requests, inputs)
+
+
+def logs(job: Job, files: Values) -> Linked:
+    """The measures of a user's result files."""
+    place = f"logs/{job.wildcards['name']}"
+    yield ALL_SEEDS, job.artifact(place, "logs", SurveySettings(**files), _wheels(job))
+
+
+def public_logs(job: Job, files: Values) -> Linked:
+    """The measures of one benchmark's public result files."""
+    place = f"public_logs/{job.wildcards['benchmark']}"
+    yield ALL_SEEDS, job.artifact(place, "logs", PublicLogSettings(**files), _wheels(job))
+
+
+def synthetic(job: Job, sweep: Values) -> Linked:
+    """One condition of one of the toy's sweeps."""
+    kind, condition = job.wildcards["kind"], job.wildcards["condition"]
+    settings = SweepSettings.model_validate({"kind": kind, "sweep": sweep})
+    yield ALL_SEEDS, job.artifact(f"synthetic/{kind}/{condition}", "synthetic", settings, {})
+
+
+def target(job: Job, settings: Values) -> Linked:
+    """A target's tables and figures. It reads its inputs by names such as `train/retail/ARM/1`."""
+    name, inputs = job.output.name, dict[str, Path]()
+    for kind, folders in job.inputs.items():
+        for folder in folders:
+            inputs |= _named_for_target(kind, folder, job.outputs.links(folder))
+    validated = target_named(name).settings.model_validate(settings)
+    artifact = job.artifact(f"{name}/{name}", name, validated, inputs)
+    yield ALL_SEEDS, replace(artifact, maker=f"{job.code['module']}:TARGET.make")
+
+
+def _named_for_target(kind: str, folder: Path, links: dict[str, Path]) -> dict[str, Path]:
+    """Name the artifacts in one input folder as the modules of `results` expect them."""
+    experiment, *rest = folder.parts[2:]
+    if kind.startswith("example_"):  # the figure of one episode, from the lowest seed
+        first = min(links, key=lambda link: int(link.removeprefix("seed")))
+        return {"/".join(rest): links[first]}
+    experiment = reported_name(experiment)
+    match rest:
+        case ["density"]:
+            return {f"density/rollouts/{experiment}": links[ALL_SEEDS]}
+        case ["mistakes"]:
+            return {f"mistakes/{experiment}": links[ALL_SEEDS]}
+        case _ if ALL_SEEDS in links:
+            return {"/".join(rest): links[ALL_SEEDS]}
+    step, arm = ("evaluate", greedy(rest[1])) if rest[0] == "greedy" else rest
+    return {
+        f"{step}/{experiment}/{arm}/{link.removeprefix('seed')}": artifact
+        for link, artifact in links.items()
+    }
+
+
+def _download(job: Job, name: str, stage: str, schema: Any, source: Values) -> Artifact:
+    """A hash or a revision fixes a download, so the code that fetches it is not in its key."""
+    maker = f"{job.code['module']}:{stage}"
+    return Artifact(Path("resources", name), stage, source, {}, {}, maker, schema)
+
+
+def _sample(
+    job: Job,
+    place: str,
+    link: str,
+    seed: int,
+    tasks: Values,
+    engine: Values,
+    stage: str = "sample",
+    **fields: Any,
+) -> Artifact:
+    settings = sample_of(seed, **tasks, **engine, **fields)
+    return job.artifact(place, stage, settings, job.inputs_for(link), parts_of(settings))
+
+
+def _served(job: Job, policies: list[str]) -> Values:
+    """Return what a vLLM server must make room for: these policies, at their adapters' rank."""
+    folder = (job.inputs.get("adapters") or job.inputs["adapter"])[0]
+    trained = job.outputs.settings(next(iter(job.outputs.links(folder).values())))
+    return {"policies": sorted(policies), "lora_rank": trained["update"]["lora_rank"]}
+
+
+def _training(job: Job, link: str, batch: Path, grpo: Values, precision: str) -> Values:
+    """The temperature is taken from the rollouts, since the update must use the very same one."""
+    sampling = job.outputs.settings(batch)["sampling"]
+    fields = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
+    seed = int(link.removeprefix("seed"))
+    return fields | {"update": grpo, "precision": precision, "seed": seed}
+
+
+def _wheels(job: Job) -> dict[str, Path]:
+    folders = job.inputs["benchmarks"]
+    return {folder.name: job.outputs.links(folder)[ALL_SEEDS] for folder in folders}

@@ -1,0 +1,65 @@
+"""The copies of a target's files in results/, whose names hold no key."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from turncredit.errors import InputError
+from turncredit.results.target import holds_task_scores, target_named, target_names
+from turncredit.settings.study import Study
+from turncredit.store.atomic import write_atomically
+from turncredit.store.inventory import RESULTS, published_records, record_copy
+from turncredit.store.making import verify_with_ancestors
+from turncredit.store.record import RECORD_FILE
+from turncredit.workflow.job import Job
+from turncredit.workflow.links import links_in
+
+_CATEGORIES = {".csv": "Tables", ".png": "Figures", ".pdf": "Report"}
+
+
+def copies_of(study: Study, target: str) -> list[Path]:
+    """Return a target's files and record: in its scale's folder, and at the top of results/."""
+    names = target_named(target).files(study)
+    folders = (RESULTS / study.run.scale, RESULTS)
+    files = [folder / name for folder in folders for name in names]
+    return files + [record_copy(folder, target) for folder in folders]
+
+
+def require_distinct_names(study: Study) -> None:
+    """Refuse a table of claims.yaml whose file another table has."""
+    files = [name for target in target_names() for name in target_named(target).files(study)]
+    if taken := [name for name in study.claims.tables if files.count(f"{name}.csv") > 1]:
+        raise InputError(f"config/claims.yaml: tables.{taken[0]}: another table has this name")
+
+
+def report_category(copy: Path, copies: Sequence[Path]) -> str | None:
+    """Return the heading under which `snakemake --report` shows a file. None if it does not."""
+    is_twin = copy.suffix == ".pdf" and copy.with_suffix(".png") in copies
+    is_figures_data = copy.name.startswith("figure") and copy.suffix == ".csv"
+    if copy.parent != RESULTS or is_twin or is_figures_data or holds_task_scores(copy.name):
+        return None
+    return _CATEGORIES.get(copy.suffix)
+
+
+def publish(artifact: Path, copies: Iterable[Path]) -> None:
+    """Copy a target's files to results/, once all that they rest on has been checked."""
+    verify_with_ancestors(artifact)
+    for copy in copies:
+        source = artifact / (RECORD_FILE if copy.name.endswith(RECORD_FILE) else copy.name)
+        write_atomically(copy, source.read_bytes())
+
+
+def outdated_copies(jobs: Sequence[Job]) -> dict[str, list[Path]]:
+    """Return, by target, the files in results/ that rest on something that these jobs replace."""
+    planned = {path for job in jobs for path in job.links.values()}
+    replaced = {path for job in jobs for path in links_in(job.output).values()} - planned
+    outdated: dict[str, list[Path]] = {}
+    for scale in {job.study.run.scale for job in jobs}:
+        remade = {job.first.stage for job in jobs if job.study.run.scale == scale}
+        for folder in (RESULTS / scale, RESULTS):
+            for record in published_records(folder):
+                is_superseded = record["stage"] in remade and Path(record["path"]) not in planned
+                if is_superseded or not replaced.isdisjoint(map(Path, record["lineage"])):
+                    files = [folder / Path(name).name for name in record["files"]]
+                    files.append(record_copy(folder, record["stage"]))
+                    outdated.setdefault(record["stage"], []).extend(files)
+    return outdated

@@ -1,0 +1,197 @@
+"""The param `settings` of each target's rule: all that its tables say besides the scores."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from turncredit.episodes.mistakes import Mechanism
+from turncredit.registration.file import read_registration
+from turncredit.registration.margins import margins_of
+from turncredit.registration.standing import standing
+from turncredit.results.csv_file import read_table
+from turncredit.results.targets.error_sweep import SWEEP_CLAIM
+from turncredit.results.targets.paper import PRETRAINED_TABLES
+from turncredit.settings.beyond import ErrorSweep, OracleSweep, is_baseline
+from turncredit.settings.claims import ContrastRow
+from turncredit.settings.description import Described, arm_settings, describe
+from turncredit.settings.study import Study
+from turncredit.store.inventory import reference_of
+from turncredit.store.record import sha256_of
+from turncredit.workflow.comparisons import (
+    NEGATED,
+    SCORING,
+    TRUTH,
+    comparisons_of,
+    declared,
+    leaderboard_rates,
+    oracle_arm,
+    reported_name,
+)
+
+Values = dict[str, Any]
+_EXAMPLE_ARMS = ("uniform", "all_turns", "per_turn", "shuffled")
+
+
+def tables(study: Study) -> Values:
+    """Return the claims of Table 2, with their margins and whether each is registered."""
+    claims = study.claims
+    return _analysis(study, "tables", [*claims.rows, *claims.further_rows]) | {
+        "rows": list(claims.rows.items()),
+        "further_rows": list(claims.further_rows.items()),
+    }
+
+
+def supplement(study: Study) -> Values:
+    """Return the claims of the other tables, and the toy's sweeps."""
+    claims = study.claims
+    ids = [f"synthetic/{name}" for name in study.synthetic]
+    ids += [row_id for rows in claims.tables.values() for row_id in rows]
+    return _analysis(study, "supplement", ids) | {
+        "tables": [(name, list(rows.items())) for name, rows in claims.tables.items()],
+        "synthetic": list(study.synthetic.items()),
+        "crossovers": claims.crossovers,
+    }
+
+
+def figures(study: Study) -> Values:
+    """Return the arms whose credit Figure 1 draws on an episode of the first experiment."""
+    arms = study.arms_of(next(iter(study.main_experiments)))
+    return {"scale": study.run.scale, "arms": [arm for arm in _EXAMPLE_ARMS if arm in arms]}
+
+
+def paper(study: Study) -> Values:
+    """Return the hashes of the report's source, and the tables that it quotes from `small`."""
+    files = sorted(file for pattern in ("*.typ", "*.bib") for file in Path("paper").glob(pattern))
+    quoted = {name: reference_of("small") / f"{name}.csv" for name in PRETRAINED_TABLES}
+    return {
+        "scale": study.run.scale,
+        "sources": {file.as_posix(): sha256_of(file) for file in files},
+        "pretrained": {name: read_table(file) for name, file in quoted.items() if file.is_file()},
+    }
+
+
+def published_contrasts(study: Study) -> Values:
+    """Return the scale alone, since this target reads only the paper's own numbers."""
+    return {"scale": study.run.scale}
+
+
+def pilot(study: Study) -> Values:
+    """Return what the pilot wants of each experiment's base policy."""
+    rows = [row for row in study.claims.all_rows.values() if isinstance(row, ContrastRow)]
+    return _experiments(study, "pilot") | {
+        "negated": NEGATED,
+        "success": {name: each.pilot_success for name, each in study.main_experiments.items()},
+        "parents": {row.experiment: row.weakened_from for row in rows if row.weakened_from},
+    }
+
+
+def trial(study: Study) -> Values:
+    """Return the user's schemes and their controls. A trial is always exploratory."""
+    settings = _scheme_test(study, "trial")
+    causes = dict.fromkeys(settings["tracks"], "a trial")
+    return settings | {"registration": {"plan": None, "exploratory": causes}}
+
+
+def confirmation(study: Study, target: str = "confirmation") -> Values:
+    """Return the user's schemes and their controls, and whether each was registered in time."""
+    settings, registered = _scheme_test(study, target), _standing(study)
+    causes = registered["exploratory"]
+    by_scheme = {name: causes.get(f"beyond/{target}/{name}") for name in settings["tracks"]}
+    return settings | {"registration": registered | {"exploratory": by_scheme}}
+
+
+def leaderboard(study: Study) -> Values:
+    """Return what a confirmation has, with the learning rates and the baselines."""
+    settings, arms = confirmation(study, "leaderboard"), study.tested_in("leaderboard").arms
+    baselines = [name for name, arm in arms.items() if is_baseline(arm)]
+    return settings | {"lr_scales": leaderboard_rates(study), "baselines": baselines}
+
+
+def oracle_sweep(study: Study) -> Values:
+    """Return the arm at each share of exposed gold calls."""
+    sweep = declared(study, "oracle_sweep", OracleSweep)
+    shares = sorted(set(sweep.shares))
+    points = {
+        exposure: [{"share": share, "arm": oracle_arm(exposure, share)[0]} for share in shares]
+        for exposure in sweep.exposures
+    }
+    return _beyond(study, "oracle_sweep") | {"sweeps": list(points.items())}
+
+
+def error_sweep(study: Study) -> Values:
+    """Return each level's share of mistakes at the reads, and the registered predictions."""
+    settings, sweep = _beyond(study, "error_sweep"), declared(study, "error_sweep", ErrorSweep)
+    levels = zip(dict(settings["experiments"]), sweep.levels(), strict=True)
+    mixes = {benchmark: mix for benchmark, mix in sweep.mistakes.items() if any(mix.values())}
+    return settings | {
+        "placed": [{"experiment": name, "share": share} for name, share in levels],
+        "predictions": sweep.predictions,
+        "measured": {
+            benchmark: 1 - mix.get(Mechanism.WRONG_WRITE, 0) / sum(mix.values())
+            for benchmark, mix in mixes.items()
+        },
+        "registration": _standing(study, [SWEEP_CLAIM]),
+    }
+
+
+def fidelity(study: Study) -> Values:
+    """Return the arms whose gradients are scored, and the seeds on which they are."""
+    settings, scoring = _beyond(study, "fidelity"), comparisons_of(study, "fidelity")[SCORING]
+    trained: Described = settings["experiments"][0][1]
+    trained.arm_settings |= {name: arm_settings(arm) for name, arm in scoring.arms.items()}
+    tracks = [(name, arm.sees) for name, arm in scoring.arms.items()]
+    return settings | {"tracks": tracks, "samples": sorted(scoring.experiment.seeds)}
+
+
+def gold_benchmarks(study: Study) -> list[str]:
+    """Return the benchmarks whose gold trajectories are measured."""
+    used = [e.benchmark for e in study.main_experiments.values() if e.spec.has_references]
+    return list(dict.fromkeys([*study.run.references, *used]))
+
+
+def _experiments(study: Study, target: str) -> Values:
+    described = []
+    for folder, comparison in comparisons_of(study, target).items():
+        if folder not in (SCORING, TRUTH):
+            name = reported_name(folder)
+            described.append((name, describe(study, name, comparison.experiment, comparison.arms)))
+    return {"scale": study.run.scale, "experiments": described}
+
+
+def _standing(study: Study, claims: Iterable[str] | None = None) -> Values:
+    """Return the registered plan's hash, and why each of these claims is exploratory, if it is."""
+    found = standing(study, read_registration(study.run.scale))
+    causes = found["exploratory"]
+    wanted = causes if claims is None else claims
+    return found | {"exploratory": {claim: causes[claim] for claim in wanted if claim in causes}}
+
+
+def _analysis(study: Study, target: str, claims: Iterable[str]) -> Values:
+    settings, registered = _experiments(study, target), read_registration(study.run.scale)
+    every_margin = margins_of(study, registered.margins if registered else {})
+    margins = {name: every_margin[name] for name, _ in settings["experiments"]}
+    return settings | {
+        "paper_settings": study.claims.paper_settings,
+        "not_run": study.claims.not_run.get(study.run.scale, {}),
+        "margins": {name: margin.by_metric for name, margin in margins.items()},
+        "no_margin": {name: margin.why_none for name, margin in margins.items() if margin.why_none},
+        "registration": _standing(study, claims),
+        "statistics": study.run.statistics,
+        "references": gold_benchmarks(study),
+        "logs": list(study.run.logs.items()),
+    }
+
+
+def _beyond(study: Study, target: str) -> Values:
+    settings, metric = _experiments(study, target), study.beyond[target].primary_metric
+    return settings | {"metric": metric, "statistics": study.run.statistics}
+
+
+def _scheme_test(study: Study, target: str) -> Values:
+    settings, tested = _beyond(study, target), study.tested_in(target)
+    schemes = {name: tested.arms[name] for name in tested.controls}
+    return settings | {
+        "controls": list(tested.controls.items()),
+        "tracks": {name: arm.sees for name, arm in schemes.items()},
+        "swept": {name: option for name, arm in schemes.items() for option in arm.sweep},
+    }
