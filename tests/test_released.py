@@ -4,10 +4,9 @@ import json
 import runpy
 import shutil
 import sys
-from contextlib import chdir
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,8 +14,6 @@ import pytest
 from checkout import ROOT, TABLE, Checkout, edit, needs_git
 from planning import plan_study
 
-from turncredit.audit.evidence import collect_evidence
-from turncredit.audit.findings import audit_table
 from turncredit.benchmarks.interface import Action, Step
 from turncredit.benchmarks.own import OwnBenchmark
 from turncredit.benchmarks.transcript import replay
@@ -52,7 +49,7 @@ def test_its_config_plans_and_its_tables_recompute(release, tmp_path):
     for table in ("table2", "density"):
         printed = checkout.turncredit("audit", f"results/reference/{table}.csv", "--json")
         assert '"recomputes": true' in printed
-    row = ("--row", "vd_retail")
+    row = ("--row", "vd_retail", "--full")
     assert "density/references" in checkout.turncredit(
         "audit", "results/reference/table2.csv", *row
     )
@@ -81,13 +78,11 @@ def test_the_references_of_20f222b_open_and_audit(stored, folder, rows, row):
 
 def test_a_wrong_estimate_of_20f222b_is_still_found(stored):
     folder = stored.path / "results/reference/small"
-    with chdir(stored.path), TemporaryDirectory() as scratch:
-        record = read_record(folder / "tables.record.json")
-        evidence = collect_evidence(folder / "table2.csv", record, Path(scratch))
-        (row,) = (row for row in read_table(evidence.table) if row["id"] == "bfcl_per_turn")
-        edit(evidence.table, f",{row['estimate']},{row['ci_low']},", f",0.5,{row['ci_low']},")
-        (failure,) = audit_table(evidence, "bfcl_per_turn", replay=False)["failures"]
-    assert "estimate is '0.5', but recomputes as" in failure["problem"]
+    (row,) = (row for row in read_table(folder / "table2.csv") if row["id"] == "bfcl_per_turn")
+    edit(folder / "table2.csv", f",{row['estimate']},{row['ci_low']},", f",0.5,{row['ci_low']},")
+    with patch("turncredit.audit.stored_run.damage_to", return_value=None):
+        output = stored.turncredit("audit", folder / "table2.csv", "--row", row["id"], status=1)
+    assert "estimate is '0.5', but recomputes as" in output
 
 
 @pytest.mark.slow
@@ -100,22 +95,6 @@ def test_a_wrong_estimate_of_20f222b_is_still_found(stored):
 )
 def test_the_other_tables_of_20f222b_audit(stored, name):
     assert "audit passed" in stored.turncredit("audit", f"results/reference/{name}.csv")
-
-
-@needs_git
-def test_its_small_reference_gets_the_present_tables_from_its_scores(stored):
-    stored.commit()
-    folder, commit = Path("results/reference/small"), stored.git("rev-parse", "HEAD").strip()
-    before = {row["id"]: row for row in read_table(stored.path / folder / "table2.csv")}
-    stored.python("-m", "turncredit.audit.retabulate", folder)
-    report = json.loads(stored.turncredit("audit", folder / "table2.csv", "--json"))
-    assert not report["checks"]["numbers_only"]
-    assert report["origins"][-1]["git"]["commit"] == commit != report["origins"][0]["git"]["commit"]
-    assert report["rebuild"][-1].endswith(f"turncredit.audit.retabulate {folder}")
-    for row in (row["cells"] for row in report["rows"]):
-        old = before[row["id"]]
-        assert float(row["estimate"] or 0) == pytest.approx(float(old["estimate"] or 0))
-        assert (row["registration"] == "exploratory") == (row["verdict"] != old["verdict"])
 
 
 @pytest.mark.parametrize("release", [*RELEASES, LATEST], ids=lambda path: path.name)
@@ -158,8 +137,8 @@ def test_its_library_program_prints_the_same(release, capsys, monkeypatch):
 def test_its_schemes_and_benchmark_file_run_and_stay_registered(release, tmp_path, monkeypatch):
     study = Checkout(shutil.copytree(release, tmp_path / "study"))
     shutil.copytree(release / "reference", study.path / "results/reference")
-    audit = study.turncredit("audit", "results/reference/trial.csv", "--row", "my_gae")
-    assert ("An earlier release stored " in audit, "the code has moved on" in audit) == (True, True)
+    audit = study.turncredit("audit", "results/reference/trial.csv", "--row", "my_gae", "--full")
+    assert ("An earlier release stored " in audit, "other code made" in audit) == (True, True)
     command = Path(sys.executable).with_name("turncredit")
     patch = study.run(command, "audit", "results/reference/trial.csv", "--patch")
     assert ("+# An uncommitted note." in patch, "An uncommitted note" in audit) == (True, False)

@@ -16,12 +16,24 @@ from forgery import record_again, rewrite_episodes
 from samples import episode_with
 
 from turncredit.audit import findings
-from turncredit.audit.evidence import collect_evidence
+from turncredit.audit.summary import print_summary
 from turncredit.audit.transcript import print_episode
-from turncredit.audit.tree import print_findings
+from turncredit.audit.tree import print_details
 from turncredit.credit.storage import read_credit
 from turncredit.episodes.storage import read_episodes
-from turncredit.store.record import read_record
+from turncredit.store.record import read_record, write_record
+from turncredit.workflow.status import TableStatus
+
+
+@pytest.fixture
+def status(monkeypatch):
+    """Stands in for the workflow's dry run, which takes seconds. Call it to give its answer."""
+
+    def answer(state, *causes):
+        monkeypatch.setattr(findings, "table_status", lambda _: TableStatus(state, list(causes)))
+
+    answer("current")
+    return answer
 
 
 def audit_json(checkout, *arguments, status=0):
@@ -36,22 +48,53 @@ def problems(report):
     "name", ["table2_details", "density", "table1", "training", "task_scores_retail"]
 )
 def test_every_measured_row_passes_and_leads_to_its_episodes(
-    smoke_run, name, tmp_path, monkeypatch, capsys
+    smoke_run, name, tmp_path, monkeypatch, capsys, status
 ):
     monkeypatch.chdir(smoke_run.path)
-    record = read_record(Path("results/tables.record.json"))
-    evidence = collect_evidence(Path(f"results/{name}.csv"), record, tmp_path)
+    table = Path(f"results/{name}.csv")
+    evidence = findings.collect_evidence(findings.open_run(table, tmp_path))
     recomputed = findings.recompute(evidence)
-    monkeypatch.setattr(findings, "recompute", lambda *_: recomputed)  # the same for every row
-    rows = findings.audit_table(evidence, None, replay=False)["rows"]
+    # These are the same for every row.
+    monkeypatch.setattr(findings, "open_run", lambda *_: evidence.run)
+    monkeypatch.setattr(findings, "collect_evidence", lambda *_: evidence)
+    monkeypatch.setattr(findings, "recompute", lambda *_: recomputed)
+    rows = findings.audit_file(table, None, False, tmp_path)["rows"]
     assert len({row["id"] for row in rows}) == len(smoke_run.table(f"{name}.csv"))
     for row in rows if name == "table2_details" else rows[:: len(rows) // 5]:
-        report = findings.audit_table(evidence, row["id"], replay=False)
-        print_findings(report)
+        report = findings.audit_file(table, row["id"], False, tmp_path)
+        print_summary(report)
         assert (report["passed"], report["checks"]["recomputed_from"]) == (True, "episodes")
         is_of_logs = row["cells"].get("source", "").startswith("public_logs/")  # which we lack
         measured = row["cells"].get("verdict") != "not run" and not is_of_logs
         assert ("turncredit episode" in capsys.readouterr().out) == measured
+        print_details(report)
+        tree = capsys.readouterr().out
+        assert [a for a in report["artifacts"].values() if a["content"][:12] not in tree] == []
+
+
+def test_an_outdated_table_fails_and_names_the_cause(rerun):
+    rerun.edit("config/arms.yaml", "shuffle_of: per_turn", "shuffle_of: binary")
+    report = audit_json(rerun, TABLE, status=1)
+    (problem,) = problems(report)
+    assert problem.startswith(f"{TABLE}: OUTDATED: ")
+    assert (report["current"], report["rows"][0]["recomputes"]) == (False, True)
+
+
+@needs_git
+def test_a_touched_table_passes_and_says_what_made_it(smoke_run, status):
+    status("touched", "train uniform: training/loss.py was edited")
+    output = " ".join(smoke_run.turncredit("audit", TABLE, "--row", "dense_vs_binary").split())
+    assert f"Commit {smoke_run.git('rev-parse', 'HEAD')[:12]} Touched Kept with --touch" in output
+    assert "than today's made it: train uniform: training/loss.py was edited" in output
+    assert "the present code and settings give" not in output
+
+
+def test_a_record_that_was_adopted_still_audits(rerun, status):
+    folder = rerun.path / rerun.artifact("train/uniform/seed1-*")
+    adopted = {"started": "2026-01-01T00:00:00+00:00", "git": {"commit": "a" * 40}}
+    write_record(read_record(folder / "record.json") | {"adopted": adopted}, folder)
+    output = rerun.turncredit("audit", TABLE, "--row", "dense_vs_binary", "--full")
+    assert re.search(r"train/uniform/seed1-\w+ #\w+, adopted at commit a{12}\n", output)
 
 
 def test_the_chain_of_a_row_is_whole(smoke_run):
@@ -90,24 +133,24 @@ def test_the_chain_of_a_row_is_whole(smoke_run):
         "results/tables.record.json",
     ],
 )
-def test_one_changed_byte_fails_by_name(rerun, pattern):
+def test_one_changed_byte_fails_by_name(rerun, pattern, status):
     (file,) = rerun.path.glob(pattern)
     change_one_byte(file)
     output = rerun.turncredit("audit", TABLE, "--row", "dense_vs_binary", status=1)
     assert f"FAILED {file.relative_to(rerun.path)}: " in output
 
 
-def test_a_missing_artifact_comes_with_the_way_to_get_it_back(rerun):
+def test_a_missing_artifact_comes_with_the_way_to_get_it_back(rerun, status):
     folder = rerun.artifact("credit/uniform/seed1-*")
     shutil.rmtree(rerun.path / folder)
-    output = rerun.turncredit("audit", TABLE, "--row", "dense_vs_binary", status=1)
+    output = rerun.turncredit("audit", TABLE, "--row", "dense_vs_binary", "--full", status=1)
     assert f"FAILED {folder}: missing\n       `turncredit pull` restores it" in output
     rebuild = output.partition("Rebuild:\n")[2].splitlines()[0].split()
     rerun.python("-m", *rebuild)
     assert "audit passed" in rerun.turncredit("audit", TABLE)
 
 
-def test_a_wrong_number_is_found_even_if_every_hash_agrees(rerun):
+def test_a_wrong_number_is_found_even_if_every_hash_agrees(rerun, status):
     tables = rerun.artifact("tables/*")
     rerun.edit(tables / "table1.csv", "support,uniform,2,0.", "support,uniform,2,0.9")
     record_again(rerun.path / tables)
@@ -144,12 +187,12 @@ def test_a_dirty_run_is_rebuilt_from_its_commit_and_patch(rerun, tmp_path):
     rerun.git("checkout", "--", "config")
     holders = [p for p in rerun.path.glob("data/**/*.*") if b"predicts: negative" in p.read_bytes()]
     assert [file.name for file in holders] == ["changes.diff"]
-    output = rerun.turncredit("audit", TABLE, "--row", "dense_vs_binary")
+    output = rerun.turncredit("audit", TABLE, "--row", "dense_vs_binary", "--full", status=1)
     assert "+    predicts: negative" in output
     assert "OUTDATED" in output
     assert "private" not in output
 
-    *prepare, install, run = audit_json(rerun, TABLE)["rebuild"]
+    *prepare, install, run = audit_json(rerun, TABLE, status=1)["rebuild"]
     assert "make venv" in install
     bin_folder = Path(sys.executable).parent
     rerun.run("sh", "-ec", "\n".join([f'PATH="{bin_folder}:$PATH"', *prepare]))

@@ -7,7 +7,7 @@ import pytest
 from checkout import TABLE
 from samples import call, episode_with
 
-from turncredit.audit.divergence import by_parting, errors_by_kind, paired
+from turncredit.audit.divergence import errors_by_kind, paired, tally_by_divergence
 from turncredit.audit.gold import reason_for
 from turncredit.episodes.record import Stop
 
@@ -20,11 +20,11 @@ def saying(tokens, support, replicate=0):
     return replace(episode, turns=tuple(replace(t, sampled_ids=(s,), calls=c) for t, s, c in parts))
 
 
-def test_pairs_are_counted_where_they_first_part():
+def test_pairs_are_counted_where_they_diverge():
     ours = [saying((1, 1, 1), 1, n) for n in range(3)] + [saying((1, 2, 1), 0, 3)]
     theirs = [saying((1, 1, 1), 1), saying((2, 1, 1), 0, 1), saying((1, 1, 2), 1, 2), ours[0]]
     theirs[3] = replace(theirs[3], replicate=3)
-    found = by_parting(paired(ours, theirs[::-1], "success", 1))["by_kind"]
+    found = tally_by_divergence(paired(ours, theirs[::-1], "success", 1))["by_kind"]
     assert [tuple(row.values()) for row in found] == [
         ("read", 1, 1, 0, 0.25),
         ("write", 1, 0, 1, -0.25),
@@ -32,7 +32,7 @@ def test_pairs_are_counted_where_they_first_part():
     ]
 
 
-def test_a_harmless_parting_is_not_taken_for_the_error():
+def test_a_harmless_divergence_is_not_taken_for_the_error():
     group = [saying((1, 1, 1), 1), saying((2, 1, 1), 1), saying((2, 2, 1), 0)]
     assert errors_by_kind(group) == {"write": 1}
 

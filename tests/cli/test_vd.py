@@ -217,7 +217,7 @@ def test_logs_in_config_become_audited_rows_and_follow_their_files(rerun):
     assert rows["logs/mine/unscored/vd"]["estimate"] == ""
     assert "logs/mine/tau2_retail/tools" in column(rerun.table("table6.csv"), "id")
     audit = ("audit", "results/table6.csv", "--row", "tau2_retail/calls", "--replay")
-    assert "log my logs/a.json #" in rerun.turncredit(*audit)
+    assert "log my logs/a.json #" in rerun.turncredit(*audit, "--full")
 
     saved(rerun.path / "my logs/a.json", run | {"simulations": run["simulations"] * 2})
     assert "a.json: no longer the file" in rerun.turncredit(*audit, status=1)

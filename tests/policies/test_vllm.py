@@ -240,7 +240,7 @@ def test_the_smoke_table_on_a_real_server_that_is_killed_once(rerun):
     assert artifacts_made(output)["common_batch all"] == 3
     assert output.logs.count("starting vLLM") == 1
     row = ["--row", "per_turn_vs_uniform", "--replay"]
-    assert "batch common_batch/all/seed1-" in rerun.turncredit("audit", TABLE, *row)
+    assert "common_batch/all/seed1-" in rerun.turncredit("audit", TABLE, *row, "--full")
     assert max(float(run["sampler_gap_max"]) for run in rerun.table("training.csv")) < 1e-3
 
     inputs = json.loads((rerun.path / "results/tables.record.json").read_text())["inputs"]

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from planning import plan_study
 
-from turncredit.audit.evidence import Evidence
+from turncredit.audit.origin import checkout_of
 from turncredit.credentials import credentials_in, shareable
 from turncredit.errors import InputError
 from turncredit.policies import hub
@@ -191,11 +191,10 @@ def test_a_snapshot_asks_about_what_an_earlier_release_stored(
 
 def test_an_audit_prints_an_earlier_releases_diff_only_when_asked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    evidence = Evidence(Path(TABLE), {}, tmp_path)
     for git in (earlier_diff(), {"commit": "0" * 40, "diff": OLD_DIFF}):
-        named = evidence.checkout_of({"git": git})["diff"]
+        named = checkout_of({"git": git}, tmp_path)["diff"]
         assert ("schemes/.env" in named, PLANTED in named) == (True, False)
-        assert evidence.checkout_of({"git": git}, in_full=True)["diff"] == OLD_DIFF
+        assert checkout_of({"git": git}, tmp_path, in_full=True)["diff"] == OLD_DIFF
 
 
 @needs_git
@@ -212,7 +211,7 @@ def test_a_run_among_secrets_pushes_none_and_is_no_reference_while_dirty(rerun, 
     rerun.edit("config/config.yaml", "bootstrap_draws: 20000", "bootstrap_draws: 20001")
     rerun.edit("config/claims.yaml", "predicts: positive", "predicts: negative")
     assert "files pushed" in rerun.snakemake("snapshot")
-    assert "Diff 2" in (printed := rerun.turncredit("audit", TABLE, "--row", "dense_vs_binary"))
+    assert "Diff 2" in (printed := rerun.turncredit("audit", TABLE, "--full"))
     assert PLANTED not in printed
     kept = [rerun.path / name for name in ("data", "logs", "results", ".snakemake", ".dvc/cache")]
     for folder in (*kept, tmp_path / "remote"):

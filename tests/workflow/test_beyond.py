@@ -79,7 +79,7 @@ def test_a_schemes_trial_needs_no_new_rollout(study):
     scores = ("results/trial_scores.csv", "--metric", "support", "--json")
     compared = study.turncredit("compare", *scores, "--arm", "mine", "--against", "mine-shuffled")
     assert json.loads(compared)["ci_low"] == pytest.approx(float(row["targeting_low"]))
-    audit = study.turncredit("audit", "results/trial.png", "--row", "mine")
+    audit = study.turncredit("audit", "results/trial.png", "--row", "mine", "--full")
     assert "1 of 1 row equal" in audit
     assert "code schemes/surprise.py" in audit
 

@@ -1,42 +1,42 @@
-"""Why one arm beat another: where their paired episodes part, and where each put its credit."""
+"""Find the turn at which two arms' paired episodes diverge, and what kind of turn it is."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
 from typing import Any
+
+from scipy.stats import binomtest
 
 from turncredit.credit.assign import Credit
 from turncredit.episodes.record import Episode, Turn
 
 KINDS = ("read", "write", "speech", "malformed")
-_Z = 1.96
 
 
 @dataclass(frozen=True)
 class Pair:
-    """Two policies on one task, with the same random numbers."""
+    """Two policies' episodes on one task, sampled with the same random numbers."""
 
     ours: Episode
     theirs: Episode
-    gap: float  # in the metric
-    weight: float  # in the row's estimate
+    gap: float  # our score minus theirs
+    weight: float  # of this gap in the row's estimate
 
     @property
-    def parting(self) -> int | None:
-        """The index of the first turn in which they say different things."""
+    def divergence(self) -> int | None:
+        """The index of the first turn in which the two episodes differ, or None if none does."""
         turns = enumerate(zip(self.ours.turns, self.theirs.turns, strict=False))
         return next((n for n, (a, b) in turns if a.sampled_ids != b.sampled_ids), None)
 
     @property
     def kind(self) -> str | None:
-        """Of that turn in the better episode, which shows what was due."""
+        """The kind of the diverging turn in the better episode, which shows what was due."""
         better = self.ours if self.gap > 0 else self.theirs
-        return None if (turn := self.parting) is None else kind_of(better.turns[turn])
+        return None if self.divergence is None else kind_of(better.turns[self.divergence])
 
 
 def kind_of(turn: Turn) -> str:
-    """One of `KINDS`."""
+    """Class a turn as a read, a write, speech or malformed."""
     if turn.calls:
         return "write" if any(call.write for call in turn.calls) else "read"
     return "malformed" if turn.parse_error else "speech"
@@ -45,19 +45,17 @@ def kind_of(turn: Turn) -> str:
 def paired(
     ours: Sequence[Episode], theirs: Sequence[Episode], metric: str, weight: float
 ) -> list[Pair]:
-    """One seed's pairs, which share its `weight`."""
+    """Pair two arms' episodes of one seed by task and replicate. The pairs share `weight`."""
     others = {(e.task_id, e.replicate): e for e in theirs}
-    scored = [e for e in ours if metric == "success" or e.gradable]
-    both = [(e, others[e.task_id, e.replicate]) for e in scored]
+    both = [(e, others[e.task_id, e.replicate]) for e in ours if metric == "success" or e.gradable]
     return [
         Pair(a, b, round(getattr(a, metric) - getattr(b, metric), 12), weight / len(both))
         for a, b in both
     ]
 
 
-def tally(pairs: Iterable[Pair]) -> dict[str, Any]:
-    """Their wins and losses, and how much of the estimate they make."""
-    pairs = list(pairs)
+def tally(pairs: Sequence[Pair]) -> dict[str, Any]:
+    """Count the pairs that our arm won and lost, and sum their contribution to the estimate."""
     return {
         "pairs": len(pairs),
         "won": sum(pair.gap > 0 for pair in pairs),
@@ -66,31 +64,33 @@ def tally(pairs: Iterable[Pair]) -> dict[str, Any]:
     }
 
 
-def by_parting(pairs: Sequence[Pair]) -> dict[str, Any]:
-    """The pairs that part, by the turn's kind and number, and the turn that matters most."""
+def tally_by_divergence(pairs: Sequence[Pair]) -> dict[str, Any]:
+    """Tally the pairs by the kind and by the number of the turn at which they diverge.
+
+    The `deciding_turn` is the one at which a divergence is surest to change the outcome.
+    """
     kinds, turns = defaultdict(list), defaultdict(list)
     for pair in pairs:
-        if (turn := pair.parting) is not None:
+        if pair.divergence is not None:
             kinds[pair.kind].append(pair)
-            turns[turn + 1].append(pair)
+            turns[pair.divergence + 1].append(pair)
     by_turn = [{"turn": turn, **tally(turns[turn])} for turn in sorted(turns)]
-    deciding = max(by_turn, key=_surely_decided, default=None)
+    decisive = [counts for counts in by_turn if counts["won"] or counts["lost"]]
     return {
         "by_kind": [{"kind": kind, **tally(kinds[kind])} for kind in KINDS if kind in kinds],
         "by_turn": by_turn,
-        "deciding_turn": deciding["turn"] if deciding and _surely_decided(deciding) > 0 else None,
+        "deciding_turn": max(decisive, key=_least_share_decided)["turn"] if decisive else None,
     }
 
 
-def _surely_decided(counts: dict[str, Any]) -> float:
-    """The low end of Wilson's interval for the share of pairs whose outcomes differ."""
-    decided, count = counts["won"] + counts["lost"], counts["pairs"]
-    spread = _Z * sqrt(decided * (count - decided) / count + _Z**2 / 4)
-    return float(round((decided + _Z**2 / 2 - spread) / (count + _Z**2), 12))
+def _least_share_decided(counts: dict[str, Any]) -> float:
+    """Return the low end of Wilson's interval for the share of pairs whose outcomes differ."""
+    test = binomtest(counts["won"] + counts["lost"], counts["pairs"])
+    return float(test.proportion_ci(method="wilson").low)
 
 
 def credit_by_kind(episodes: Sequence[Episode], credits: Sequence[Credit]) -> dict[str, float]:
-    """Σ|a| over the turns of each kind."""
+    """Sum the absolute advantages of a batch's turns, for each kind of turn."""
     totals = dict.fromkeys(KINDS, 0.0)
     for episode, credit in zip(episodes, credits, strict=True):
         for turn, advantage in zip(episode.turns, credit.turn_advantages, strict=True):
@@ -98,18 +98,17 @@ def credit_by_kind(episodes: Sequence[Episode], credits: Sequence[Credit]) -> di
     return totals
 
 
-def errors_by_kind(episodes: Sequence[Episode]) -> dict[str, float]:
-    """Where each episode parts from the best of its group, if that is better. It needs no gold."""
-    return dict(Counter(filter(None, (pair.kind for pair in _against_the_best(episodes)))))
-
-
-def _against_the_best(episodes: Sequence[Episode]) -> Iterator[Pair]:
-    groups = defaultdict(list)
+def errors_by_kind(episodes: Sequence[Episode]) -> Counter[str]:
+    """Count the kinds of turn at which episodes diverge from the best episodes on their task."""
+    groups, errors = defaultdict(list), Counter[str]()
     for episode in episodes:
         groups[episode.task_id].append(episode)
     for group in groups.values():
         top = max(episode.training_support for episode in group)
         best = [episode for episode in group if episode.training_support == top]
         for worse in (episode for episode in group if episode.training_support < top):
-            # An earlier parting from another of the best was harmless.
-            yield max((Pair(b, worse, 1, 0) for b in best), key=lambda pair: pair.parting or 0)
+            # To diverge earlier from another of the best episodes was harmless.
+            last = max((Pair(b, worse, 1, 0) for b in best), key=lambda pair: pair.divergence or 0)
+            if last.kind:
+                errors[last.kind] += 1
+    return errors

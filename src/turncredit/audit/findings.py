@@ -1,164 +1,167 @@
-"""The audit of a table or of one row, as plain data: `audit --json` prints it as it is."""
+"""Audit a file of results, or one of its rows. `audit --json` prints the findings as they are."""
 
-import csv
-from collections.abc import Iterator, Sequence
+import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from turncredit.audit.earlier_format import comparable_cells, is_earlier
-from turncredit.audit.evidence import Evidence, Failure, restore_advice
-from turncredit.audit.origin import current_overrides, moved_on, origins, rebuild_steps
-from turncredit.audit.recompute import Recomputed, differing_cells, recompute
+from turncredit.audit.derived import table_behind
+from turncredit.audit.evidence import Evidence, collect_evidence
+from turncredit.audit.origin import checkout_of, origins, rebuild_steps
+from turncredit.audit.recompute import Recomputed, differing_cells, is_numbers_only, recompute
 from turncredit.audit.regrade import regrade
+from turncredit.audit.stored_run import Failure, StoredRun, open_run
 from turncredit.credentials import shareable
 from turncredit.episodes.first_error import BASE_EPISODES_FILE
 from turncredit.episodes.storage import EPISODES_FILE
 from turncredit.errors import InputError
-from turncredit.results.csv_file import Cells, parse_rows
+from turncredit.results.csv_file import Cells, read_table
+from turncredit.results.reference import INDEX_FILE
 from turncredit.results.rows import find_row, row_id
 from turncredit.results.target import Provenance, target_named
-from turncredit.settings.claims import BASE, GREEDY
 from turncredit.store.dvc import snapshot_id
-from turncredit.store.inventory import holds_episodes
-from turncredit.store.record import Record, versions_in
-from turncredit.text_file import read_text
+from turncredit.store.keys import other_than
+from turncredit.store.record import Record
+from turncredit.wording import listed
+from turncredit.workflow.status import table_status
 
 Findings = dict[str, Any]
 
-_MAX_TABLE_MEGABYTES = 200
+_OTHER_FIELDS = (
+    "current",
+    "code_moved_on",
+    "checks",
+    "rows",
+    "artifacts",
+    "settings",
+    "origins",
+    "rebuild",
+)
+_RECORD_FIELDS = ("stage", "files", "inputs", "settings", "code", "started", "seconds", "adopted")
 
 
-def audit_table(evidence: Evidence, wanted: str | None, replay: bool) -> Findings:
-    """Every hash behind the table is checked. `wanted` is the row to recompute, show and replay."""
-    table, record = evidence.table, evidence.record
-    printed = printed_rows(table)
-    if is_narrowed := wanted is not None and evidence.table_intact:
-        printed = [printed[find_row(table, [row_id(table, row) for row in printed], str(wanted))]]
-    recomputed = recompute(evidence, printed[0] if is_narrowed else None)
-    # A table that has been tampered with cannot be trusted to name its own rows.
-    rows = printed if evidence.table_intact else recomputed.rows if recomputed else []
-    ids = [row_id(table, cells) for cells in rows]
-    disagreeing = dict(_disagreements(evidence, printed, recomputed.rows)) if recomputed else {}
-    failures = evidence.failures + [
-        Failure(f"{table}: row {name}: {cause}", _disagreement_advice(evidence))
-        for name, cause in disagreeing.items()
-    ]
-    if wanted is not None and rows:
-        index = find_row(table, ids, wanted)
-        rows, ids = [rows[index]], [ids[index]]
-    findings = [
-        {"id": name, "cells": cells, "recomputes": recomputed and name not in disagreeing}
-        for name, cells in zip(ids, rows, strict=True)
-    ]
+def audit_file(file: Path, row: str | None, replay: bool, scratch: Path) -> Findings:
+    """Check every hash behind a file of results, and work its numbers out again.
 
-    target = target_named(record["stage"])
-    settings = target.settings(**record["settings"])
-    bases = [target.provenance(table.stem, cells, settings) for cells in rows]
-    one = bases[0] if wanted is not None and bases else None
-    read = list(
-        dict.fromkeys(record["inputs"][n] for provenance in bases for n in provenance.input_names)
-    )
-    chain = _ancestry(evidence, read) if one else versions_in(record)
-    if one:
-        findings[0] |= _chain_of(one, evidence, recomputed)
-    replayed = None
-    if replay:
-        regraded = regrade(evidence, _episode_sources(evidence, read), one.task if one else None)
-        failures += regraded.failures
-        replayed = {"episodes": regraded.episodes, "distinct": regraded.distinct}
-
-    records = {path: evidence.records[path] for path in chain if path in evidence.records}
-    current = current_overrides(record)
+    With `row`, only that row is recomputed, traced and replayed. If a table, its record or its
+    archive is damaged, the audit ends there, and only `passed` and `failures` have values.
+    """
+    try:
+        asked = open_run(file, scratch)
+        run, row = table_behind(asked, row)
+        if run.is_reference:
+            run.require_intact()
+        rows, evidence = rows_of(run.table, row), collect_evidence(run)
+    except Failure as failure:
+        return {"table": file.as_posix(), **_outcome([failure]), **dict.fromkeys(_OTHER_FIELDS)}
+    findings = _trace_rows(evidence, rows, is_one_row=row is not None, replay=replay)
+    status = None if asked.is_reference else table_status(asked.record)
+    if status and status.state == "outdated":
+        problem = f"{file}: OUTDATED: {listed(status.causes, 3, '; ')}"
+        evidence.failures.append(Failure(problem, "Run the workflow again, or undo the change."))
+    is_current = status and status.state == "current"
     return {
-        "table": table.as_posix(),
-        "scale": record["settings"]["scale"],
-        "passed": not failures,
-        "failures": [asdict(failure) for failure in failures],
-        "current": current is not None,
-        "code_moved_on": moved_on(records.values()),
-        "in_snapshot": _names_this_run(evidence) if evidence.is_reference else None,
-        "checks": {
-            "artifacts": len(versions_in(record)),
-            "verified": len(evidence.folders),
-            "files": sum(len(evidence.records[path]["files"]) for path in evidence.folders),
-            "table_intact": evidence.table_intact,
-            "numbers_only": is_earlier(record),
-            "recomputed_from": recomputed
-            and ("episodes" if recomputed.from_episodes else "scores"),
-            "replayed": replayed,
-        },
-        "rows": findings,
-        "artifacts": {path: _artifact(evidence, path, chain[path]) for path in chain},
-        "settings": _settings(record, one),
-        "origins": origins(evidence, (records | {record["path"]: record}).values()),
-        "base_episodes_kept": BASE_EPISODES_FILE in record["files"],
-        "rebuild": rebuild_steps(evidence, current),
+        "table": run.table.as_posix(),
+        "scale": run.record["settings"]["scale"],
+        "git": checkout_of(run.record, run.archive),
+        **_outcome(evidence.failures),
+        "current": is_current,
+        "status": status and asdict(status),
+        "in_snapshot": _is_in_snapshot(run) if run.is_reference else None,
+        **findings,
+        "base_episodes_kept": BASE_EPISODES_FILE in run.record["files"],
+        "rebuild": rebuild_steps(run, bool(is_current) and not run.is_reference),
     }
 
 
-def printed_rows(table: Path) -> list[Cells]:
-    """The table as it stands on disk. None, if it cannot be read."""
-    try:
-        return parse_rows(read_text(table, _MAX_TABLE_MEGABYTES))
-    except (InputError, csv.Error):
-        return []  # its hash has failed already
+def rows_of(table: Path, wanted: str | None = None) -> dict[str, Cells]:
+    """Read a table's rows by their ids, or only the row whose id is, or ends in, `wanted`."""
+    rows = {row_id(table, cells): cells for cells in read_table(table)}
+    if wanted is None:
+        return rows
+    found = list(rows)[find_row(table, list(rows), wanted)]
+    return {found: rows[found]}
 
 
-def _disagreements(
-    evidence: Evidence, printed: Sequence[Cells], recomputed: Sequence[Cells]
-) -> Iterator[tuple[str, str]]:
-    if evidence.table_intact:  # so any further rows are those that a later release has added
-        by_id = {row_id(evidence.table, cells): cells for cells in recomputed}
-        ids = [row_id(evidence.table, cells) for cells in printed]
-        recomputed = [by_id.get(name, {}) for name in ids]
-    else:
-        ids = [row_id(evidence.table, cells) for cells in recomputed]
-    if len(printed) != len(recomputed):
-        cause = f"the file has {len(printed)} rows, but {len(recomputed)} are recomputed"
-        yield from ((name, cause) for name in ids)
-        return
-    for name, cells, again in zip(ids, printed, recomputed, strict=True):
-        if is_earlier(evidence.record):
-            cells = comparable_cells(evidence.table, name, cells, again)
-        if cause := "; ".join(differing_cells(cells, again)):
-            yield name, cause
+def _outcome(failures: list[Failure]) -> Findings:
+    listing = [{"problem": failure.problem, "remedy": failure.remedy} for failure in failures]
+    return {"passed": not failures, "failures": listing}
 
 
-def _disagreement_advice(evidence: Evidence) -> str:
-    if evidence.table_intact:
-        return "The present code gives other numbers. Audit it in the checkout that Rebuild makes."
-    return restore_advice(evidence.table)
+def _trace_rows(
+    evidence: Evidence, rows: dict[str, Cells], is_one_row: bool, replay: bool
+) -> Findings:
+    """Recompute the rows, and describe the artifacts, settings and machines behind them."""
+    run, record = evidence.run, evidence.run.record
+    target = target_named(record["stage"])
+    settings = target.settings(**record["settings"])
+    provenances = [target.provenance(run.table.stem, cells, settings) for cells in rows.values()]
+    read = [record["inputs"][name] for provenance in provenances for name in provenance.input_names]
+    recomputed = recompute(evidence, *(rows.values() if is_one_row else ()))
+    checked = [_check_row(evidence, name, cells, recomputed) for name, cells in rows.items()]
+    provenance, paths = None, list(run.versions)
+    if is_one_row:
+        (provenance,) = provenances
+        checked[0] |= _values_by_seed(provenance, record, recomputed)
+        lineages = [evidence.records[path]["lineage"] for path in read if path in evidence.records]
+        paths = [*read, *(path for lineage in lineages for path in lineage), record["path"]]
+    replayed = None
+    if replay:
+        try:
+            replayed = regrade(evidence, read, provenance.task if provenance else None)
+        except Failure as failure:
+            evidence.failures.append(failure)
+    records = {path: evidence.records[path] for path in paths if path in evidence.records}
+    code = {entry for used in records.values() for entry in used["code"].items()}
+    whole = [evidence.records[path] for path in run.versions if evidence.is_whole(path)]
+    return {
+        "code_moved_on": sorted({name for name, digest in code if other_than({name: digest})}),
+        "checks": {
+            "artifacts": len(run.versions),
+            "verified": len(whole),
+            "archived": len(evidence.folders) - len(whole),
+            "files": sum(len(artifact["files"]) for artifact in whole),
+            "numbers_only": is_numbers_only(record),
+            "recomputed_from": recomputed and recomputed.source,
+            "replayed": replayed,
+        },
+        "rows": checked,
+        "artifacts": {path: _describe_artifact(evidence, path) for path in paths},
+        "settings": _settings_behind(record, provenance),
+        "origins": origins(run, (records | {record["path"]: record}).values()),
+    }
 
 
-def _ancestry(evidence: Evidence, paths: Sequence[str]) -> dict[str, str]:
-    versions = versions_in(evidence.record)
-    known = [evidence.records[path] for path in paths if path in evidence.records]
-    ancestors = [ancestor for record in known for ancestor in record["lineage"]]
-    return {path: versions[path] for path in (*paths, *ancestors, evidence.record["path"])}
-
-
-def _episode_sources(evidence: Evidence, paths: Sequence[str]) -> list[str]:
-    """Each artifact's own episodes, or the nearest that it was made from."""
-    sources: list[str] = []
-    for path in paths:
-        record = evidence.records.get(path)
-        if holds_episodes(path) or (record and record["stage"] == "logs"):
-            sources.append(path)
-        elif record:
-            sources += _episode_sources(evidence, list(record["inputs"].values()))
-    return list(dict.fromkeys(sources))
-
-
-def _chain_of(
-    provenance: Provenance, evidence: Evidence, recomputed: Recomputed | None
+def _check_row(
+    evidence: Evidence, name: str, cells: Cells, recomputed: Recomputed | None
 ) -> dict[str, Any]:
-    inputs = evidence.record["inputs"]
-    seeds = []
+    differences = recomputed and differing_cells(evidence, cells, recomputed.rows.get(name, {}))
+    if differences:
+        problem = f"{evidence.run.table}: row {name}: {'; '.join(differences)}"
+        remedy = "The present code gives other numbers. --full says how to rebuild the table."
+        evidence.failures.append(Failure(problem, remedy))
+    return {"id": name, "cells": cells, "recomputes": recomputed and not differences}
+
+
+def _values_by_seed(
+    provenance: Provenance, record: Record, recomputed: Recomputed | None
+) -> dict[str, Any]:
+    """List each seed's scores behind a row, and the artifacts that the scores were read from."""
+
+    def score(arm: str, seed: str) -> float | None:
+        if not (recomputed and provenance.metric and provenance.experiment):
+            return None
+        scores: Any = recomputed.experiments[provenance.experiment].scores
+        by_task = scores[provenance.metric, arm][seed]
+        values = [value for task, value in by_task.items() if provenance.task in (None, task)]
+        return fmean(values) if values else None
+
+    inputs, seeds = record["inputs"], []
     for seed in provenance.seeds:
-        scores = {arm: _score(provenance, arm, seed, recomputed) for arm in provenance.arms}
-        known = [score for score in scores.values() if score is not None]
+        scores = {arm: score(arm, seed) for arm in provenance.arms}
+        known = [value for value in scores.values() if value is not None]
         difference = known[0] - known[1] if provenance.is_contrast and len(known) == 2 else None
         reads = {arm: inputs[provenance.input_name(arm, seed)] for arm in provenance.arms}
         seeds.append({"seed": seed, "scores": scores, "difference": difference, "reads": reads})
@@ -166,39 +169,29 @@ def _chain_of(
     return {"statistic": provenance.statistic, "seeds": seeds, "density": density}
 
 
-def _score(
-    provenance: Provenance, arm: str, seed: str, recomputed: Recomputed | None
-) -> float | None:
-    if recomputed is None or provenance.metric is None or provenance.experiment is None:
-        return None
-    scores: Any = recomputed.experiments[provenance.experiment].scores
-    tasks: dict[str, float] = scores[provenance.metric, arm][seed]
-    return (
-        tasks.get(provenance.task) if provenance.task else fmean(tasks.values()) if tasks else None
-    )
+def _describe_artifact(evidence: Evidence, path: str) -> dict[str, Any]:
+    record: Any = evidence.records.get(path, {})
+    folder = evidence.folders.get(path)
+    return {
+        "content": evidence.run.versions[path],
+        "verified": evidence.is_whole(path),
+        "episodes_kept": bool(folder and (folder / EPISODES_FILE).is_file()),
+        **{name: record[name] for name in _RECORD_FIELDS if name in record},
+    }
 
 
-def _artifact(evidence: Evidence, path: str, content: str) -> dict[str, Any]:
-    described = {"content": content, "verified": path in evidence.folders}
-    if path in evidence.kept and (evidence.kept[path] / EPISODES_FILE).is_file():
-        described["episodes_kept"] = True
-    record: Any = evidence.records.get(path)
-    fields = ("stage", "files", "inputs", "settings", "code", "started", "seconds", "adopted")
-    return described | {name: record[name] for name in fields if name in (record or ())}
-
-
-def _settings(record: Record, provenance: Provenance | None) -> dict[str, Any]:
-    """Those of the experiments and arms that are shown."""
+def _settings_behind(record: Record, provenance: Provenance | None) -> dict[str, Any]:
+    """Collect the settings of a row's experiment and arms, or with no row, those of them all."""
     experiments = {}
     for name, experiment in record["settings"]["experiments"]:
         if provenance is None or provenance.experiment == name:
-            shown = provenance.arms if provenance else experiment["arms"]
-            arms = [arm for arm in shown if arm not in (BASE, GREEDY)]
+            arms = provenance.arms if provenance else experiment["arms"]
+            trained = experiment["arm_settings"]
             experiments[name] = {
                 "policy": experiment["policy"],
                 "seeds": experiment["seeds"],
                 **experiment["settings"],
-                "arms": {arm: experiment["arm_settings"][arm] for arm in arms},
+                "arms": {arm: trained[arm] for arm in arms if arm in trained},
             }
     return {
         "overrides": shareable(record["run"]["overrides"]),
@@ -207,8 +200,9 @@ def _settings(record: Record, provenance: Provenance | None) -> dict[str, Any]:
     }
 
 
-def _names_this_run(evidence: Evidence) -> bool:
-    try:
-        return snapshot_id() == evidence.snapshot
-    except InputError:
-        return False
+def _is_in_snapshot(run: StoredRun) -> bool:
+    """Whether data.dvc names the snapshot that the reference run was made from."""
+    with suppress(InputError):
+        index = json.loads(run.table.with_name(INDEX_FILE).read_bytes())
+        return bool(snapshot_id() == index.get("snapshot"))
+    return False

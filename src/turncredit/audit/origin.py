@@ -1,35 +1,35 @@
-"""Where a run's artifacts were made, and how to make its table again."""
+"""Say at which commits and on which machines a run was made, and how to make its table again."""
 
 import json
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from turncredit.audit.evidence import Evidence
+from turncredit.audit.stored_run import StoredRun
 from turncredit.credentials import shareable
+from turncredit.errors import InputError
 from turncredit.store.inventory import RESULTS
-from turncredit.store.keys import other_than
-from turncredit.store.record import Record
-from turncredit.workflow.status import table_status
+from turncredit.store.record import RECORD_FILE, Record, damage_in, read_record
+from turncredit.store.uncommitted import DIFF_FILE, files_in, is_unfiltered
 
 
-def origins(evidence: Evidence, records: Iterable[Record]) -> list[dict[str, Any]]:
-    """One entry for each checkout and machine that made any of the artifacts, oldest first."""
+def origins(run: StoredRun, records: Iterable[Record]) -> list[dict[str, Any]]:
+    """Group artifacts by the checkout and the machine that made them, oldest first."""
     groups = defaultdict(list)
     for record in sorted(records, key=lambda record: record["started"]):
-        adoption = {k: v for k, v in record.get("adopted", {}).items() if k in ("started", "git")}
-        place = [record["git"], record["machine"], record["run"]["device"], adoption]
-        groups[json.dumps(place)].append(record)
+        groups[json.dumps([record["git"], record["machine"], record["run"]["device"]])].append(
+            record
+        )
     return [
         {
             "artifacts": [record["path"] for record in group],
             "first_started": group[0]["started"],
             "last_started": group[-1]["started"],
             "seconds": round(sum(record["seconds"] for record in group), 2),
-            "git": evidence.checkout_of(group[0]),
-            "adopted": _adoption(group),
+            "git": checkout_of(group[0], run.archive),
             "device": group[0]["run"]["device"],
             **group[0]["machine"],
         }
@@ -37,64 +37,48 @@ def origins(evidence: Evidence, records: Iterable[Record]) -> list[dict[str, Any
     ]
 
 
-def current_overrides(record: Record) -> dict[str, Any] | None:
-    """Overrides under which the present code and settings give the record's key, if any do."""
-    is_current = not other_than(record["code"]) and table_status(record).state == "current"
-    return _overrides(record) if is_current else None
+def checkout_of(record: Record, archive: Path, in_full: bool = False) -> dict[str, Any]:
+    """Return the `commit` that made an artifact, its uncommitted `diff`, and `diff_truncated`.
+
+    The diff is sought in data/ and in a reference run's unpacked `archive`; a lost one counts as
+    truncated. An earlier release's may hold secrets, so without `in_full` only its files are named.
+    """
+    git, may_hold_secrets = dict(record["git"]), "diff" in record["git"]  # as in record/1
+    git.setdefault("diff", git["commit"] and "")
+    if changes := git.pop("changes", None):
+        folders = (Path(changes), archive / changes)
+        found = next((folder for folder in folders if _is_intact(folder)), None)
+        if found is None:
+            return git | {"diff_truncated": True}
+        git["diff"] = (found / DIFF_FILE).read_bytes().decode(errors="surrogateescape")
+        may_hold_secrets = is_unfiltered(read_record(found / RECORD_FILE))
+    if may_hold_secrets and git["diff"] and not in_full:
+        git["diff"] = f"An earlier release stored {', '.join(files_in(git['diff']))}: see --patch."
+    return git
 
 
-def moved_on(records: Iterable[Record]) -> list[str]:
-    """The modules that made these artifacts, and have since been edited or removed."""
-    used = {entry for record in records for entry in record["code"].items()}
-    return sorted({module for module, digest in used if other_than({module: digest})})
+def _is_intact(folder: Path) -> bool:
+    with suppress(InputError):
+        return not damage_in(folder, read_record(folder / RECORD_FILE))
+    return False
 
 
-def rebuild_steps(evidence: Evidence, current: dict[str, Any] | None) -> list[str]:
-    """Commands that make the table again: here if `current`, and otherwise in a clone."""
-    table, record = evidence.table, evidence.record
-    settings = [
-        f"{key}={value if isinstance(value, str) else json.dumps(value)}"
-        for key, value in (current or _overrides(record)).items()
-    ]
-    target = (RESULTS / table.name).as_posix()
-    run = shlex.join(["snakemake", "--cores", "all", target, "--config", *settings])
-    git = evidence.checkout_of(record)
-    if scored := record["run"].get("scores_from"):
-        return [
-            f"# The tables were made from the stored scores of a run at commit {scored[:12]}.",
-            "git clone . ../rebuild",
-            shlex.join(["git", "-C", "../rebuild", "checkout", git["commit"]]),
-            "cd ../rebuild && make venv",
-            shlex.join(
-                [".venv/bin/python", "-m", "turncredit.audit.retabulate", str(table.parent)]
-            ),
-        ]
-    if current:
-        return [run]
+def rebuild_steps(run: StoredRun, is_current: bool) -> list[str]:
+    """List the commands that make the table again: here if it is current, and else in a clone."""
+    record, git = run.record, checkout_of(run.record, run.archive)
+    overrides = {**shareable(record["run"]["overrides"]), "scale": record["settings"]["scale"]}
+    config = [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in overrides.items()]
+    target = (RESULTS / run.table.name).as_posix()
+    build = shlex.join(["snakemake", "--cores", "all", target, "--config", *config])
+    if is_current:
+        return [build]
     if git["commit"] is None or git["diff_truncated"]:
-        return [
-            "# First restore the code and settings of that run: git has no record of them.",
-            run,
-        ]
-    steps = [
-        "git clone . ../rebuild",
-        shlex.join(["git", "-C", "../rebuild", "checkout", git["commit"]]),
-    ]
+        return ["# First restore that run's code and settings: git has no record of them.", build]
+    steps = ["git clone . ../rebuild", f"git -C ../rebuild checkout {shlex.quote(git['commit'])}"]
     if git["diff"]:
-        patch = shlex.join(["turncredit", "audit", str(table), "--patch"])
+        patch = shlex.join(["turncredit", "audit", str(run.table), "--patch"])
         steps.append(f"{patch} | git -C ../rebuild apply --whitespace=nowarn")
     if not Path("Makefile").is_file():  # a study that runs on the installed package
         version = record["machine"]["packages"]["turncredit"]
-        return [*steps, f"cd ../rebuild  # with turncredit {version} installed", run]
-    return [*steps, "cd ../rebuild && make venv", f".venv/bin/{run}"]
-
-
-def _adoption(alike: Sequence[Record]) -> dict[str, Any] | None:
-    if not (adopted := alike[0].get("adopted")):
-        return None
-    remade = sum(record["adopted"]["made_again"] for record in alike)
-    return {"started": adopted["started"], "commit": adopted["git"]["commit"], "made_again": remade}
-
-
-def _overrides(record: Record) -> dict[str, Any]:
-    return {**shareable(record["run"]["overrides"]), "scale": record["settings"]["scale"]}
+        return [*steps, f"cd ../rebuild  # with turncredit {version} installed", build]
+    return [*steps, "cd ../rebuild && make venv", f".venv/bin/{build}"]

@@ -2,52 +2,56 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from turncredit.audit.evidence import Evidence
 from turncredit.density.measures import Measures
 from turncredit.density.storage import MEASURES_FILE, read_measures
 from turncredit.results.csv_file import Cells, parse_rows
-from turncredit.results.experiment import Results, Run, TaskScores, task_scores_in
+from turncredit.results.experiment import TABLE_FORMAT, Results, Run, TaskScores, task_scores_in
 from turncredit.results.reference import SCORES_FILE
-from turncredit.results.rows import DETAILS, SHORT_TABLE
+from turncredit.results.rows import DETAILS, SHORT_TABLE, row_id
 from turncredit.results.target import target_named
 from turncredit.stages.measure import measure_episodes
+from turncredit.store.keys import other_than
+from turncredit.store.record import Record
 
 _TOLERANCE = 1e-9  # other builds of NumPy and SciPy differ in the last digits
+_NUMBERS = re.compile(r"-?\d+(\.\d+)?(e[-+]\d+)?|\[.*\]|\{.*\}")  # one, or several as JSON
+# The numbers that tables of format 1 defined in another way, as patterns of TABLE:ROW:COLUMN.
+_REDEFINED = re.compile(
+    r".*:learning_rate"  # it was a mean over the models, and now is the arm's own
+    r"|fidelity_ranks:(even|writes|natural)/.*"  # by source of error, of which there is now one
+    r"|fidelity_ranks:all/cosine:.*"  # it counted one scheme at two learning rates twice
+    r"|table5:update\.learning_rate:.*"
+    r"|pilot:.*/margin_\w+:.*"  # it was half of the gain
+    r"|error_sweep:.*/slope:ci_\w+"  # it assumed one variance at all levels
+    r"|error_sweep:.*:reads_share"  # it left out the episodes that stopped early
+)
 
 
 @dataclass(frozen=True)
 class Recomputed:
-    rows: list[Cells]
+    """A table as the present code works it out, and the scores that went into it."""
+
+    rows: dict[str, Cells]  # by id
     experiments: Mapping[str, Results]
-    from_episodes: bool  # false if a reference run's kept scores stood in for any
+    source: str  # "episodes", or "scores" if a reference run's stored scores stood in for any
 
 
 def recompute(evidence: Evidence, row: Cells | None = None) -> Recomputed | None:
-    """With a printed `row`, it may leave the others out. None if an input is missing or damaged."""
-    record, available = evidence.record, evidence.kept | evidence.folders
-    if not available.keys() >= set(record["inputs"].values()):
+    """Work the table out again, or only the given `row`. Return None if an input is damaged."""
+    table, record = evidence.run.table, evidence.run.record
+    if not evidence.folders.keys() >= {*record["inputs"].values()}:
         return None
-    stand_ins: list[Path] = []
-    run = run_behind(evidence, row, stand_ins)
-    target = target_named(record["stage"])
-    assert target.tables is not None
-    # In the earlier format, table2.csv had all the details.
-    name = DETAILS if evidence.table.name == SHORT_TABLE else evidence.table.name
-    return Recomputed(parse_rows(target.tables(run)[name]()), run.experiments, not stand_ins)
-
-
-def run_behind(evidence: Evidence, row: Cells | None, stand_ins: list[Path]) -> Run[Any]:
-    """What the table was made from. Folders whose kept scores stand in are added to `stand_ins`."""
-    record, available = evidence.record, evidence.kept | evidence.folders
-    paths = {folder: path for path, folder in available.items()}
+    paths = {folder: path for path, folder in evidence.folders.items()}
+    stand_ins = []
 
     def scores_in(folder: Path) -> TaskScores:
-        if paths[folder] in evidence.folders:
+        if evidence.is_whole(paths[folder]):
             return task_scores_in(folder)
         stand_ins.append(folder)
         scores: TaskScores = json.loads((folder / SCORES_FILE).read_bytes())
@@ -56,28 +60,49 @@ def run_behind(evidence: Evidence, row: Cells | None, stand_ins: list[Path]) -> 
     def measures_in(folder: Path) -> list[Measures]:
         measured = evidence.records[paths[folder]]
         if measured["stage"] != "logs":  # only --replay reads the logs again
-            if evidence.folders.keys() >= set(measured["inputs"].values()):
+            if all(map(evidence.is_whole, measured["inputs"].values())):
                 folders = {name: Path(source) for name, source in measured["inputs"].items()}
                 return measure_episodes(folders, **measured["settings"])
             stand_ins.append(folder)
         return read_measures(folder / MEASURES_FILE)
 
-    settings = target_named(record["stage"]).settings(**record["settings"])
-    inputs = {name: available[path] for name, path in record["inputs"].items()}
-    return Run(settings, inputs, scores_in, measures_in, row)
+    target = target_named(record["stage"])
+    assert target.tables is not None
+    inputs = {name: evidence.folders[path] for name, path in record["inputs"].items()}
+    run = Run(target.settings(**record["settings"]), inputs, scores_in, measures_in, row)
+    # In format 1, table2.csv held all the details.
+    text = target.tables(run)[DETAILS if table.name == SHORT_TABLE else table.name]()
+    rows = {row_id(table, cells): cells for cells in parse_rows(text)}
+    return Recomputed(rows, run.experiments, "scores" if stand_ins else "episodes")
 
 
-def differing_cells(printed: Cells, recomputed: Cells) -> Iterator[str]:
-    """Columns that a later release has added are passed over."""
-    for column, cell in printed.items():
-        if not same_cell(str(cell), recomputed.get(column, "")):
-            yield f"{column} is {cell!r}, but recomputes as {recomputed.get(column, '')!r}"
+def is_numbers_only(record: Record) -> bool:
+    """Whether other code than today's made the table, so that only its numbers can be compared."""
+    return _is_format_1(record) or bool(other_than(record["code"]))
+
+
+def differing_cells(evidence: Evidence, stored: Cells, recomputed: Cells) -> list[str]:
+    """Describe each cell of a stored row that recomputes to something else."""
+    table, record = evidence.run.table, evidence.run.record
+    columns = [c for c, cell in stored.items() if not same_cell(cell, recomputed.get(c, ""))]
+    if columns and is_numbers_only(record):
+        # A column may have been dropped since, but a row that is gone must still fail.
+        columns = [c for c in columns if c in recomputed or not recomputed]
+        columns = [c for c in columns if _NUMBERS.fullmatch(stored[c])]
+    if _is_format_1(record):
+        place = f"{table.stem}:{row_id(table, stored)}"
+        columns = [c for c in columns if not _REDEFINED.fullmatch(f"{place}:{c}")]
+    return [f"{c} is {stored[c]!r}, but recomputes as {recomputed.get(c, '')!r}" for c in columns]
 
 
 def same_cell(first: str, second: str) -> bool:
-    """Equal as text, or as numbers within the audit's tolerance."""
+    """Whether two cells are equal as text, or as numbers within the audit's tolerance."""
     try:
         close = math.isclose(float(first), float(second), rel_tol=_TOLERANCE, abs_tol=1e-12)
     except ValueError:
         close = False
     return close or first == second
+
+
+def _is_format_1(record: Record) -> bool:
+    return bool(record["settings"].get("table_format", 1) < TABLE_FORMAT)

@@ -1,139 +1,147 @@
-"""The episodes behind a table, listed, or one of them turn by turn with each arm's advantage."""
+"""Show the episodes behind a table, for `turncredit episode`: as a list, or one turn by turn."""
 
 import json
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from turncredit.audit.gold import GoldTurns
-from turncredit.audit.shelf import Shelf
+from rich.table import Column, Table
+
+from turncredit.audit.gold import gold_calls, reason_for
+from turncredit.audit.stored_run import StoredRun
+from turncredit.benchmarks.catalogue import spec_of
 from turncredit.credit.assign import Credit
 from turncredit.credit.storage import CREDIT_FILE
-from turncredit.episodes.record import Call, Episode, Turn
+from turncredit.episodes.record import Call, Episode
 from turncredit.errors import InputError
 from turncredit.results.terminal import plain_console, plain_table
 from turncredit.settings.layers import unknown
 from turncredit.store.inventory import holds_episodes, short_name, without_key
-from turncredit.wording import counted, listed, printable
+from turncredit.wording import counted, listed
 
 _RESULT_CHARACTERS = 300
 
 
-def find_episodes(shelf: Shelf, source: str, experiment: str | None = None) -> str:
-    """The artifact behind the table that `source` names, with or without its scale and key.
+def find_episodes(run: StoredRun, source: str, experiment: str | None = None) -> str:
+    """Return the path of the artifact that `source` names, with or without its scale and key.
 
-    Experiments share seeds, so of several the first experiment's is meant, unless one is named.
+    Experiments share seeds, so the first experiment's artifact is meant, unless one is named.
     """
-    table, record = shelf.table, shelf.record
-    names = [name for name, _ in record["settings"]["experiments"]]
+    names = [name for name, _ in run.record["settings"]["experiments"]]
     if experiment not in (None, *names):
-        raise InputError(f"{table}: {unknown('experiment', str(experiment), names)}")
-    holders = [path for path in record["lineage"] if holds_episodes(path)]
-    found = [
-        path
-        for path in holders
-        if Path(source).as_posix() in (path, short_name(path), without_key(short_name(path)))
-    ]
-    found = [path for path in found if experiment or not shelf.lacks(path)] or found
-    if len(found) == 1 and not experiment:
-        return found[0]
+        raise InputError(f"{run.table}: {unknown('experiment', str(experiment), names)}")
+    stems = {path: without_key(short_name(path)) for path in run.versions if holds_episodes(path)}
+    found = [p for p in stems if Path(source).as_posix() in (p, short_name(p), stems[p])]
+    if not experiment:
+        found = [path for path in found if not run.leaves_out(path)] or found
+        if len(found) == 1:
+            return found[0]
     for name in [experiment] if experiment else names:
-        for label, path in record["inputs"].items() if found else ():
+        for label, path in run.record["inputs"].items():
             if label.split("/")[1:2] == [name] and label.endswith(source.rpartition("seed")[2]):
-                is_batch = label.startswith("train/") and source.startswith("rollouts/")
-                own = shelf.record_of(path)["inputs"]["rollouts"] if is_batch else path
-                if own in found:
-                    return str(own)
-    firsts = [next(alike) for _, alike in groupby(holders, lambda path: Path(path).parent)]
-    tries = [*map(short_name, found)] or [*{without_key(short_name(p)): 0 for p in firsts}]
+                if label.startswith("train/"):
+                    path = run.record_of(path)["inputs"]["rollouts"]
+                if path in found:
+                    return path
+    one_of_each = {Path(stem).parent: stem for stem in reversed(stems.values())}
+    hints = [short_name(path) for path in found] or sorted(one_of_each.values(), reverse=True)
     whose = f" in {experiment}" if experiment else ""
-    raise InputError(f"{table}: rests on no {source!r}{whose}; try {listed(tries, 20)}")
-
-
-def credit_by_arm(shelf: Shelf, rollouts: str) -> dict[str, list[Credit]]:
-    """The table's arms that were trained on these episodes."""
-    seed = without_key(Path(rollouts).name)
-    credits = {}
-    for path in shelf.record["lineage"] if short_name(rollouts).startswith("rollouts/") else ():
-        alike = short_name(path).startswith("credit/") and without_key(Path(path).name) == seed
-        is_here = alike and not shelf.lacks(path, CREDIT_FILE)
-        if is_here and shelf.record_of(path)["inputs"]["rollouts"] == rollouts:
-            arm = Path(path).parent.name
-            credits[f"{arm} {path[-16:-12]}" if arm in credits else arm] = shelf.credit(path)
-    return credits
+    raise InputError(f"{run.table}: rests on no {source!r}{whose}; try {listed(hints, 20)}")
 
 
 def print_listing(path: str, episodes: Sequence[Episode]) -> None:
-    """A line for each episode."""
+    """Print a line for each episode, with its task, its length and its scores."""
     table = plain_table("task", "replicate", "turns", "stop", "support", "success")
     for episode in episodes:
         cells = episode.replicate, len(episode.turns), episode.stop, f"{episode.support:.2f}"
-        table.add_row(printable(episode.task_id), *map(str, cells), _yes(episode.success))
+        table.add_row(episode.task_id, *map(str, cells), _yes_or_no(episode.success))
     console = plain_console()
     console.print(table)
     console.print(f"\n{counted(len(episodes), 'episode')} in {path}.")
     console.print("Add --task TASK --replicate N to read one.")
 
 
+def show_episode(run: StoredRun, path: str, task: str, replicate: int, full: bool) -> None:
+    """Print one episode of an artifact, the verifier's reason, and the task's gold calls."""
+    episodes = run.episodes(path)
+    indices = {e.replicate: index for index, e in enumerate(episodes) if e.task_id == task}
+    if not indices:
+        tasks = list(dict.fromkeys(episode.task_id for episode in episodes))
+        raise InputError(f"{path}: has no task {task!r}; its tasks are {listed(tasks)}")
+    if replicate not in indices:
+        raise InputError(f"{path}: task {task} has replicates {min(indices)} to {max(indices)}")
+    index = indices[replicate]
+    credits = {arm: batch[index] for arm, batch in _credit_by_arm(run, path).items()}
+    print_episode(path, episodes[index], credits, full)
+
+    sampling = run.record_of(run.record_of(path)["inputs"].get("batch", path))
+    settings, gold = sampling["settings"], gold_calls(sampling, task)
+    is_checked_by_turn = spec_of(settings.get("tasks", settings)["benchmark"]).k_counts_writes
+    reason, console = (
+        reason_for(episodes[index], gold if is_checked_by_turn else []),
+        plain_console(),
+    )
+    console.print(f"\nThe verifier: {reason}.", style="bold")
+    for number, actions in enumerate(gold, start=1):
+        for action in actions:
+            arguments = json.dumps(action.arguments, ensure_ascii=False)
+            console.print(f"gold, user turn {number}: {action.name} {arguments}")
+
+
+def _credit_by_arm(run: StoredRun, rollouts: str) -> dict[str, list[Credit]]:
+    """Read the advantages of each of the table's arms that was trained on this batch."""
+    seed, credits = without_key(Path(rollouts).name), {}
+    for path in run.versions:
+        is_alike = short_name(path).startswith("credit/") and without_key(Path(path).name) == seed
+        is_here = is_alike and not run.leaves_out(path, CREDIT_FILE)
+        if is_here and run.record_of(path)["inputs"]["rollouts"] == rollouts:
+            arm = Path(path).parent.name
+            # Two experiments may run one arm under different rules, so add the start of its key.
+            credits[f"{arm} {path[-16:-12]}" if arm in credits else arm] = run.credit(path)
+    return credits
+
+
 def print_episode(path: str, episode: Episode, credits: Mapping[str, Credit], full: bool) -> None:
-    """Turn by turn, with each arm's advantage."""
+    """Print an episode turn by turn, with the advantage that each arm gave to each turn."""
     console = plain_console()
+    console.print(f"{path}: task {episode.task_id}, replicate {episode.replicate}", style="bold")
     console.print(
-        printable(f"{path}: task {episode.task_id}, replicate {episode.replicate}"), style="bold"
+        f"{episode.stop} after {counted(len(episode.turns), 'turn')}; support {episode.support:.3f}"
+        f", S {episode.training_support:.3f}, success {_yes_or_no(episode.success)}"
     )
-    console.print(
-        f"{episode.stop} after {counted(len(episode.turns), 'turn')}; support "
-        f"{episode.support:.3f}, S {episode.training_support:.3f}, success {_yes(episode.success)}"
-    )
-    for number, (turn, delta) in enumerate(
-        zip(episode.turns, episode.progress_deltas, strict=True)
-    ):
-        console.print(
-            f"\nTurn {number + 1}   ΔS {delta:+.3f}   S {turn.progress:.3f}", style="bold"
-        )
-        table = plain_table("", "")
-        table.show_header, table.columns[1].justify, table.columns[1].no_wrap = False, "left", False
-        table.columns[0].no_wrap, table.columns[1].overflow = True, "fold"
-        by_user = [made.call for made in episode.user_calls if made.turns_before == number + 1]
-        for label, text in _turn_lines(turn, by_user, full):
-            table.add_row(label, printable(text))
-        if credits:
-            shares = (f"{arm}={c.turn_advantages[number] + 0.0:+.3f}" for arm, c in credits.items())
-            table.add_row("advantage", "  ".join(shares))
+    for index, turn in enumerate(episode.turns):
+        delta = episode.progress_deltas[index]
+        console.print(f"\nTurn {index + 1}   ΔS {delta:+.3f}   S {turn.progress:.3f}", style="bold")
+        by_user = [made.call for made in episode.user_calls if made.turns_before == index + 1]
+        advantages = [f"{arm}={c.turn_advantages[index]:+z.3f}" for arm, c in credits.items()]
+        table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+        for label, text in (
+            ("read", turn.context),
+            ("said", turn.text),
+            ("malformed", turn.parse_error),
+            *_call_lines("", turn.calls, full),
+            *_call_lines("user's ", by_user, full),
+            ("advantage", "  ".join(advantages)),
+        ):
+            if text:
+                table.add_row(label, text)
         console.print(table)
-    if not credits:
-        console.print("\nNo arm was trained on this episode, so it has no advantages.")
-        return
     table = plain_table("arm", "reward", "A", "Σ|a|", "by the no-progress rule")
     for arm, credit in credits.items():
-        numbers = f"{credit.reward:.3f}", f"{credit.advantage:+.3f}"
-        table.add_row(
-            arm, *numbers, f"{abs(credit.turn_advantages).sum():.3f}", _yes(credit.no_progress)
-        )
+        budget = abs(credit.turn_advantages).sum()
+        numbers = f"{credit.reward:.3f}", f"{credit.advantage:+.3f}", f"{budget:.3f}"
+        table.add_row(arm, *numbers, _yes_or_no(credit.no_progress))
     console.print()
-    console.print(table)
+    console.print(table if credits else "No arm was trained on this episode, so it has no credit.")
 
 
-def print_verdict(reason: str, gold: GoldTurns | None) -> None:
-    """The verifier's reason, and the calls that would have passed."""
-    console = plain_console()
-    console.print(f"\nThe verifier: {reason}.", style="bold")
-    for number, actions in enumerate(gold or (), start=1):
-        for action in actions:
-            call = f"{action.name} {json.dumps(action.arguments, ensure_ascii=False)}"
-            console.print(printable(f"gold, user turn {number}: {call}"))
-
-
-def _turn_lines(turn: Turn, by_user: Sequence[Call], full: bool) -> list[tuple[str, str]]:
-    lines = [("read", turn.context), ("said", turn.text), ("malformed", turn.parse_error or "")]
-    for whose, call in [*(("", c) for c in turn.calls), *(("user's ", c) for c in by_user)]:
+def _call_lines(whose: str, calls: Sequence[Call], full: bool) -> Iterator[tuple[str, str]]:
+    for call in calls:
         result = call.result
         if len(result) > _RESULT_CHARACTERS and not full:
             result = f"{result[:_RESULT_CHARACTERS]}… (--full shows {len(result):,} characters)"
-        lines += [(whose + ("write" if call.write else "call"), f"{call.name} {call.arguments}")]
-        lines += [("error" if call.error else "result", result)]
-    return [line for line in lines if line[1]]
+        yield whose + ("write" if call.write else "call"), f"{call.name} {call.arguments}"
+        yield "error" if call.error else "result", result
 
 
-def _yes(flag: bool) -> str:
+def _yes_or_no(flag: bool) -> str:
     return "yes" if flag else "no"
