@@ -72,7 +72,7 @@ def test_it_numbers_the_cards_as_a_job_does_before_it_asks_for_one(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: asked_with.append(dict(os.environ)))
     with pytest.raises(InputError, match="finds no GPU"):
         main()
-    assert [each["CUDA_DEVICE_ORDER"] for each in asked_with] == ["PCI_BUS_ID"]
+    assert [found["CUDA_DEVICE_ORDER"] for found in asked_with] == ["PCI_BUS_ID"]
 
 
 def test_attention_that_misses_the_prefix_fails_the_gradients(monkeypatch):

@@ -1,9 +1,9 @@
-"""The torch engine and the rollout loop, against a plain uncached loop."""
+"""The torch engine and the rollout loop, against plain uncached passes."""
 
 import numpy as np
 import pytest
 import torch
-from samples import STOP_IDS, VOCABULARY, chat, plain_logprobs, random_model, turns_in_context
+from samples import STOP_IDS, VOCABULARY, chat, random_model, turns_in_context
 from scipy import stats
 
 from turncredit.episodes.record import Stop
@@ -20,20 +20,20 @@ def tokens_of(episodes):
 
 @pytest.mark.parametrize("architecture", ["llama", "qwen3", "gpt_neox", "gpt2"])
 @torch.no_grad()
-def test_the_engine_samples_what_a_plain_loop_samples(architecture):
+def test_the_engine_samples_what_a_plain_pass_samples(architecture):
     model = random_model(architecture)
     episodes = chat(model, tasks=4, slots=5, max_turns=20)
     # Slots are reused, and the cache has to grow.
     assert max(len(before) for e in episodes for before, _ in turns_in_context(e)) > 50
     for episode in episodes:
+        token_ids = [t for turn in episode.turns for t in (*turn.context_ids, *turn.sampled_ids)]
+        logprobs = (model(torch.tensor([token_ids])).logits[0] / 0.7).log_softmax(-1).numpy()
         for index, (before, turn) in enumerate(turns_in_context(episode)):
             seed = seed_from("turn", episode.seed, episode.task_id, episode.replicate, index)
             for position, token in enumerate(turn.sampled_ids):
-                logits = model(torch.tensor([[*before, *turn.sampled_ids[:position]]])).logits
-                noise = gumbel_noise([seed], position, VOCABULARY)[0]
-                assert token == np.argmax(logits[0, -1].numpy() / 0.7 + noise)
-            expected = plain_logprobs(model, before, turn.sampled_ids, 0.7)
-            assert turn.logprobs == pytest.approx(expected.tolist(), abs=1e-4)
+                expected = logprobs[len(before) + position - 1]
+                assert token == np.argmax(expected + gumbel_noise([seed], position, VOCABULARY)[0])
+                assert turn.logprobs[position] == pytest.approx(expected[token], abs=1e-4)
 
 
 def test_each_token_passes_through_the_model_once_and_twins_share_theirs():

@@ -71,7 +71,7 @@ def serve(experiment):
                 pass
 
         servers.append(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=servers[-1].serve_forever, daemon=True).start()
+        threading.Thread(target=servers[-1].serve_forever, args=[0.01], daemon=True).start()
         chosen = experiment.vllm.model_copy(update={"retries": 1} | settings)
         return VllmClient(f"http://127.0.0.1:{servers[-1].server_port}", chosen, None)
 
@@ -175,11 +175,15 @@ def test_episodes_are_not_resumed_on_another_vllm(serve, experiment, tmp_path, m
 def test_a_precision_that_cannot_be_served_is_refused_when_planning(config, overrides, message):
     with pytest.raises(InputError, match=message):
         load_study(config, {"scale": "gpu24", **overrides})
+
+
+def test_float32_is_allowed_on_torch_and_on_a_cpu(config):
     for allowed in (
         {"engine": "torch"},
         {"device": "cpu", "vllm": {"arguments": ["--dtype=float"]}},
     ):
-        load_study(config, {"scale": "gpu24", "precision": "float32", **allowed})
+        study = load_study(config, {"scale": "gpu24", "precision": "float32", **allowed})
+        assert study.experiments["bfcl"].precision == "float32"
 
 
 def test_a_named_server_with_another_model_or_raw_logprobs_is_refused(serve, experiment, tmp_path):
