@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Any, Protocol, TypeVar, cast
 
+T = TypeVar("T")
 ROOT = Path(__file__).parents[1]
 THREADS = 1  # as in the workflow, which gives each core a job of its own
 
@@ -21,6 +22,8 @@ _CLEAN_START = multiprocessing.get_context("forkserver")
 
 @dataclass(frozen=True)
 class Measurement:
+    """One side's result, with details by which the two sides' work can be compared."""
+
     value: float  # in the case's unit. Less is better
     details: Mapping[str, float | str] = field(default_factory=dict)
 
@@ -30,7 +33,7 @@ class NotInstalled(Exception):
 
 
 class Case(Protocol):
-    """A module of this package."""
+    """What a module of this package defines in order to be a benchmark."""
 
     WORK: str
     PEER: str  # with its settings
@@ -47,11 +50,16 @@ def load_case(name: str) -> Case:
     return cast(Case, import_module(f"perf.{name}"))
 
 
-@cache  # several peers meet one run of ours
+@cache  # several peers are compared with one run of ours
 def measure(side: Callable[[], Measurement]) -> tuple[Measurement, float]:
-    """In a process of its own, so that its peak memory, in MB, is its own too."""
+    """Run one side of a case in a new process. Return its result, and its peak memory in MB."""
+    return apart(_run, side)
+
+
+def apart(function: Callable[..., T], *arguments: Any) -> T:
+    """Call a function in a new process, whose memory is not counted as this one's."""
     with ProcessPoolExecutor(1, _CLEAN_START) as pool:
-        return pool.submit(_run, side).result()
+        return pool.submit(function, *arguments).result()
 
 
 def _run(side: Callable[[], Measurement]) -> tuple[Measurement, float]:

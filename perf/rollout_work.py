@@ -7,10 +7,8 @@ said. So every engine reads the same tokens, and samples as many.
 import time
 from pathlib import Path
 
-from turncredit.pipeline.plan import plan_study
-
 from perf.case import Measurement
-from perf.study import make_missing
+from perf.study import built, inputs_of
 from turncredit.episodes.record import Episode
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.policies.interface import Engine, Prompt, SamplingCoroutine
@@ -25,22 +23,20 @@ DESCRIPTION = (
 
 
 def prepared() -> tuple[Path, list[Episode]]:
-    """The model's folder, and the batch."""
-    plan = plan_study({"scale": "small"})
-    batch = plan.target("tables").inputs["train/bfcl/uniform/1"].inputs["rollouts"]
-    make_missing(plan, [batch])
-    return batch.inputs["policy"].path, read_episodes(batch.path / EPISODES_FILE)
+    """Return the folder of `small`'s fine-tuned model, and its first batch of episodes."""
+    (rollouts,) = built(["rollouts"]).values()
+    return inputs_of(rollouts)["policy"], read_episodes(rollouts / EPISODES_FILE)
 
 
 def measure_engine(engine: Engine, episodes: list[Episode]) -> Measurement:
     started = time.perf_counter()
-    ended = roll_out(engine, enumerate(map(_talk, episodes)), len(episodes))
+    ended = roll_out(engine, enumerate(map(_replayed, episodes)), len(episodes))
     tokens = sum(length for batch in ended for length in batch.values())
     sampled = tokens - sum(len(turn.context_ids) for episode in episodes for turn in episode.turns)
     return Measurement(time.perf_counter() - started, {"tokens": tokens, "sampled_tokens": sampled})
 
 
-def _talk(episode: Episode) -> SamplingCoroutine[int]:
+def _replayed(episode: Episode) -> SamplingCoroutine[int]:
     token_ids: tuple[int, ...] = ()
     for index, turn in enumerate(episode.turns):
         token_ids += turn.context_ids

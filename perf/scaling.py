@@ -1,14 +1,16 @@
 """`python -m perf.scaling`: the workflow at ten times the episodes, the seeds or the arms."""
 
-import csv
 import json
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import psutil
 
 _STAGES = ("rollouts", "credit", "train", "evaluate")
 _ARMS = [f"arm{number}" for number in range(20)]
@@ -16,30 +18,31 @@ _ARMS = [f"arm{number}" for number in range(20)]
 
 def _settings(episodes: int = 4, seeds: int = 3, arms: int = 2) -> dict[str, Any]:
     return {
-        **{"scale": "smoke", "only": "retail", "seeds_per_job": 100, "arms_per_job": 100},
+        **{"scale": "smoke", "only": "retail"},
         **{"seeds": list(range(1, seeds + 1)), "arms": _ARMS[:arms]},
         **{name: {"episodes_per_task": episodes} for name in ("rollouts", "evaluation")},
     }
 
 
 def _run(study: Path, settings: dict[str, Any]) -> tuple[float, float, float]:
-    """From a finished warm start: wall time, the time inside the stages, and peak memory in MB."""
+    """Rerun all but the base model. Return wall time, time in stages, and a process's peak MB."""
     data = study / "data" / "smoke"
     for stage in (*_STAGES, "tables"):
         shutil.rmtree(data / stage, ignore_errors=True)
-    shutil.rmtree(study / "logs", ignore_errors=True)
     config = (f"{key}={json.dumps(value)}".replace('"', "") for key, value in settings.items())
     command = [sys.executable, "-m", "snakemake", "results/table2.csv", "-c1", "--config", *config]
-    started = time.perf_counter()
+    started, peak = time.perf_counter(), 0
     with (study / "run.log").open("w") as log:
-        run = subprocess.Popen(command, cwd=study, stdout=log, stderr=log)
-    if run.wait():
+        run = psutil.Popen(command, cwd=study, stdout=log, stderr=log)
+    while run.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, *(p.memory_info().rss for p in [run, *run.children(recursive=True)]))
+        time.sleep(0.2)
+    if run.returncode:
         sys.exit((study / "run.log").read_text())
     records = (file for stage in _STAGES for file in (data / stage).rglob("record.json"))
     work = sum(json.loads(file.read_bytes())["seconds"] for file in records)
-    timings = (file.read_text().splitlines() for file in study.glob("logs/smoke/*/*.tsv"))
-    peaks = (row["max_rss"] for lines in timings for row in csv.DictReader(lines, delimiter="\t"))
-    return time.perf_counter() - started, work, max(float(peak) for peak in peaks if peak != "-")
+    return time.perf_counter() - started, work, peak / 1e6
 
 
 def main() -> None:

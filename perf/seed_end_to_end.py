@@ -4,27 +4,29 @@ The fine-tuned model, its screen and the seed's credit are made first, and not t
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
-from turncredit.pipeline.plan import Plan, plan_study
-
 from perf.case import Measurement
-from perf.study import make, make_missing
+from perf.study import SEED, built, inputs_of
 from perf.vllm_engine import VLLM, require_vllm, vllm_engine
 from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.record import Episode
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.policies.loading import load_policy
 from turncredit.policies.rollout import play, roll_out
+from turncredit.settings.study import load_study
+from turncredit.settings.update import TrainSettings
 from turncredit.stages.context import StageContext
 from turncredit.stages.own_tasks import batch_tasks
-from turncredit.store.artifact import Artifact
-from turncredit.store.record import record_in
+from turncredit.stages.sample import sample
+from turncredit.stages.train import train
 from turncredit.training.adapters import with_fresh_adapter
 from turncredit.training.diagnostics import read_diagnostics
+from turncredit.workflow.stage_settings import sample_settings
 
 WORK = (
     "Seed 1 of small, with SmolLM2-135M fine-tuned on BFCL, in float32: sample 24 episodes, make "
@@ -41,80 +43,94 @@ AGREE = ("sampled_tokens", "epochs", *(f"gradient_norm_{arm}" for arm in _ARMS))
 
 
 def ours() -> Measurement:
-    plan, batch, updates, evaluations = _seed()
-    started = time.perf_counter()
-    make(plan, [batch, *updates, *evaluations])
-    seconds = time.perf_counter() - started
-    sampled = [e for a in (batch, *evaluations) for e in read_episodes(a.path / EPISODES_FILE)]
-    norms = [read_diagnostics(update.path)["gradient_norms"] for update in updates]
-    updating = sum(record_in(update.path)["seconds"] for update in updates)
-    return _measurement(seconds, updating, sampled, norms)
+    inputs, credits = _folders()
+    training, updating, held_out = _settings()
+    with ExitStack() as job_end:
+        work = job_end.enter_context(TemporaryDirectory())
+
+        def run(stage: Callable[..., None], settings: Any, **more: Path) -> Path:
+            scratch, out = Path(mkdtemp(dir=work)), Path(mkdtemp(dir=work))
+            stage(settings, StageContext(inputs | more, scratch, job_end=job_end), out)
+            return out
+
+        started = time.perf_counter()
+        adapters = [run(train, updating, credit=credit) for credit in credits]
+        updated = time.perf_counter()
+        batches = [run(sample, training), run(sample, held_out)]
+        batches += [run(sample, held_out, adapter=adapter) for adapter in adapters]
+        sampling = time.perf_counter() - updated
+        sampled = [e for batch in batches for e in read_episodes(batch / EPISODES_FILE)]
+        norms = [read_diagnostics(adapter)["gradient_norms"] for adapter in adapters]
+    return _measurement(updated - started, sampling, sampled, norms)
 
 
 def peer() -> Measurement:
     from perf.update_trl import train_with_trl
 
     require_vllm()
-    _, batch, updates, evaluations = _seed()
-    folder, norms, updating = batch.inputs["policy"].path, [], 0.0
-    sampled, sampling = _sample([batch, evaluations[0]], folder)
-    for update, evaluation in zip(updates, evaluations[1:], strict=True):
-        started, told = time.perf_counter(), _settings(update)
-        model = with_fresh_adapter(load_policy(folder, "cpu", "float32"), told.update, told.seed)
-        credits = read_credit(update.inputs["credit"].path / CREDIT_FILE)
-        episodes = read_episodes(batch.path / EPISODES_FILE)
-        advantages = [credit.turn_advantages for credit in credits]
-        trained = train_with_trl(model, episodes, advantages, told.update, told.temperature)
+    inputs, credits = _folders()
+    training, updating, held_out = _settings()
+    sampled, sampling = _sample([training, held_out], inputs, inputs["policy"])
+    norms, seconds_updating = [], 0.0
+    for credit in credits:
+        started = time.perf_counter()
+        base = load_policy(inputs["policy"], "cpu", "float32")
+        model = with_fresh_adapter(base, updating.update, SEED)
+        episodes = read_episodes(inputs["rollouts"] / EPISODES_FILE)
+        advantages = [episode.turn_advantages for episode in read_credit(credit / CREDIT_FILE)]
+        trained = train_with_trl(model, episodes, advantages, updating.update, updating.temperature)
         norms.append(trained.gradient_norms)
-        updating += time.perf_counter() - started
+        seconds_updating += time.perf_counter() - started
         with TemporaryDirectory() as merged:
             model.merge_and_unload().save_pretrained(merged)
-            episodes, seconds = _sample([evaluation], Path(merged))
+            episodes, seconds = _sample([held_out], inputs, Path(merged))
         sampled, sampling = sampled + episodes, sampling + seconds
-    return _measurement(updating + sampling, updating, sampled, norms)
+    return _measurement(seconds_updating, sampling, sampled, norms)
 
 
-def _seed() -> tuple[Plan, Artifact, list[Artifact], list[Artifact]]:
-    """Its batch, its updates, and the evaluations of the base and then of the arms."""
-    plan = plan_study({"scale": "small"})
-    inputs = plan.target("tables").inputs
-    updates = [inputs[f"train/bfcl/{arm}/1"] for arm in _ARMS]
-    make_missing(plan, (update.inputs["credit"] for update in updates))
-    evaluations = [inputs[f"evaluate/bfcl/{arm}/1"] for arm in ("base", *_ARMS)]
-    return plan, updates[0].inputs["rollouts"], updates, evaluations
+def _folders() -> tuple[dict[str, Path], list[Path]]:
+    """Return the seed's rollouts with the inputs behind them, and each arm's credit."""
+    rollouts, *credits = built(["rollouts", *(f"credit/{arm}" for arm in _ARMS)]).values()
+    return inputs_of(rollouts) | {"rollouts": rollouts}, credits
 
 
-def _settings(artifact: Artifact) -> Any:
-    return artifact.schema.model_validate(artifact.settings)
+def _settings() -> tuple[Any, TrainSettings, Any]:
+    """Return the settings of the seed's training rollouts, its updates and its evaluations."""
+    study = load_study(Path("config"), {"scale": "small"})
+    bfcl = study.experiments["bfcl"]
+    temperature = bfcl.sampling.temperature
+    return (
+        sample_settings(study, bfcl, "training", SEED, bfcl.rollouts),
+        TrainSettings(update=bfcl.update, temperature=temperature, precision="float32", seed=SEED),
+        sample_settings(study, bfcl, "held_out", SEED, bfcl.evaluation),
+    )
 
 
-def _sample(batches: Sequence[Artifact], model: Path) -> tuple[list[Episode], float]:
-    """All side by side. It also returns the seconds, without the server's start-up."""
+def _sample(
+    batches: Sequence[Any], inputs: Mapping[str, Path], model: Path
+) -> tuple[list[Episode], float]:
+    """Sample batches together on vLLM. Return the episodes, and the seconds without its start."""
     plays = []
-    for artifact in batches:
-        told, inputs = _settings(artifact), {name: a.path for name, a in artifact.inputs.items()}
-        tasks, limits = batch_tasks(told, StageContext(inputs, scratch=Path())), told.sampling
+    for settings in batches:
+        tasks = batch_tasks(settings, StageContext(inputs, scratch=Path()))
         plays += [
-            play(*tasks.begin(t, r, ()), limits, task_id=t, seed=told.seed, replicate=r)
+            play(*tasks.begin(t, r, ()), settings.sampling, task_id=t, seed=SEED, replicate=r)
             for t in tasks.task_ids
-            for r in range(told.shape.episodes_per_task)
+            for r in range(settings.shape.episodes_per_task)
         ]
-    with vllm_engine(model, limits.temperature, tasks.stop_ids) as engine:
+    with vllm_engine(model, settings.sampling.temperature, tasks.stop_ids) as engine:
         started = time.perf_counter()
-        ended = [
-            e for some in roll_out(engine, enumerate(plays), len(plays)) for e in some.values()
-        ]
-        return ended, time.perf_counter() - started
+        ended = list(roll_out(engine, enumerate(plays), len(plays)))
+        return [e for some in ended for e in some.values()], time.perf_counter() - started
 
 
 def _measurement(
-    seconds: float, updating: float, sampled: Sequence[Episode], norms: Sequence[list[float]]
+    updating: float, sampling: float, sampled: Sequence[Episode], norms: Sequence[list[float]]
 ) -> Measurement:
-    """The sides draw other random numbers, so their episodes' lengths differ a little."""
+    # The sides draw other random numbers, so their episodes' lengths differ a little.
     turns = [turn for episode in sampled for turn in episode.turns]
-    details = {"updating_s": updating, "sampling_s": seconds - updating, "episodes": len(sampled)}
+    details = {"updating_s": updating, "sampling_s": sampling, "episodes": len(sampled)}
     details["read_tokens"] = sum(len(turn.context_ids) for turn in turns)
     details["sampled_tokens"] = sum(len(turn.sampled_ids) for turn in turns)
-    by_arm = {f"gradient_norm_{arm}": own[0] for arm, own in zip(_ARMS, norms, strict=True)}
-    by_arm["epochs"] = sum(map(len, norms))
-    return Measurement(seconds, details | by_arm)
+    details |= {f"gradient_norm_{a}": epochs[0] for a, epochs in zip(_ARMS, norms, strict=True)}
+    return Measurement(updating + sampling, details | {"epochs": sum(map(len, norms))})

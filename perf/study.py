@@ -1,30 +1,31 @@
-"""The workflow's own artifacts, for the cases that work on them."""
+"""The first seed of `small`'s BFCL experiment, for the cases that work on it."""
 
+import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
-from turncredit.pipeline import worker
-from turncredit.pipeline.jobs import Job
-from turncredit.pipeline.plan import Plan
+from perf.case import apart
+from turncredit.store.record import record_in
+from turncredit.workflow.links import links_in
+from turncredit.workflow.location import SNAKEFILE
 
-from turncredit.store.artifact import Artifact, with_ancestors
-from turncredit.store.uncommitted import store_checkout
-
-
-def make_missing(plan: Plan, wanted: Iterable[Artifact]) -> None:
-    """Untimed, and in another process, whose memory is not the case's."""
-    missing = [artifact for artifact in with_ancestors(*wanted) if not artifact.path.is_dir()]
-    with NamedTemporaryFile() as log:
-        worker.prepare(missing, "cpu")
-        if any(worker.side_by_side(Path(log.name), [(make, plan, missing)])[0]):
-            sys.exit(worker.fault_in(log.read().decode()))
+SEED = 1
+_EXPERIMENT = Path("runs/small/bfcl")
 
 
-def make(plan: Plan, artifacts: Sequence[Artifact]) -> None:
-    """As one job does. One that exists is made again."""
-    place = worker.Workplace(
-        {"scale": plan.study.run.scale}, store_checkout(plan.data, artifacts), "cpu", None
-    )
-    worker.make(Job("benchmark", tuple(artifacts)), artifacts, 1, place)
+def built(outputs: Iterable[str]) -> dict[str, Path]:
+    """Have Snakemake make outputs such as `credit/uniform`, and return the seed's folder of each.
+
+    It runs apart from this process, so that its memory does not count as the case's.
+    """
+    folders = {output: _EXPERIMENT / output for output in outputs}
+    command = [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE, "--cores", "all"]
+    command += [*map(str, folders.values()), "--config", "scale=small", f"seeds=[{SEED}]"]
+    apart(subprocess.check_call, command)
+    return {output: links_in(folder)[f"seed{SEED}"] for output, folder in folders.items()}
+
+
+def inputs_of(artifact: Path) -> dict[str, Path]:
+    """Return the folders from which an artifact was made, by their names in its stage."""
+    return {name: Path(folder) for name, folder in record_in(artifact)["inputs"].items()}

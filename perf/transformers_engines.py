@@ -25,13 +25,13 @@ _PADDING, _NO_TOKEN = -1, 2**30
 
 
 def _sampling(temperature: float) -> GenerationConfig:
-    """The cases fix each turn's length, so no token stops it."""
+    """Return settings for sampling in which no token ends a turn, as the cases fix its length."""
     never = {"eos_token_id": _NO_TOKEN, "pad_token_id": 0}
     return GenerationConfig(do_sample=True, temperature=temperature, top_k=0, **never)
 
 
 def _without_logprobs(token_ids: Sequence[int]) -> Sample:
-    """A peer is spared them."""
+    """Return a sample with zeros for log-probabilities, which a peer is spared from computing."""
     return Sample(tuple(token_ids), (0.0,) * len(token_ids))
 
 
@@ -41,7 +41,7 @@ class _Read(NamedTuple):
 
 
 class GenerateEngine:
-    """All waiting turns make one call of `generate`, which runs until the longest has ended."""
+    """An engine that samples all waiting turns in one call of Transformers' `generate`."""
 
     def __init__(self, model: Any, temperature: float) -> None:
         self._model, self._sampling = model, _sampling(temperature)
@@ -93,7 +93,7 @@ def _padded(rows: Sequence[Sequence[int]]) -> Tensor:
 
 
 def _row_of(cache: Any, row: int, positions: Tensor) -> Tensor:
-    parts = [part[row, :, positions] for own in cache.layers for part in (own.keys, own.values)]
+    parts = [part[row, :, positions] for kv in cache.layers for part in (kv.keys, kv.values)]
     return torch.unflatten(torch.stack(parts), 0, (-1, 2)).permute(3, 0, 1, 2, 4)
 
 
@@ -113,14 +113,14 @@ class _ContinuousEngine:
         return {self._slots.pop(result.request_id): _without_logprobs(result.generated_tokens)}
 
     def clear_cache(self) -> None:
-        """It evicts its own pages."""
+        """Do nothing, since Transformers' manager evicts its own pages."""
 
 
 @contextmanager
 def continuous_engine(
     model: Any, temperature: float, cache_tokens: int
 ) -> Iterator[_ContinuousEngine]:
-    """The manager that `generate_batch` starts, which its makers offer for serving."""
+    """Yield an engine on Transformers' continuous batching, which `generate_batch` also uses."""
     batching = ContinuousBatchingConfig(
         page_size=PAGE, num_blocks=cache_tokens // PAGE, max_batch_tokens=BATCH_TOKENS
     )

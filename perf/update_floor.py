@@ -18,15 +18,15 @@ def peak_flops() -> float:
     size = 1024
     rows, layer = torch.randn(size, size), torch.nn.Linear(size, size).requires_grad_(False)
     products = (partial(layer, rows), partial(frozen_linear, layer, rows))  # MKL's, and oneDNN's
-    return 2 * size**3 / min(min(timeit.repeat(each, number=1, repeat=30)) for each in products)
+    return 2 * size**3 / min(min(timeit.repeat(call, number=1, repeat=30)) for call in products)
 
 
 def needed_flops(model: PeftModel, episodes: Sequence[Episode], prefix: int) -> float:
-    """In matrix products, if every layer takes every token, the prefix once, and nothing twice."""
-    own = [sum(len(t.context_ids + t.sampled_ids) for t in e.turns) - prefix for e in episodes]
+    """Return the FLOPs of an update's matrix products, if a shared prefix is computed once."""
+    lengths = [sum(len(t.context_ids + t.sampled_ids) for t in e.turns) - prefix for e in episodes]
     sampled = sum(len(turn.sampled_ids) for episode in episodes for turn in episode.turns)
-    tokens = prefix + sum(own)
-    pairs = prefix**2 / 2 + sum(length * (prefix + length / 2) for length in own)
+    tokens = prefix + sum(lengths)
+    pairs = prefix**2 / 2 + sum(length * (prefix + length / 2) for length in lengths)
 
     body: Any = model.get_base_model().base_model
     config, layers = body.config, body.layers

@@ -61,7 +61,7 @@ def peer() -> Measurement:
 
 
 def _tokens(episode: Episode) -> list[tuple[int, bool]]:
-    """Each with whether it was sampled."""
+    """Return an episode's tokens, each paired with whether the model sampled it."""
     parts = ((t.context_ids, t.sampled_ids) for t in episode.turns)
     return [(i, bool(side)) for part in parts for side, ids in enumerate(part) for i in ids]
 

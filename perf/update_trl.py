@@ -34,7 +34,10 @@ def train_with_trl(
     settings: UpdateSettings,
     temperature: float,
 ) -> Trained:
-    """Under `turn` aggregation the KL penalty weighs tokens otherwise, at the same cost."""
+    """Make one update with TRL's trainer, and return its seconds and its gradient norms.
+
+    Under `turn` aggregation its KL penalty weighs tokens otherwise than ours, at the same cost.
+    """
     os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"  # about `rollout_func`
     by_turn = settings.aggregation == "turn"
     rollouts, by_token = _rollouts(episodes, advantages, by_turn)
@@ -102,8 +105,8 @@ def _rollouts(
     for episode, values in zip(episodes, advantages, strict=True):
         lengths = np.array([(len(t.context_ids), len(t.sampled_ids)) for t in episode.turns])
         masks.append(np.repeat(np.arange(lengths.size) % 2, lengths.flat)[prompt:].tolist())
-        each = values / lengths[:, 1] if by_turn else values
-        by_token.append(torch.tensor(np.repeat(each, lengths.sum(1))[prompt:]).float())
+        per_token = values / lengths[:, 1] if by_turn else values
+        by_token.append(torch.tensor(np.repeat(per_token, lengths.sum(1))[prompt:]).float())
     rollouts = {
         "prompt_ids": [ids[:prompt] for ids in tokens],
         "completion_ids": [ids[prompt:] for ids in tokens],

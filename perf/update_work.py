@@ -69,7 +69,7 @@ def random_model() -> PeftModel:
 
 
 def random_batch(shared: bool) -> tuple[list[Episode], list[NDArray[np.float64]]]:
-    """Episodes of random tokens, and their turns' advantages under uniform credit."""
+    """Return episodes of random tokens, and their turns' advantages under uniform credit."""
     rng = np.random.default_rng(0)
 
     def tokens(count: float) -> tuple[int, ...]:

@@ -67,7 +67,7 @@ def _episodes() -> list[Episode]:
 
 
 def _variants(reference: Sequence[Step]) -> Iterator[Sequence[Step]]:
-    """The reference, one that leaves out its last call, and one that forgets a list's last item."""
+    """Yield a gold trajectory whole, without its last call, and with its lists cut short."""
     yield reference
     yield [*reference[:-2], reference[-1]]
     yield [replace(step, actions=list(map(_forgetful, step.actions))) for step in reference]

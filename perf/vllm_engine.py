@@ -44,7 +44,7 @@ def require_vllm() -> None:
 
 
 class _Unseeded(VllmEngine):
-    """A request with a seed is slower, and only our pairing of arms needs one."""
+    """A vLLM engine that sends no seeds, which slow it and only our pairing of arms needs."""
 
     def submit(self, slot: int, prompt: Prompt) -> None:
         no_seed: Any = None

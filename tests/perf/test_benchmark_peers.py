@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from chat_models import tiny_chat_scale
-from checkout import ROOT
+from checkout import ROOT, Checkout
 from gradients import TEMPERATURE, run_update
 from samples import chat, random_model
 
@@ -94,18 +94,19 @@ def test_sides_that_did_other_work_keep_their_times_and_get_no_ratio(tmp_path, m
 
 
 @pytest.mark.slow
-def test_our_side_of_a_whole_seed_runs_from_its_fine_tuning(rerun, chat_folders):
+def test_our_side_of_a_whole_seed_runs_from_its_fine_tuning(tmp_path, chat_folders):
+    study = Checkout.fresh(tmp_path / "study")
     tuning = {"seed": 0, "pilot_seed": 100, "scenarios": 2, "pilot_scenarios": 1, "epochs": 1}
     tuning |= {"result_tokens": 8, "batch_episodes": 2, "learning_rate": 1e-3}
     arms = ["uniform", "visible", "visible_shuffled", "all_turns"]
     bfcl = {"fine_tuning": tuning, "arms": arms, "tasks": {"benchmark": "bfcl"}}
     experiments = {"bfcl": bfcl, "bfcl_own_tasks": {"extends": "bfcl"}}
     scale = tiny_chat_scale(chat_folders, experiments=experiments, only=["bfcl"])
-    (rerun.path / "config/scales/small.yaml").write_text(json.dumps(scale))
+    (study.path / "config/scales/small.yaml").write_text(json.dumps(scale))
     script = (
         f"import json, sys; sys.path.append({str(ROOT)!r})\n"
         "from perf.seed_end_to_end import ours; print(json.dumps(ours().details))"
     )
     with patch.dict(os.environ, JOB_ENVIRONMENT):  # as the harness does: threads change sums
-        details = json.loads(rerun.python("-c", script).splitlines()[-1])
+        details = json.loads(study.python("-c", script).splitlines()[-1])
     assert (details["episodes"], details["epochs"]) == (2 + 5 * 2, 4 * 2)

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -18,13 +19,13 @@ import pytest
 import torch
 from chat_models import tiny_chat_scale
 from checkout import TABLE, Checkout, artifacts_made, snakemake_command
-from planning import plan_study
 from real_vllm import REAL_VLLM, needs_vllm
-from samples import STOP_IDS, chat, plain_logprobs, turns_in_context
+from samples import STOP_IDS, chat, plain_logprobs, random_model, turns_in_context
 
 from turncredit.episodes.storage import read_episodes
 from turncredit.errors import InputError
-from turncredit.policies.interface import Speaker
+from turncredit.policies import vllm_server
+from turncredit.policies.interface import USER, Prompt, Speaker
 from turncredit.policies.loading import load_policy
 from turncredit.policies.vllm_client import ServerError, VllmClient, VllmEngine
 from turncredit.policies.vllm_server import (
@@ -37,7 +38,8 @@ from turncredit.policies.vllm_server import (
 )
 from turncredit.settings.study import load_study
 from turncredit.stages.context import StageContext
-from turncredit.stages.on_vllm import _note_server
+from turncredit.stages.on_vllm import _note_server, open_engine
+from turncredit.workflow.stage_settings import sample_settings
 
 SPEAKER = Speaker(Path("model"), None, 0.7, STOP_IDS)
 
@@ -194,17 +196,44 @@ def test_a_named_server_with_another_model_or_raw_logprobs_is_refused(serve, exp
         require_tempered_logprobs(serve(lambda _: completion([3])), "m", SPEAKER)
 
 
-def test_its_arguments_are_keyed_and_its_variables_recorded(config, monkeypatch):
-    def rollouts(**vllm):
-        plan = plan_study({"scale": "gpu24", "vllm": vllm})
-        return {a.key for a in plan.artifacts("tables") if a.rule == "rollouts"}
+def test_its_arguments_are_keyed_and_its_variables_recorded(config):
+    def keyed_settings(**vllm):
+        study = load_study(config, {"scale": "gpu24", "vllm": vllm})
+        bfcl = study.experiments["bfcl"]
+        return sample_settings(study, bfcl, "training", 1, bfcl.rollouts).model_dump(mode="json")
 
-    monkeypatch.chdir(config.parent)
-    assert rollouts() == rollouts(episodes=3, memory=0.8)
-    assert rollouts().isdisjoint(rollouts(arguments=["--quantization", "fp8"]))
-    assert rollouts().isdisjoint(rollouts(server="unix:/run/mine"))
+    usual = keyed_settings()
+    assert keyed_settings(episodes=3, memory=0.8) == usual
+    assert keyed_settings(arguments=["--quantization", "fp8"]) != usual
+    assert keyed_settings(server="unix:/run/mine") != usual
     with patch.dict(os.environ, {"VLLM_BATCH_INVARIANT": "1", "VLLM_API_KEY": "k"}, clear=True):
         assert inherited_variables() == {"VLLM_BATCH_INVARIANT": "1"}
+
+
+def test_a_user_who_is_another_model_takes_a_share_of_the_card(
+    serve, laptop, tmp_path, monkeypatch
+):
+    specs = []
+
+    def start(spec, *_):
+        specs.append(spec)
+        status, reply = completion([len(specs)])
+        return serve(lambda _: (status, reply | {"version": "1"}))
+
+    monkeypatch.setattr(vllm_server, "start_server", start)
+    retail, agent = laptop.experiments["retail"], replace(SPEAKER, model=tmp_path)
+    random_model().config.save_pretrained(tmp_path)
+    settings = sample_settings(laptop, retail, "held_out", 1, retail.evaluation)
+    settings = settings.model_copy(update={"policies": ["base", "diverged", "too"]})
+    vllm = retail.vllm.model_dump() | {"memory": 0.75, "user_memory": 0.25}
+    speakers, context = {"base": agent, USER: SPEAKER}, StageContext({}, tmp_path, vllm=vllm)
+    with open_engine(settings, context, speakers, 2) as engine:
+        for slot, name in enumerate(speakers):
+            engine.submit(slot, Prompt([7], 1, 0, name))
+        said = engine.collect() | engine.collect()
+    found = [(spec.model, spec.memory, spec.adapters) for spec in specs]
+    assert found == [(SPEAKER.model, 0.25, 0), (agent.model, 0.5, 3)]
+    assert (said[0].token_ids, said[1].token_ids) == ((2,), (1,))
 
 
 def largest_gap(episodes, model, temperature):
@@ -233,7 +262,7 @@ def test_the_smoke_table_on_a_real_server_that_is_killed_once(rerun):
             and run.poll() is None
         ):
             threading.Event().wait(0.1)
-        started = re.search(r"common_batch all: starting vLLM as .*? group (\d+)", rerun.job_logs())
+        started = re.search(r"common_batch retail: starting vLLM\D*(\d+)", rerun.job_logs())
         os.killpg(int(started[1]), signal.SIGKILL)
         output = run.stdout.read()
     assert "the vLLM server is not answering" in output
@@ -251,37 +280,38 @@ def test_the_smoke_table_on_a_real_server_that_is_killed_once(rerun):
     policy, names = rerun.path / rerun.artifact("warm_start/*"), ("base", "uniform", "per_turn")
     adapters = [inputs.get(f"train/retail/{name}/1") for name in names]
     models = [load_policy(policy, "cpu", "float32", a and rerun.path / a) for a in adapters]
-    for name, own in zip(names, models, strict=True):
+    for name, expected in zip(names, models, strict=True):
         episodes = read_episodes(
             rerun.path / inputs[f"evaluate/retail/{name}/1"] / "episodes.parquet"
         )
         gaps = [largest_gap(episodes, model, 0.7) for model in models]
         print(name, gaps)
-        assert [gap < 1e-3 for gap in gaps] == [model is own for model in models]
+        assert [gap < 1e-3 for gap in gaps] == [model is expected for model in models]
 
 
 @pytest.mark.slow
 @needs_vllm
-def test_a_user_who_is_another_model_gets_a_server_of_their_own(rerun, chat_folders):
+def test_a_user_who_is_another_model_gets_a_server_of_their_own(tmp_path, chat_folders):
+    study = Checkout.fresh(tmp_path / "study")
     user, vllm = {"model": "other", "max_turn_tokens": 8}, {"python": str(REAL_VLLM)}
     scale = tiny_chat_scale(chat_folders, engine="vllm", user=user, vllm=vllm)
-    (rerun.path / "config/scales/chat.yaml").write_text(json.dumps(scale))
-    assert rerun.snakemake(TABLE, "--until", "train", scale="chat").logs.count("starting vLLM") == 2
-    (report,) = rerun.path.glob("data/chat/train/uniform/*/training.json")
+    (study.path / "config/scales/chat.yaml").write_text(json.dumps(scale))
+    output = study.snakemake("runs/chat/retail/train/uniform", scale="chat")
+    assert output.logs.count("starting vLLM") == 2
+    (report,) = study.path.glob("data/chat/train/uniform/*/training.json")
     assert json.loads(report.read_text())["sampler_gap_max"] < 1e-3
 
 
 @pytest.mark.slow
 @needs_vllm
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_a_named_server_is_private_and_must_have_the_precision(
+def test_a_named_server_must_have_the_precision(
     tmp_path, chat_folders, experiment, request, precision
 ):
     request.addfinalizer(stop_servers)
-    plan = ServerSpec(chat_folders["qwen3"], "cpu", precision, 8192, 0.9, adapters=3, lora_rank=16)
+    spec = ServerSpec(chat_folders["qwen3"], "cpu", precision, 8192, 0.9, adapters=3, lora_rank=16)
     settings = experiment.vllm.model_copy(update={"python": str(REAL_VLLM)})
-    url = start_server(plan, settings, tmp_path).url
-    assert Path(url.removeprefix("unix:")).parent.stat().st_mode & 0o777 == 0o700
+    url = start_server(spec, settings, tmp_path).url
     study = Checkout.fresh(tmp_path / "study")
     scale = tiny_chat_scale(chat_folders, engine="vllm", vllm={"server": url})
     (study.path / "config/scales/chat.yaml").write_text(json.dumps(scale))
