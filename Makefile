@@ -63,6 +63,7 @@ bench: $(INSTALLED) $(VLLM_CPU)
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/refresh.py
+	$(BIN)/python docs/settings_page.py
 
 # Universal, since Python's versions need different pins.
 COMPILE := uv pip compile --universal --python-version 3.11 --no-annotate --quiet \

@@ -1,12 +1,5 @@
-# name: {scheme, ...}, or name: {shuffle_of: ARM}, which permutes that arm's values in each episode.
-#   scheme    a built-in's name, or the path of your own Python file
-#   reward    support (the default), success or ternary
-#   options   keyword arguments for the scheme
-#   sweep     {OPTION: [VALUES]}, up to 20: the trial and the fidelity table get a row for each
-#   track     terminal or turn_rewards: what the scheme is handed
-#   files     other files or folders that it reads, so that they are in its key
-#   shuffle   all; or within_type, for a control that permutes calls apart from speech
-#   lr_scale, aggregation, no_progress   these override the experiment's
+# Each arm is a reward and a credit scheme: a built-in's name, or the path of your own Python file.
+# `shuffle_of` permutes another arm's credit within each episode. README.md describes every key.
 binary: {reward: success, scheme: uniform}
 uniform: {reward: support, scheme: uniform}
 ternary: {reward: ternary, scheme: uniform}

@@ -4,20 +4,7 @@
 # `turncredit freeze` registers this plan. A row that differs from the registered one is exploratory.
 #
 # `rows` are the paper's, and make results/table2.csv. results/table2_details.csv adds `further_rows`,
-# which are ours. Each name under `tables` is results/<name>.csv.
-#   claim            which of the paper's eight predictions the row tests
-#   experiment       under `tables`, a list repeats the row as <id>/<experiment>
-#   scales           only these have the row; by default, all
-#   paper            its `value`, with the `low` and `high` of its interval or range
-#   arm, against, metric   a contrast, in support or success. `base` is the untrained policy
-#   predicts         positive, negative, or no_difference, which needs one of `margins`
-#   seeds, first_seeds, after_seeds   only these; or this many, after passing over that many
-#   weakened_from    for a null setting: the experiment that must show the contrast
-#   by_construction  why generated requests make the row true, so that there it has no verdict
-#   quantity         in place of a contrast: k_median, k1_share, calls or vd. Its `source` is
-#                    rollouts, public_logs or benchmark, and its `benchmark` the experiment's
-# margins.<scale> is `pilot`, or <experiment>.<metric>; an experiment has that of what it extends.
-# not_run.<scale>.<experiment> says why it is left out. `crossovers` are the paper's, for the toy.
+# which are ours. Each name under `tables` is results/<name>.csv. README.md describes every key.
 
 # What the paper ran. A row whose experiment the scale lacks is `not run`.
 paper_settings:

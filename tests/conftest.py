@@ -18,7 +18,6 @@ from hypothesis import settings
 
 from turncredit.benchmarks.catalogue import open_benchmark
 from turncredit.benchmarks.tau2.domain import Domain
-from turncredit.benchmarks.tau2.requests import generate_requests
 from turncredit.policies.chat.template import ChatTemplate
 from turncredit.settings.study import load_study
 from turncredit.store.wheels import cached_benchmark
@@ -100,12 +99,6 @@ def chat(chat_folders):
 @pytest.fixture(scope="session")
 def retail(tau2_folder):
     return Domain(tau2_folder, "retail")
-
-
-@pytest.fixture(scope="session")
-def held_out(retail, experiment):
-    customers, count = experiment.customers.held_out, experiment.evaluation.tasks
-    return generate_requests(retail, experiment.requests, customers, count, "held_out")
 
 
 @pytest.fixture

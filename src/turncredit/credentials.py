@@ -31,23 +31,23 @@ _PRIVATE_PART_OF_A_URL = re.compile(rf"{_USER_OF_A_URL}|\?[\w-]+=\S+")
 
 
 def without_url_secrets(message: str) -> str:
-    """Another program's message, without the user, the password and the query of any URL in it."""
+    """Remove the user, the password and the query from every URL in a message."""
     return _PRIVATE_PART_OF_A_URL.sub("", message)
 
 
 def holds_credential(text: str) -> bool:
-    """Whether the text has something in one of the usual forms of a key or a password."""
+    """Whether the text holds something in one of the usual forms of an API key or a password."""
     return _CREDENTIAL.search(text) is not None
 
 
 def shareable(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings without any section that holds a credential, as an old record's may."""
+    """Return the settings without the top-level sections in which a credential appears."""
     private = {path[0] for path in credentials_in(settings)}
     return {key: value for key, value in settings.items() if key not in private}
 
 
 def credentials_in(values: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    """The path of keys to each value that holds a credential, in nested settings."""
+    """Search nested settings, and yield the path of keys to each value that holds a credential."""
     if isinstance(values, Mapping):
         for number, (key, value) in enumerate(values.items(), start=1):
             if holds_credential(str(key)):  # the key may be a URL, which must not be shown

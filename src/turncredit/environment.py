@@ -12,37 +12,44 @@ __all__ = ["Environment", "ToolError"]
 
 
 class ToolError(Exception):
-    """Raise it in `call` to refuse. The agent is shown the message, and the episode goes on."""
+    """A tool's refusal, raised in `Environment.call`. The agent sees the message, and plays on."""
 
 
 class Environment(ABC):
-    """The state of one episode."""
+    """One episode of a user's own benchmark: its prompt, its tools, its user and its score.
 
-    system: str = ""  # the agent's system prompt
-    tools: Sequence[
-        Mapping[str, Any]
-    ] = ()  # `name`, `description`, and `parameters` as JSON Schema
-    writes: Collection[str] = ()  # the names of the tools that change state
+    Subclass this, and define at least `reply` and `progress`.
+    """
+
+    system: str = ""
+    """The agent's system prompt."""
+    tools: Sequence[Mapping[str, Any]] = ()
+    """The agent's tools, each with a `name`, a `description`, and `parameters` as JSON Schema."""
+    writes: Collection[str] = ()
+    """The names of the tools that change state."""
 
     @abstractmethod
     def reply(self, speech: str | None) -> str | None:
-        """The user's answer to a message without calls, or None to end the episode.
+        """Return the user's answer to an agent message without calls, or None to end the episode.
 
-        It is first called with None, for the user's opening words.
+        `speech` is the text of that message. The first call passes None, for the opening words.
         """
 
     def call(self, tool: str, arguments: Mapping[str, Any]) -> str:
-        """Run one of `tools`. The arguments come from a model, so check them."""
+        """Run one of `tools`, and return the result that the agent is shown.
+
+        The arguments come from a model, so check them, and raise `ToolError` to refuse.
+        """
         raise ToolError(f"{tool} does nothing")
 
     @abstractmethod
     def progress(self) -> float:
-        """The verifier's score now, from 0 at the start to 1. At the end it is the reward S."""
+        """Return the verifier's score so far, from 0 at the start to 1. The last is the reward."""
 
     def success(self) -> bool:
-        """The binary verdict. By default, whether progress is complete."""
+        """Return whether the task is solved. By default, that is whether `progress` is 1."""
         return self.progress() == 1
 
     def state(self) -> str:
-        """Equal for equal states. GiGPO groups turns by it, and by what the agent was shown."""
+        """Return text that is equal for equal states, by which a scheme like GiGPO groups turns."""
         return ""

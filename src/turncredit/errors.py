@@ -1,4 +1,4 @@
-"""A fault that the user can mend, and how it ends a command: one message, and no traceback."""
+"""The error for a fault that the user can mend, which ends a command without a traceback."""
 
 import errno
 import os
@@ -21,7 +21,7 @@ class InputError(Exception):
 
 @contextmanager
 def exit_with_message() -> Iterator[None]:
-    """Turn bad input, or a full disk, into one message and the status 2."""
+    """Turn an InputError or a full disk, within the block, into one message and exit status 2."""
     try:
         yield
     except Exception as error:

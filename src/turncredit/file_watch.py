@@ -1,6 +1,7 @@
-"""Hold a user's running code to the files in its key, by Python's audit events.
+"""Stop a user's scheme or benchmark from reading a file that its artifact's key does not cover.
 
-This guards against an oversight, and is no sandbox.
+An edit to such a file would change results without anything being run again. The watch listens to
+Python's audit events. It guards against an oversight, and is no sandbox.
 """
 
 import os
@@ -15,13 +16,17 @@ from typing import Any
 from turncredit.errors import InputError
 
 _SYSTEM = ("/bin", "/dev", "/etc", "/lib", "/nix", "/proc", "/sys", "/usr", "/Library", "/System")
-_OF_LIBRARIES = ("site-packages", "dist-packages", ".dist-info", ".egg-info")
-_NAME_A_TOOLS_FOLDER = ("_HOME", "_CACHE", "_CACHE_DIR")  # variables such as HF_HOME
-_watches: list["Watch | None"] = [None]  # the last is at work
+_LIBRARY_FOLDERS = ("site-packages", "dist-packages", ".dist-info", ".egg-info")
+_TOOL_VARIABLES = ("_HOME", "_CACHE", "_CACHE_DIR")  # how names such as HF_HOME end
+_watches: list["Watch | None"] = [None]  # a stack, whose last entry is in force
 
 
 class Watch:
-    """`files` may be read as they are now, `folders` listed, and anything in `given` used."""
+    """The rules for what one user's file, `main`, may read while it runs.
+
+    It may read `files` as long as they stay unchanged, list `folders`, and use anything under the
+    `given` folders. It may also use what is not the user's, such as libraries.
+    """
 
     def __init__(
         self, main: str, files: Iterable[str], folders: Iterable[str], given: Iterable[Path]
@@ -39,16 +44,18 @@ class Watch:
         }
 
     def is_users(self, path: Path) -> bool:
-        """Unless it is the system's, a library's, hidden as a cache is, or made by this run."""
+        """Whether a path is the user's: not the system's, a library's, a cache or the run's own."""
         for place in (path, *path.parents):
             if place in self._owners:
                 return self._owners[place]
-            if place.name.endswith(_OF_LIBRARIES) or (place.name[:1] == "." and not place.suffix):
+            if place.name.endswith(_LIBRARY_FOLDERS) or (
+                place.name[:1] == "." and not place.suffix
+            ):
                 return False
         return True
 
     def see(self, event: str, arguments: Any, caller: str) -> None:
-        """Refuse the event, if it would read what the key does not cover."""
+        """Check an audit event from the module `caller`, and refuse a read of an unkeyed file."""
         match event, arguments:
             case "open", (name, _, flags) if flags & os.O_TRUNC or flags & os.O_EXCL:
                 self._owners |= dict.fromkeys(_resolved([name]), False)
@@ -82,7 +89,7 @@ class Watch:
     def _needs_key(self, path: Path) -> bool:
         if not self.is_users(path):
             return False
-        named = (v for k, v in os.environ.items() if v and k.endswith(_NAME_A_TOOLS_FOLDER))
+        named = (v for k, v in os.environ.items() if v and k.endswith(_TOOL_VARIABLES))
         tools = (folder for folder in _resolved(named) if not Path.cwd().is_relative_to(folder))
         return not any(map(path.is_relative_to, tools))
 
@@ -100,7 +107,10 @@ class Watch:
 
 @contextmanager
 def watching(watch: Watch | None) -> Iterator[None]:
-    """A refusal stands even if the user's code catches it. With None, nothing is watched."""
+    """Enforce a watch within the block, or with None, suspend the one that is in force.
+
+    A refusal is raised again at the end of the block, in case the user's code caught it.
+    """
     if watch:
         _add_hook()
     _watches.append(watch)
@@ -114,7 +124,7 @@ def watching(watch: Watch | None) -> Iterator[None]:
 
 @cache
 def _add_hook() -> None:
-    """For good, since Python cannot remove one."""
+    """Install the audit hook that serves every watch. Python cannot remove it again."""
 
     def hook(event: str, arguments: Any) -> None:
         if (watch := _watches[-1]) and not event.startswith(("sys.", "object.", "builtins.")):
@@ -125,12 +135,13 @@ def _add_hook() -> None:
 
 
 def _resolved(names: Iterable[Any]) -> list[Path]:
-    """An event may hold a descriptor, or None, in a name's place."""
+    """Resolve file names to real paths, skipping a descriptor or None that stands for a name."""
     paths = (name for name in names if isinstance(name, str | bytes | os.PathLike))
     return [Path(os.path.realpath(os.fsdecode(path))) for path in paths]
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
+    """Return a file's size and change time, by which an edit shows, or None if it is missing."""
     with suppress(OSError):
         return path.stat().st_size, path.stat().st_ctime_ns
     return None

@@ -1,4 +1,4 @@
-"""JSON and Parquet files that carry the name and version of their format."""
+"""Read and write JSON and Parquet files that carry the name and version of their format."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
@@ -15,12 +15,15 @@ _FORMAT = b"turncredit.format"
 
 
 def to_json(content: Mapping[str, Any], format: str) -> bytes:
-    """The content, led by its format and version."""
+    """Encode the content as JSON, with a first field that names its format, such as `kept/1`."""
     return json.dumps({"format": format, **content}, indent=1, allow_nan=False).encode() + b"\n"
 
 
 def read_json(path: Path, format: str, earlier: Collection[str] = ()) -> dict[str, Any]:
-    """`earlier` are formats that the caller can take too."""
+    """Read a JSON object that `to_json` wrote, and return it without its field `format`.
+
+    A file whose format is neither `format` nor one of the `earlier` ones is an InputError.
+    """
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:
@@ -34,24 +37,26 @@ def read_json(path: Path, format: str, earlier: Collection[str] = ()) -> dict[st
 
 
 def write_rows(rows: list[dict[str, Any]], schema: pa.Schema, path: Path) -> None:
-    """As Parquet. The schema's metadata names the format."""
+    """Write rows to a Parquet file. The schema's metadata must name the file's format."""
     pq.write_table(pa.Table.from_pylist(rows, schema), path, compression="zstd")
 
 
 def read_rows(
     path: Path, schema: pa.Schema, columns: list[str] | None = None, earlier: Collection[str] = ()
 ) -> list[dict[str, Any]]:
-    """`earlier` are formats that differ only in lacking some columns."""
+    """Read the rows of a Parquet file that `write_rows` wrote, or only some `columns` of them.
+
+    The file must have the schema's format, or one of the `earlier` ones, which may lack columns.
+    """
     expected = _format_in(schema)
     with _opened(path) as file:
         if (found := _format_in(file.schema_arrow)) not in (expected, *earlier):
             raise InputError(f"{path}: its format is {found}; this release reads {expected}")
-        rows: list[dict[str, Any]] = file.read(columns, use_threads=False).to_pylist()
-    return rows
+        return list(file.read(columns, use_threads=False).to_pylist())
 
 
 def format_of(path: Path) -> str:
-    """The format and version that a Parquet file names."""
+    """Return the format that a Parquet file names, such as `episodes/2`, or else `unknown`."""
     with _opened(path) as file:
         return _format_in(file.schema_arrow)
 

@@ -1,4 +1,4 @@
-"""The base of every section of the settings."""
+"""The base class of every section of the settings, and the types of their values."""
 
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ def _not_a_flag(value: Any) -> Any:
 
 
 def one_or_more(value: Any) -> Any:
-    """Lets a setting that takes a list be given one name."""
+    """Wrap a lone string in a list, so that a setting that takes a list also takes one name."""
     return [value] if isinstance(value, str) else value
 
 
@@ -22,14 +22,26 @@ Count = Annotated[Index, Field(ge=1)]
 NonNegative = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0)]
 Positive = Annotated[NonNegative, Field(gt=0)]
 Share = Annotated[NonNegative, Field(le=1)]
+Text = Annotated[str, Field(min_length=1)]
 # Names become parts of paths, on file systems that may ignore case.
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=60)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    """An immutable group of settings, which refuses unknown keys and numbers that are not finite.
+
+    The docstring under each field is its description, which `make docs` copies to config/README.md.
+    """
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
 
 class BatchShape(Section):
+    """The size of one batch of sampled episodes."""
+
     tasks: Count
+    """How many tasks the batch has."""
     episodes_per_task: Count
+    """How many episodes are sampled of each task."""

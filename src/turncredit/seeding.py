@@ -7,11 +7,11 @@ import numpy as np
 
 
 def seed_from(*names: str | int) -> int:
-    """A 63-bit seed that is the same in every process and on every machine."""
+    """Hash the names to a 63-bit random seed, the same in every process and on every machine."""
     digest = hashlib.blake2b(json.dumps(names).encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little") >> 1
 
 
 def generator_for(*names: str | int) -> np.random.Generator:
-    """A stream of random numbers that these names alone fix."""
+    """Return a NumPy random generator whose numbers depend on these names alone."""
     return np.random.default_rng(seed_from(*names))

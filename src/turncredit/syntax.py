@@ -1,4 +1,4 @@
-"""What a Python file means, apart from its comments, docstrings, layout and the Python version."""
+"""Inspect and hash Python source without running it, so that an artifact's key can cover code."""
 
 import ast
 import hashlib
@@ -7,19 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from turncredit.errors import InputError
+from turncredit.text_file import read_bytes
 
 MAX_MEGABYTES = 5
 _NAMES_THAT_LOOK = {"__doc__", "getdoc", "getsource", "get_json_schema"}
 
 
 def parse_file(path: Path) -> ast.Module:
-    """A Python file's syntax tree. Nothing in it runs."""
+    """Parse a Python file without running it. A file that cannot be parsed is an InputError."""
     try:
-        if path.stat().st_size > MAX_MEGABYTES * 10**6:
-            raise InputError(f"{path}: larger than the limit of {MAX_MEGABYTES} MB")
-        return ast.parse(path.read_bytes(), path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        return ast.parse(read_bytes(path, MAX_MEGABYTES), path)
     except SyntaxError as error:
         line = f"line {error.lineno}: " if error.lineno else ""
         raise InputError(f"{path}: {line}{error.msg}") from error
@@ -28,12 +25,18 @@ def parse_file(path: Path) -> ast.Module:
 
 
 def digest_of_tree(tree: ast.Module) -> str:
-    """Without comments, docstrings or layout."""
+    """Hash a module's code, whatever its comments, layout and docstrings, or Python's version.
+
+    The docstring under a field, which is a setting's description, is left out like any other.
+    """
     return hashlib.sha256(ascii(_meaning(tree)).encode()).hexdigest()[:16]
 
 
 def imported_names(tree: ast.Module, package: str) -> Iterator[str]:
-    """All that could be modules: `from a import b` gives both a and a.b."""
+    """Yield each name that the code imports and that could be a module's.
+
+    `from a import b` gives both `a` and `a.b`. Relative imports start from `package`.
+    """
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -44,7 +47,7 @@ def imported_names(tree: ast.Module, package: str) -> Iterator[str]:
 
 
 def looks_at_itself(tree: ast.Module) -> bool:
-    """Whether it may read docstrings, or reach a name that it does not spell out."""
+    """Whether the code may read docstrings or its own source, or use names that it never spells."""
     for node in ast.walk(tree):
         match node:
             case ast.Name(name) | ast.Attribute(attr=name) if name in _NAMES_THAT_LOOK:
@@ -57,13 +60,13 @@ def looks_at_itself(tree: ast.Module) -> bool:
 
 
 def texts_in(tree: ast.Module) -> Iterator[str]:
-    """Its literal strings."""
+    """Yield every string literal in a module's code."""
     constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
     return (value for value in constants if isinstance(value, str))
 
 
 def module_file(module: str, root: Path) -> Path | None:
-    """The file under `root` that holds it, if any."""
+    """Find the file under `root` that holds the module with this dotted name, if there is one."""
     stem = root.joinpath(*module.split("."))
     for path in (stem.parent / f"{stem.name}.py", stem / "__init__.py"):
         # The listing is exact even where the file system ignores case.
@@ -73,12 +76,12 @@ def module_file(module: str, root: Path) -> Path | None:
 
 
 def defines(tree: ast.Module, name: str) -> bool:
-    """Whether the module binds this name at its top level."""
+    """Whether the module defines, assigns or imports this name at its top level."""
     return any(name in _bound_by(statement) for statement in tree.body)
 
 
 def part_behind(tree: ast.Module, name: str) -> ast.Module:
-    """Without the plain functions and literal constants that `name` cannot reach."""
+    """Return the module without the plain functions and constants that `name` cannot reach."""
     kept = [s for s in tree.body if not _is_inert(s) or name in _bound_by(s)]
     for statement in kept:  # which grows meanwhile
         used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
@@ -87,6 +90,7 @@ def part_behind(tree: ast.Module, name: str) -> ast.Module:
 
 
 def _is_inert(statement: ast.stmt) -> bool:
+    """Whether a statement only defines a name, so that it does nothing until the name is used."""
     match statement:
         case ast.FunctionDef(decorator_list=[]) | ast.Assign([ast.Name()], ast.Constant()):
             return True
@@ -107,7 +111,7 @@ def _bound_by(statement: ast.stmt) -> set[str]:
 
 
 def _meaning(node: Any) -> Any:
-    """The syntax tree as plain lists. `ast.dump` would do, if it were the same in every version."""
+    """Convert a syntax tree to nested lists that, unlike `ast.dump`, are equal in every Python."""
     if isinstance(node, list):
         return [_meaning(child) for child in node if not _is_docstring(child)]
     if isinstance(node, ast.Constant):

@@ -6,17 +6,21 @@ from pathlib import Path
 from turncredit.errors import InputError
 
 
-def read_text(path: Path, max_megabytes: int) -> str:
-    """The text of a file in Unicode or Windows-1252. A file past the limit is refused."""
-    max_bytes = max_megabytes * 10**6
+def read_bytes(path: Path, max_megabytes: int) -> bytes:
+    """Read a user's file. One that is missing or larger than the limit is an InputError."""
     try:
         with path.open("rb") as stream:
-            content = stream.read(max_bytes + 1)
+            content = stream.read(max_megabytes * 10**6 + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    if len(content) > max_bytes:
+    if len(content) > max_megabytes * 10**6:
         raise InputError(f"{path}: larger than the limit of {max_megabytes} MB")
+    return content
 
+
+def read_text(path: Path, max_megabytes: int) -> str:
+    """Read a text file in Unicode or Windows-1252, unless it is binary, empty or too big."""
+    content = read_bytes(path, max_megabytes)
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:  # Excel on Windows saves a CSV file so

@@ -1,4 +1,7 @@
-"""A user's Python file, such as a scheme: what its key covers, loading it, and its faults."""
+"""Load a user's scheme or benchmark file, say what its key must cover, and report its faults.
+
+An artifact's key is the hash of all that the artifact was made from, which includes such a file.
+"""
 
 import hashlib
 import sys
@@ -30,19 +33,27 @@ _path_before: list[str] = []  # sys.path, before the last of them was
 
 
 def is_user_file(name: str) -> bool:
-    """Whether a scheme or benchmark is named by its file."""
+    """Whether the name of a scheme or a benchmark is the path of a user's Python file."""
     return name.endswith(".py")
 
 
 @dataclass(frozen=True)
 class Sources:
-    digests: dict[str, str]  # of the file, and of the modules beside it that it imports
-    imports: frozenset[str]  # every name that any of them imports
-    data: frozenset[Path]  # files that they name, and may read unseen
+    """The code and data that a user's Python file depends on, as far as its source shows."""
+
+    digests: dict[str, str]
+    """The digest of the file, and of each module beside it that it imports, by path."""
+    imports: frozenset[str]
+    """Every name that any of those files imports."""
+    data: frozenset[Path]
+    """The data files that they name, of kinds that are opened where no watch can see."""
 
 
 def read_sources(file: str, only: str | None = None) -> Sources:
-    """With `only`, the file counts as far as that function can reach."""
+    """Find and hash the code that a user's file depends on, without running it.
+
+    With `only`, the file's digest covers just the part that the function of that name can reach.
+    """
     main, trees, imports = Path(file), {}, set[str]()
     waiting = [(main, "")]
     for path, package in waiting:
@@ -78,13 +89,16 @@ def load_keyed(
     folders: Iterable[str] = (),
     given: Iterable[Path] = (),
 ) -> ModuleType:
-    """Load the file afresh, if all is still as its key says. It may read no other of the user's.
+    """Import a user's file afresh, after checking that nothing has changed since it was keyed.
 
-    `given` are the folders of its stage's inputs, which have keys of their own.
+    `sources` are the digests that `read_sources(file, only)` gave, and `files` the SHA-256 of each
+    data file. From now on the code may read no other file of the user's, and list only `folders`.
+    `given` are the folders of the stage's inputs, which have keys of their own.
     """
     main, watch = Path(file), Watch(file, [*sources, *files], folders, given)
     edited = [name for name, sha256 in files.items() if _sha256(Path(name)) != sha256]
-    for name in edited + [file] * (read_sources(file, only).digests != sources):
+    if edited or read_sources(file, only).digests != sources:
+        name = edited[0] if edited else file
         raise InputError(f"{name}: edited since this run was planned. Run the workflow again.")
     _forget([*_watch_of.values(), watch])
     _watch_of[main] = watch
@@ -108,7 +122,7 @@ def _sha256(path: Path) -> str:
 
 
 def _forget(watches: list[Watch]) -> None:
-    """The user's modules and paths, so that no file finds what another, or it, has left."""
+    """Unload the user's modules and import paths, so that no file finds state left from before."""
     is_users = watches[-1].is_users
     keyed = {path for watch in watches for path in watch.stamps if watch.is_users(path)}
     file_of = {
@@ -121,12 +135,13 @@ def _forget(watches: list[Watch]) -> None:
                 sys.modules.pop(name, None)  # a package without a file holds its modules too
     added = set(sys.path) - set(_path_before or sys.path)
     _path_before[:] = sys.path[:] = [
-        each for each in sys.path if not (each in added and is_users(Path(each).resolve()))
+        entry for entry in sys.path if not (entry in added and is_users(Path(entry).resolve()))
     ]
     invalidate_caches()
 
 
 def _refuse_hidden(main: Path, digests: Mapping[str, str]) -> None:
+    """Refuse a module beside the user's file if an import of its name found a library instead."""
     for path in map(Path, digests):
         name = ".".join(path.relative_to(main.parent).with_suffix("").parts)
         loaded = getattr(sys.modules.get(name.removesuffix(".__init__")), "__file__", None)
@@ -136,9 +151,10 @@ def _refuse_hidden(main: Path, digests: Mapping[str, str]) -> None:
 
 @contextmanager
 def blaming(file: str, where: Callable[[list[FrameType]], str] = lambda _: "") -> Iterator[None]:
-    """Around each call of a user's code, which is watched if it was loaded by its key.
+    """Run a user's code in this block, turning any exception into an InputError with its line.
 
-    Any exception becomes one message, with the file's line. `where` may add what it was at.
+    If `load_keyed` loaded the file, its reads are watched too. `where` is given the traceback's
+    frames, and returns text for the end of the message, such as the task that was being played.
     """
     try:
         with watching(_watch_of.get(Path(file))):

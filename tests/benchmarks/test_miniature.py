@@ -12,10 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import demonstrate, dialogue_for
 
-from turncredit.benchmarks.compact import END, open_world
+from turncredit.benchmarks.compact import END, open_world, requests_in
 from turncredit.benchmarks.tau2.compact import SIGNATURES, VOCABULARY
 from turncredit.benchmarks.tau2.environment import Goal
-from turncredit.benchmarks.tau2.requests import generate_requests
 from turncredit.credit.turn_kinds import gold_reads
 from turncredit.episodes.record import Stop
 from turncredit.errors import InputError
@@ -29,6 +28,17 @@ lines_of = partial(scripted.lines_of, VOCABULARY)
 @pytest.fixture(scope="module")
 def world(tau2_folder):
     return open_world("retail", tau2_folder)
+
+
+@pytest.fixture(scope="module")
+def unsplit(experiment):
+    return experiment.requests.model_copy(update={"split_transcripts": False})
+
+
+@pytest.fixture(scope="module")
+def held_out(world, experiment, unsplit):
+    customers, count = experiment.customers.held_out, experiment.evaluation.tasks
+    return requests_in(world, unsplit, customers, count, "held_out")
 
 
 @pytest.fixture(scope="module")
@@ -48,21 +58,21 @@ def test_requests_cover_every_write_with_chains_of_five_to_eight(retail, held_ou
         assert len(changes.altered) + len(changes.created) >= 2  # the paper's "gradable"
 
 
-def test_held_out_customers_are_never_seen_before_evaluation(retail, experiment, held_out):
+def test_held_out_customers_are_never_seen_before_evaluation(world, experiment, unsplit, held_out):
     for customers in (experiment.customers.warm_start, experiment.customers.training):
-        seen = generate_requests(retail, experiment.requests, customers, 500, "s", distinct=False)
+        seen = requests_in(world, unsplit, customers, 500, "warm_start")
         assert not {request.user_id for request in seen} & {r.user_id for r in held_out}
 
 
-def test_more_requests_keep_the_first_ones(retail, experiment, held_out):
+def test_more_requests_keep_the_first_ones(world, experiment, unsplit, held_out):
     customers = experiment.customers.held_out
-    assert generate_requests(retail, experiment.requests, customers, 7, "held_out") == held_out[:7]
+    assert requests_in(world, unsplit, customers, 7, "held_out") == held_out[:7]
 
 
-def test_impossible_requests_are_refused(retail, experiment):
+def test_impossible_requests_are_refused(world, experiment):
     settings = experiment.requests.model_copy(update={"min_calls": 1, "max_calls": 2})
     with pytest.raises(InputError, match="yield only 0 of 1 requests with 1 to 2 calls"):
-        generate_requests(retail, settings, (0, 20), 1, "s")
+        requests_in(world, settings, (0, 20), 1, "s")
 
 
 def test_a_flawless_demonstration_solves_each_request_from_the_rendering_alone(
@@ -182,7 +192,7 @@ def test_gold_reads_are_those_of_the_user_order_and_product_written_to(world, he
 
 def test_the_thin_signal_has_nothing_between_0_and_1(world, laptop, recite):
     thin, rng = laptop.experiments["thin_signal"], Random(0)
-    requests = world.requests(thin.requests, thin.customers.held_out, 75, "held_out")
+    requests = requests_in(world, thin.requests, thin.customers.held_out, 75, "held_out")
     episodes = [recite(r, lines_of(demonstrate(world, r, 0.2, rng))) for r in requests]
     assert {episode.training_support for episode in episodes} == {0, 1}
 

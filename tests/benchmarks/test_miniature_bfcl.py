@@ -12,7 +12,7 @@ from scripted import demonstrate
 
 from turncredit.benchmarks.bfcl.backends import EVALUATION
 from turncredit.benchmarks.bfcl.compact import VOCABULARY
-from turncredit.benchmarks.compact import open_world
+from turncredit.benchmarks.compact import open_world, requests_in
 from turncredit.benchmarks.importing import import_from
 
 lines_of = partial(scripted.lines_of, VOCABULARY)
@@ -25,7 +25,7 @@ def world(bfcl_folder):
 
 @pytest.fixture(scope="module")
 def requests(world, experiment):
-    return world.requests(experiment.requests, experiment.customers.held_out, 75, "held_out")
+    return requests_in(world, experiment.requests, experiment.customers.held_out, 75, "held_out")
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from official import OfficialEvaluator
 
 from turncredit.benchmarks.interface import Action, Step
-from turncredit.benchmarks.tau2.domain import State, Task
+from turncredit.benchmarks.tau2.domain import State, Task, task_from
 from turncredit.benchmarks.tau2.environment import Goal, GoldChanges, Tau2Environment, flatten
 from turncredit.benchmarks.transcript import replay
 from turncredit.density.measures import measure
@@ -27,7 +27,7 @@ def official(tau2_folder):
 
 @pytest.fixture(scope="module")
 def tasks(retail):
-    return {task.id: task for task in retail.tasks()}
+    return {task.id: task for task in map(task_from, retail.module.get_tasks())}
 
 
 def run(retail, task, actions):

@@ -6,10 +6,6 @@ import runpy
 import pytest
 from checkout import ROOT
 
-from turncredit.settings.arms import _SchemeArm
-from turncredit.settings.claims import Claims
-from turncredit.settings.experiment import Experiment
-
 REFRESH = runpy.run_path(str(ROOT / "docs/refresh.py"))
 pages = pytest.mark.parametrize("page", REFRESH["PAGES"], ids=lambda page: page.name)
 
@@ -38,14 +34,3 @@ def test_its_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in (re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings)
-
-
-@pytest.mark.parametrize(
-    ("schema", "file"), [(Experiment, "config"), (_SchemeArm, "arms"), (Claims, "claims")]
-)
-def test_each_file_of_settings_names_all_its_keys(schema, file):
-    described = schema.model_json_schema()
-    sections = [described, *described.get("$defs", {}).values()]
-    keys = {key for section in sections for key in section.get("properties", ())}
-    words = re.findall(r"\w+", (ROOT / f"config/{file}.yaml").read_text("utf-8"))
-    assert keys - set(words) == set()

@@ -10,7 +10,7 @@ import scripted
 from planning import plan_study
 
 from turncredit.benchmarks.catalogue import spec_of
-from turncredit.benchmarks.compact import open_world
+from turncredit.benchmarks.compact import open_world, requests_in
 from turncredit.credit.assign import CreditRule, assign_credit
 from turncredit.errors import InputError
 from turncredit.results.targets.fidelity import distinct_in
@@ -62,7 +62,9 @@ def test_the_arms_that_are_refused_are_those_that_repeat_another(
 ):
     world, experiment = open_world(name, request.getfixturevalue(folder)), laptop.experiments[name]
     episodes = []
-    for task in world.requests(experiment.requests, experiment.customers.held_out, 30, "held_out"):
+    for task in requests_in(
+        world, experiment.requests, experiment.customers.held_out, 30, "held_out"
+    ):
         for replicate in range(4):
             shown = scripted.demonstrate(world, task, 0.15, Random(f"{task.id} {replicate}"))
             lines = scripted.lines_of(world.vocabulary, shown)

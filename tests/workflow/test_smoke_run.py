@@ -17,7 +17,7 @@ from planning import plan_study
 from scipy import stats
 from turncredit.workflow.jobs import Jobs
 
-from turncredit.benchmarks.tau2.requests import generate_requests
+from turncredit.benchmarks.compact import open_world, requests_in
 from turncredit.credit.storage import read_credit
 from turncredit.episodes.storage import read_episodes
 from turncredit.settings.study import load_study
@@ -132,13 +132,14 @@ def test_evaluation_uses_the_adapter_and_the_same_random_numbers(smoke_run):
 
 
 @pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.slow)])
-def test_verdicts_are_official_on_200_sampled_episodes(smoke_run, retail, tau2_folder, stride):
+def test_verdicts_are_official_on_200_sampled_episodes(smoke_run, tau2_folder, stride):
+    world = open_world("retail", tau2_folder)
     experiment = load_study(smoke_run.path / "config", {"scale": "smoke"}).experiments["retail"]
     streams = {f"training{seed}": experiment.customers.training for seed in experiment.seeds}
     requests = {
         request.id: request
         for stream, customers in (streams | {"held_out": experiment.customers.held_out}).items()
-        for request in generate_requests(retail, experiment.requests, customers, 10, stream)
+        for request in requests_in(world, experiment.requests, customers, 10, stream)
     }
     episodes = episodes_in(smoke_run, "rollouts/*/*") + episodes_in(smoke_run, "evaluate/base/*")
     official, sampled = OfficialEvaluator(tau2_folder), episodes[:200:stride]

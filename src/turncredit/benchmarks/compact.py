@@ -1,27 +1,24 @@
-"""Generated requests on a benchmark's real tools, in a rendering that a miniature can learn."""
+"""Generated requests on a benchmark's real tools, in a rendering that a miniature can learn.
+
+A request is a generated task. The compact rendering writes its episode in a vocabulary of a few
+dozen words, one token each. Ids and other values are replaced by handles, such as `order0`.
+"""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import (
-    Callable,
-    Collection,
-    Generator,
-    Hashable,
-    Iterable,
-    Iterator,
-    Mapping,
-    Sequence,
-)
-from functools import lru_cache, partial
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from pydantic import ConfigDict, ValidationInfo, field_validator
 
 from turncredit.benchmarks.catalogue import spec_of
 from turncredit.benchmarks.interface import Action, Environment
 from turncredit.episodes.record import Call
+from turncredit.errors import InputError
 from turncredit.section import BatchShape, Count, Index, Section, Share
 from turncredit.seeding import seed_from
 
@@ -29,21 +26,30 @@ CUSTOMER, AGENT, END = "<customer>", "<agent>", "<end>"
 DONE, OK, ERROR = "done", "ok", "error"
 UNNAMED = "…"  # stands for a value once its kind has run out of handles
 RETAIL_CUSTOMERS = 500
-# The stream that has each fifth of the transcripts. None: the warm start and the updates.
+# Under `split_transcripts`, the stream that may use each fifth of the transcripts. None stands for
+# every other stream: the warm start and the updates.
 _FIFTHS = ("held_out", "pilot", None, None, None)
 
 
 Words = list[str]
-# Yields the call that it means to make; is sent the call that it made, and the result.
+# A scripted agent. It yields the call that it means to make, and is sent the call that was really
+# made, which may have a planted mistake, with its result.
 Script = Generator[Words, tuple[Words, Words], None]
 
 
 def numbered(counts: Mapping[str, int]) -> dict[str, Sequence[str]]:
-    """For each kind of value, this many handles, such as `order0` and `order1`."""
+    """Name this many handles for each kind of value, such as `order0` and `order1`."""
     return {kind: tuple(f"{kind}{n}" for n in range(count)) for kind, count in counts.items()}
 
 
 class Vocabulary:
+    """All the words of one benchmark's compact rendering, and their token ids.
+
+    A call is a tool's name, then a word for each kind of argument that `signatures` lists for it.
+    A kind has either `choices`, which map fixed words to values, or `handles`, which stand for
+    other values in each episode.
+    """
+
     def __init__(
         self,
         signatures: Mapping[str, Sequence[str]],
@@ -51,10 +57,6 @@ class Vocabulary:
         other_words: Sequence[str],
         handles: Mapping[str, Sequence[str]],
     ) -> None:
-        """A call is a tool's name, then a word for each kind of argument in its signature.
-
-        A kind has either `choices`, which map fixed words to values, or per-episode handles.
-        """
         self.signatures, self.choices, self.handles = signatures, choices, handles
         self.words = (
             *(CUSTOMER, AGENT, END, DONE, OK, ERROR, UNNAMED),
@@ -67,7 +69,10 @@ class Vocabulary:
 
 
 class Handles:
-    """A handle resolves only once its value has been shown, so reads are true prerequisites."""
+    """The values that the handles, such as `order0`, stand for in one episode.
+
+    A handle resolves only once its value has been shown, so the agent cannot skip a look-up.
+    """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._names, self._choices = vocabulary.handles, vocabulary.choices
@@ -75,7 +80,7 @@ class Handles:
         self._shown: dict[str, dict[str, Any]] = defaultdict(dict)
 
     def mention(self, kind: str, value: Any) -> str:
-        """Name a value without revealing it, as when a customer speaks of "the kettle"."""
+        """Give a value a handle that does not resolve yet, as when a customer says "the kettle"."""
         handles = self._handles[kind]
         identity = repr(sorted(value.items())) if isinstance(value, dict) else value
         if identity not in handles:
@@ -85,7 +90,7 @@ class Handles:
         return handles[identity]
 
     def show(self, kind: str, value: Any) -> str:
-        """The value's handle, which the agent may use from now on."""
+        """Return the value's handle, which the agent may use in its calls from now on."""
         handle = self.mention(kind, value)
         if handle != UNNAMED:
             self._shown[kind][handle] = value
@@ -97,36 +102,44 @@ class Handles:
         return handle
 
     def resolve(self, kind: str, word: str) -> Any:
-        """The value behind a shown handle. Any other word reaches the tool as a made-up id."""
+        """Return the value behind a shown handle. Any other word is kept, as a made-up id."""
         return self._usable(kind).get(word, word)
 
     def shown(self, kind: str) -> list[str]:
-        """The handles of this kind that the agent may use."""
+        """List the words that the agent may now use for an argument of this kind."""
         return list(self._usable(kind))
 
     def _usable(self, kind: str) -> Mapping[str, Any]:
         return self._choices.get(kind) or self._shown[kind]
 
 
+RetailWrite = Literal[
+    "cancel_pending_order",
+    "return_delivered_order_items",
+    "exchange_delivered_order_items",
+    "modify_pending_order_items",
+    "modify_pending_order_payment",
+    "modify_pending_order_address",
+]
+
+
 class RequestSettings(Section):
+    """How requests are generated. A request is a task that we make up for a benchmark's tools."""
+
     seed: Index
+    """The random seed that shuffles the customers and draws the requests."""
     two_write_share: Share
+    """On retail, the chance that a request asks for two writes and not one."""
     min_calls: Count
+    """The fewest gold calls that a request may need."""
     max_calls: Count
-    # Handles hide the ids, so other customers alone would not give the model other transcripts.
+    """The most gold calls that a request may need."""
     split_transcripts: bool = False
-    # On retail, ask for this one write and nothing else. The warm start still shows every kind.
-    only_write: (
-        Literal[
-            "cancel_pending_order",
-            "return_delivered_order_items",
-            "exchange_delivered_order_items",
-            "modify_pending_order_items",
-            "modify_pending_order_payment",
-            "modify_pending_order_address",
-        ]
-        | None
-    ) = None
+    """Whether no held-out request may read like one that training or the pilot sees. The miniature
+    is shown no ids, so other customers alone would not give it other transcripts."""
+    only_write: RetailWrite | None = None
+    """On retail, the name of the one write tool that every request asks for, once. The miniature's
+    demonstrations still show every kind."""
 
     @field_validator("max_calls")
     @classmethod
@@ -137,11 +150,14 @@ class RequestSettings(Section):
 
 
 class CustomerSplit(Section):
-    """Slices of the shuffled customers, whose `stop` is excluded."""
+    """Three slices `[start, stop]` of the 500 shuffled customers. `stop` is excluded."""
 
     warm_start: tuple[Index, Index]
+    """The customers of the demonstrations that a miniature imitates."""
     training: tuple[Index, Index]
+    """The customers of the batches on which the arms are updated."""
     held_out: tuple[Index, Index]
+    """The customers of the evaluation. They may overlap with neither of the other slices."""
 
     @field_validator("*")
     @classmethod
@@ -152,7 +168,7 @@ class CustomerSplit(Section):
 
 
 class Rendering(ABC):
-    """One episode in a few words: what the customer asks, and what each call means and gives."""
+    """Translates one episode between a benchmark's real calls and results and a few words."""
 
     vocabulary: Vocabulary
 
@@ -161,82 +177,98 @@ class Rendering(ABC):
 
     @abstractmethod
     def requests(self) -> Iterator[list[str]]:
-        """The customer's turns. Each must be worded only when it is due, as it shows handles."""
+        """Yield the words of each customer turn. Take each only when due: it shows handles."""
 
     @abstractmethod
     def arguments(self, tool: str, values: Sequence[Any]) -> dict[str, Any]:
-        """The real tool's arguments, from one value for each kind in its signature."""
+        """Build the real tool's arguments from one value for each kind in its signature."""
 
     @abstractmethod
     def result_words(self, call: Call) -> Iterable[str]:
-        """For a call that did not fail."""
+        """Return the words that the miniature is shown for the result of a successful call."""
 
 
-class World(Hashable, Protocol):
+@dataclass(frozen=True, eq=False)
+class World:
+    """Everything that one benchmark supplies so that generated requests can be played on it.
+
+    A request has an `id`, its `gold_actions`, and a `content` by which repeats are recognised.
+    """
+
     vocabulary: Vocabulary
-    writes: Collection[str]  # the tools that change state
-
-    def requests(
-        self,
-        settings: RequestSettings,
-        customers: tuple[int, int],
-        count: int,
-        stream: str,
-        distinct: bool = True,
-        suits: Callable[[Any], bool] = bool,
-    ) -> Sequence[Any]:
-        """Each has an `id` and `gold_actions`."""
-
-    def gold_turns(self, request: Any) -> Sequence[Sequence[Action]]:
-        """The gold calls of each of the customer's turns."""
-
-    def environments(self, request: Any) -> Callable[[], Environment]:
-        """Makes the request's episodes, which share whatever is costly to work out."""
-
-    def tools(self, request: Any) -> Callable[[Action], Call]:
-        """On a fresh state, with no grading."""
-
-    def rendering(self, request: Any) -> Rendering:
-        """For one new episode."""
-
-    def serve(self, asked: Words) -> Script:
-        """What a faultless agent does about one turn of the customer's."""
+    writes: Collection[str]
+    """The names of the tools that change state."""
+    candidates: Callable[[RequestSettings, tuple[int, int], str], Iterator[Any]]
+    """Yields solvable random requests, given the settings, a slice of customers and a task id."""
+    gold_turns: Callable[[Any], Sequence[Sequence[Action]]]
+    """Gives a request's gold calls, in a list for each of the customer's turns."""
+    environments: Callable[[Any], Callable[[], Environment]]
+    """Gives a function that starts episodes of a request, which share what is costly to compute."""
+    tools: Callable[[Any], Callable[[Action], Call]]
+    """Gives a function that runs calls on a fresh state of a request, with no grading."""
+    rendering: Callable[[Any], Rendering]
+    """Gives the rendering for one new episode of a request."""
+    serve: Callable[[Words], Script]
+    """Gives the script of a faultless agent, for the words of one of the customer's turns."""
 
 
 @lru_cache(maxsize=1)
 def open_world(benchmark: str, folder: Path) -> World:
-    """The generator of requests on this benchmark's tools."""
+    """Load what generated requests need of a benchmark, whose wheel is unpacked in `folder`."""
     world: World = import_module(str(spec_of(benchmark).world)).load(folder)
     return world
 
 
 def requests_in(
     world: World, settings: RequestSettings, customers: tuple[int, int], count: int, stream: str
-) -> Sequence[Any]:
-    """The first `count` of a named stream. Only the warm start's may repeat."""
-    suits = partial(_is_for, stream, world, settings) if settings.split_transcripts else bool
-    return world.requests(settings, customers, count, stream, stream != "warm_start", suits)
+) -> list[Any]:
+    """Generate the first `count` requests of a named random stream, for a slice of the customers.
+
+    The requests are distinct, except in the stream `warm_start`, which needs very many.
+    """
+    requests, taken = [], list[object]()
+    for index in range(count):
+        candidates = world.candidates(settings, customers, f"{stream}-{index}")
+        fresh = (request for request in candidates if request.content not in taken)
+        request = next((r for r in fresh if _may_use(stream, world, settings, r)), None)
+        if request is None:
+            raise InputError(
+                f"customers {list(customers)} yield only {index} of {count} requests with "
+                f"{settings.min_calls} to {settings.max_calls} calls: widen `customers` or "
+                "`requests` in the scale's file"
+            )
+        requests.append(request)
+        if stream != "warm_start":
+            taken.append(request.content)
+    return requests
 
 
-def _is_for(stream: str, world: World, settings: RequestSettings, request: Any) -> bool:
-    """By the turns that reach `min_calls`, so that no transcript even begins as another's whole."""
+def _may_use(stream: str, world: World, settings: RequestSettings, request: Any) -> bool:
+    """Whether `split_transcripts` lets this stream use the request, by a hash of its transcript.
+
+    Only the turns up to `min_calls` are hashed, so that no transcript of one stream even begins
+    with a whole transcript of another.
+    """
+    if not settings.split_transcripts:
+        return True
     rendering, execute, calls = world.rendering(request), world.tools(request), 0
     words: Words = []
     for asked, gold in zip(rendering.requests(), world.gold_turns(request), strict=True):
         words += [*asked, *(w for action in gold for w in rendering.result_words(execute(action)))]
-        if (calls := calls + len(gold)) >= settings.min_calls:
+        calls += len(gold)
+        if calls >= settings.min_calls:
             break
     fifth = _FIFTHS[seed_from("transcript", *words) % len(_FIFTHS)]
     return fifth == (stream if stream in _FIFTHS else None)
 
 
 def after(word: str, listing: Words) -> str:
-    """The word that follows this one in a result."""
+    """Return the word that follows this one in the words of a tool's result."""
     return listing[listing.index(word) + 1]
 
 
 class RequestBatch(Section):
-    """The settings that fix a batch's generated requests."""
+    """The part of a sampling stage's settings that fixes which generated requests it plays."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -248,7 +280,7 @@ class RequestBatch(Section):
     held_out_set: int = 0
 
     def generate(self, folder: Path) -> Sequence[Any]:
-        """A stream's requests are distinct, so a later set shares none with an earlier one."""
+        """Generate the batch's requests. Held-out set n takes the nth block of its stream."""
         world, count = open_world(self.benchmark, folder), self.shape.tasks
         total = count * (1 + self.held_out_set)
         return requests_in(world, self.requests, self.customers, total, self.task_stream)[-count:]

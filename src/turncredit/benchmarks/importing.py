@@ -13,7 +13,10 @@ _set_aside: dict[Path, dict[str, ModuleType]] = defaultdict(dict)
 
 
 def import_from(folder: Path, module: str) -> ModuleType:
-    """Two releases of a package can be used side by side, as BFCL's V3 and V4 are."""
+    """Import a module from the unpacked wheel in `folder`, without installing that wheel.
+
+    Two releases of one package, such as BFCL's V3 and V4, can be used in turn in one process.
+    """
     folder, package = folder.resolve(), module.partition(".")[0]
     if (other := _active.get(package, folder)) != folder:
         names = [name for name in sys.modules if name.partition(".")[0] == package]

@@ -1,4 +1,4 @@
-"""What the rollout loop needs from a benchmark."""
+"""The interface between a benchmark and the loop that plays its episodes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,27 +20,29 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
+    """A verifier's scores for one episode. `Episode` has the same fields, and describes them."""
+
     state_match: bool
     success: bool
     support: float
     training_support: float
-    # S after each agent turn. It comes last because BFCL credits a turn only in hindsight.
     progress: tuple[float, ...]
+    """The reward S after each agent turn. BFCL can give these only once a user turn is over."""
     gradable: bool = True
     gold_ids: tuple[str, ...] = ()
 
 
 class Environment(Protocol):
-    """The state of one episode of one task."""
+    """The state of one episode of one task, which runs the tool calls and grades the outcome."""
 
     def execute(self, action: Action) -> Call:
         """Run a tool. A failure is returned as the call's result, for its caller to see."""
 
     def hear(self, speech: str, hands_over: bool) -> None:
-        """The words of an agent's message. One without calls hands over to the user."""
+        """Take in the text of an agent's message. `hands_over` says that the user speaks next."""
 
     def end_turn(self) -> str:
-        """Close an agent turn, once the user has reacted to it. Returns the state's hash."""
+        """Close an agent turn, once the user has reacted to it, and return the state's hash."""
 
     @property
     def exhausted(self) -> bool:
@@ -52,7 +54,7 @@ class Environment(Protocol):
 
 @dataclass(frozen=True)
 class Briefing:
-    """What a chat model is told before it first speaks."""
+    """The system prompt and the tools that a chat model is given before it first speaks."""
 
     system: str
     tools: Sequence[Tool]
@@ -62,7 +64,7 @@ class Briefing:
 
 @dataclass(frozen=True)
 class UserBriefing(Briefing):
-    """For a user that a language model plays."""
+    """The briefing of a simulated user, with the agent's greeting and the words that end a chat."""
 
     greeting: str = ""
     farewells: Sequence[str] = ()
@@ -70,22 +72,26 @@ class UserBriefing(Briefing):
 
 @dataclass(frozen=True)
 class UserMessage:
+    """A scripted message of the user's, with any tools that the agent gains along with it."""
+
     text: str
     new_tools: Sequence[Tool] = ()
     call_list_prompt: str | None = None  # both, as the benchmark words them for Python-style calls
 
 
 class ChatEnvironment(Environment, Protocol):
+    """An environment that a pretrained chat model can play, with prompts and a user."""
+
     @property
     def briefing(self) -> Briefing:
-        """The system prompt and the tools."""
+        """The system prompt and the tools that the agent is given."""
 
     @property
     def user_briefing(self) -> UserBriefing | None:
-        """None if the user's messages are fixed."""
+        """The prompt and tools of the model that plays the user, or None for a scripted user."""
 
     def fixed_message(self) -> UserMessage | None:
-        """What a fixed user says now, or None once they have no more to ask."""
+        """Return what a scripted user says now, or None once they have no more to ask."""
 
 
 @dataclass(frozen=True)
@@ -99,19 +105,21 @@ class Step:
 
 @dataclass(frozen=True)
 class TaskFacts:
+    """What must be known of a task to assign it to training or to the held-out set."""
+
     family: str  # variants of one scenario must not be on both sides of the split
     gradable: bool = True
     needs_judge: bool = False  # has assertions in natural language, which we cannot check
 
 
 class Benchmark(Protocol):
-    """A benchmark's own tasks."""
+    """A benchmark's own tasks, as opposed to the requests that we generate for its tools."""
 
     def task_facts(self) -> Mapping[str, TaskFacts]:
-        """By task id: what the split needs to know."""
+        """Return, for each task's id, what is needed to split off the held-out tasks."""
 
     def environment(self, task_id: str) -> ChatEnvironment:
-        """A fresh episode of the task."""
+        """Start a fresh episode of the task with this id."""
 
     def reference(self, task_id: str) -> Sequence[Step]:
-        """The reference trajectory, one call a turn."""
+        """Return the task's gold trajectory, with one call in each agent turn."""

@@ -1,10 +1,10 @@
-"""A user's own benchmark, as the rollout loop sees any other."""
+"""Adapt a user's benchmark file to the interface that the built-in benchmarks have."""
 
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +20,13 @@ POINTER_FILE, POINTER_FORMAT = "benchmark.json", "benchmark/1"
 
 
 def load(folder: Path, source: TaskSource) -> "OwnBenchmark":
-    """The user's benchmark file, as it was keyed."""
-    pointer = read_json(folder / POINTER_FILE, POINTER_FORMAT)
-    return OwnBenchmark(
-        pointer["file"], pointer["sources"], pointer.get("files", {}), pointer.get("folders", ())
-    )
+    """Load the user's benchmark file that the set-up stage recorded in `folder`."""
+    return OwnBenchmark(**read_json(folder / POINTER_FILE, POINTER_FORMAT))
 
 
 class OwnBenchmark:
+    """The tasks of a user's benchmark file. The arguments are those of `user_code.load_keyed`."""
+
     def __init__(
         self,
         file: str,
@@ -39,7 +38,7 @@ class OwnBenchmark:
         self._file = str(Path(file))
 
     def task_facts(self) -> Mapping[str, TaskFacts]:
-        """By the ids that the file's `tasks` gives, which must be distinct strings."""
+        """List the tasks that the file's `tasks()` names, each as a family of its own."""
         with blaming(self._file):
             ids = list(self._module.tasks())
             for task_id, count in Counter(ids).items():
@@ -48,60 +47,63 @@ class OwnBenchmark:
         return {task_id: TaskFacts(family=task_id) for task_id in ids}
 
     def environment(self, task_id: str) -> "OwnEpisode":
-        """A fresh episode, from the file's `start`."""
+        """Start a fresh episode of a task, by calling the file's `start`."""
         return OwnEpisode(self._file, task_id, self._module.start)
 
     def reference(self, task_id: str) -> Sequence[Step]:
-        """Refused, since such a file states no gold calls."""
+        """Raise InputError, since a user's benchmark file has no gold trajectories."""
         raise InputError(f"{self._file}: a user's benchmark has no gold calls to give an oracle")
 
 
 class OwnEpisode:
+    """One episode of a user's `Environment`, whose faults become messages that name the file."""
+
     user_briefing, exhausted = None, False
 
     def __init__(self, file: str, task_id: str, start: Any) -> None:
-        self._file, self._task_id, self._progress = file, task_id, list[float]()
+        self._guarded = partial(blaming, file, lambda _: f" (task {task_id})")
+        self._progress: list[float] = []
         with self._guarded():
-            self._own: Environment = start(task_id)
-            if not isinstance(self._own, Environment):
-                raise TypeError(f"start() must give an Environment, but gave {self._own!r:.60}")
-            self.briefing = Briefing(self._own.system, list(map(_schema, self._own.tools)))
+            self._inner: Environment = start(task_id)
+            if not isinstance(self._inner, Environment):
+                raise TypeError(f"start() must give an Environment, but gave {self._inner!r:.60}")
+            self.briefing = Briefing(self._inner.system, list(map(_schema, self._inner.tools)))
             self._answer = self._reply(None)
             if self._answer is None or self._score():
                 raise ValueError("an episode starts with words from reply(None), and progress() 0")
 
     def fixed_message(self) -> UserMessage | None:
-        """What the user's environment last replied."""
+        """Return what the environment's `reply` last gave, or None if that ended the episode."""
         return None if self._answer is None else UserMessage(self._answer)
 
     def hear(self, speech: str, hands_over: bool) -> None:
-        """Pass the agent's message on, if it made no call."""
+        """Pass the agent's message to the environment's `reply`, if the message had no call."""
         if hands_over:
             with self._guarded():
                 self._answer = self._reply(speech)
 
     def execute(self, action: Action) -> Call:
-        """Run the call. One that does not fit its tool is an error that the agent sees."""
+        """Run a tool call. An unknown tool or a missing argument is an error for the agent."""
         arguments = json.dumps(action.arguments)
         with self._guarded():
             try:
                 self._check(action)
-                result, error = self._own.call(action.name, json.loads(arguments)), False
+                result, error = self._inner.call(action.name, json.loads(arguments)), False
             except ToolError as refusal:
                 result, error = f"Error: {refusal}", True
             text = result if isinstance(result, str) else json.dumps(result)
-            return Call(action.name, arguments, text, error, action.name in self._own.writes)
+            return Call(action.name, arguments, text, error, action.name in self._inner.writes)
 
     def end_turn(self) -> str:
-        """Note the progress, and return the state's hash."""
+        """Record the score after an agent turn, and return the hash of the environment's state."""
         with self._guarded():
             self._progress.append(self._score())
-            return hashlib.sha256(ascii(self._own.state()).encode()).hexdigest()[:16]
+            return hashlib.sha256(ascii(self._inner.state()).encode()).hexdigest()[:16]
 
     def grade(self, finished: bool) -> Grade:
-        """By the file's own `progress` and `success`."""
+        """Score the episode by the environment's own `progress` and `success`."""
         with self._guarded():
-            score, solved = self._score(), bool(self._own.success())
+            score, solved = self._score(), bool(self._inner.success())
         return Grade(solved, finished and solved, score, score, tuple(self._progress))
 
     def _check(self, action: Action) -> None:
@@ -113,24 +115,19 @@ class OwnEpisode:
                 raise ToolError(f"{action.name} needs the argument {name}")
 
     def _reply(self, speech: str | None) -> str | None:
-        answer = self._own.reply(speech)
+        answer = self._inner.reply(speech)
         if not isinstance(answer, str | None):
             raise TypeError(f"reply() must give text or None, but gave {answer!r:.60}")
         return answer
 
     def _score(self) -> float:
-        if not 0 <= (score := float(self._own.progress())) <= 1:
+        if not 0 <= (score := float(self._inner.progress())) <= 1:
             raise ValueError(f"progress() must be from 0 to 1, but is {score}")
         return score
 
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        with blaming(self._file, lambda _: f" (task {self._task_id})"):
-            yield
-
 
 def _schema(tool: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Also from the wrapped form that chat APIs use."""
+    """Fill in a tool's missing fields, and unwrap it from the form that chat APIs use."""
     tool = tool.get("function", tool)
     bare = {"name": tool["name"], "description": "", "parameters": {"type": "object"}}
     return bare | dict(tool)

@@ -12,25 +12,24 @@ _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
 def parse_python_calls(text: str, parameters: Mapping[str, Sequence[str]]) -> list[Action]:
-    """`parameters` names each tool's, for positional arguments. Raises ValueError."""
+    """Parse one Python-style tool call, or a list of them. Any other text is a ValueError.
+
+    `parameters` lists each tool's parameter names, so that positional arguments can be named.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):  # such as for "\d" in a string
             tree = ast.parse(text.strip(), mode="eval").body
-        return [
-            _action(n, parameters) for n in (tree.elts if isinstance(tree, ast.List) else [tree])
-        ]
+        nodes = tree.elts if isinstance(tree, ast.List) else [tree]
+        return [_action(node, parameters) for node in nodes]
     except (SyntaxError, RecursionError, MemoryError, TypeError, OverflowError) as error:
         raise ValueError(getattr(error, "msg", None) or str(error)) from None
 
 
 def plain_arguments(arguments: Any) -> dict[str, Any]:
-    """The arguments as JSON holds them, with text that can be stored. Raises ValueError."""
+    """Convert a call's arguments to JSON's types. What cannot be stored raises ValueError."""
     if not isinstance(arguments, dict):
         raise ValueError("the arguments are not a mapping of names to values")
-    plain: dict[str, Any] = json.loads(
-        json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
-    )
-    return plain
+    return dict(json.loads(json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()))
 
 
 def _action(node: ast.expr, parameters: Mapping[str, Sequence[str]]) -> Action:

@@ -15,26 +15,40 @@ from turncredit.section import BatchShape, Index, Section, one_or_more
 from turncredit.seeding import seed_from
 
 TaskId = Annotated[str, BeforeValidator(str)]  # YAML reads retail's ids as numbers
-
-
 Category = Literal["base", "miss_func", "miss_param", "long_context"]
 
 
 class TaskSettings(Section):
+    """Which benchmark is played. The other keys split its own tasks, and not generated ones."""
+
     benchmark: str
+    """`retail`, `airline`, `telecom` or `bfcl` for a benchmark's own tasks; `generated` or
+    `generated_bfcl` for generated requests on retail's or BFCL's tools; or the path of your own
+    Python file."""
     seed: Index
+    """The random seed that draws the held-out tasks, and orders the rest."""
     held_out: list[TaskId]
+    """The ids of tasks to hold out. Others are drawn until there are `evaluation.tasks`."""
     training: list[TaskId]
+    """The only ids to train on. If empty, all the gradable tasks that are not held out."""
     ungradable: Index
+    """How many of the held-out tasks are not gradable, and so count toward success alone. A task
+    is gradable if its gold calls change at least two values."""
     state_only: bool
+    """Whether success on τ²-bench depends on the final state alone, as in the paper's retail."""
     train_without_judge: bool
+    """Whether to train also on tasks with natural-language assertions, which go unchecked."""
     categories: Annotated[list[Category], Field(min_length=1)]
+    """BFCL's categories to use: `base`, `miss_func`, `miss_param` and `long_context`. They are
+    variants of 200 scenarios, and no scenario is on both sides of the split."""
     screen: BatchShape | None
+    """A batch that is sampled first, so that training can prefer the tasks whose rewards vary."""
     files: Annotated[list[str], BeforeValidator(one_or_more)] = Field([])
+    """The data files or folders that a benchmark file of your own reads."""
 
     @property
     def source(self) -> TaskSource:
-        """What the benchmark is told."""
+        """The few of these settings that a benchmark needs in order to list its tasks."""
         return TaskSource.model_validate(self, from_attributes=True)
 
     @field_validator("benchmark")
@@ -50,38 +64,39 @@ class TaskSettings(Section):
     def _each_once(cls, tasks: list[str], info: ValidationInfo) -> list[str]:
         if len(set(tasks)) < len(tasks):
             raise ValueError(f"lists {max(tasks, key=tasks.count)} twice")
-        for task in set(tasks) & set(info.data.get("held_out", ())):
-            raise ValueError(f"{task} is also under tasks.held_out")
+        if shared := set(tasks) & set(info.data.get("held_out", ())):
+            raise ValueError(f"{min(shared)} is also under tasks.held_out")
         return tasks
 
 
 class SetAside(Section):
-    """The scenarios that a fine-tuned policy's warm start and pilot take, before other uses."""
+    """How many of a benchmark's scenarios are reserved for fine-tuning, and for the pilot."""
 
     scenarios: int
     pilot_scenarios: int
     seed: int
-    named: list[str]  # tasks that have another use
+    named: list[str]
+    """The tasks that config names for another use, whose scenarios cannot be reserved."""
 
 
 def held_out_tasks(facts: Mapping[str, TaskFacts], settings: TaskSettings, count: int) -> list[str]:
-    """Those that `held_out` names, and others by lot until there are `count`."""
+    """Choose `count` held-out tasks: those that `tasks.held_out` names, and others at random.
+
+    `facts` has every task of the benchmark, by id. No two drawn tasks are of one family.
+    """
     for key in ("held_out", "training"):
-        for task in set(getattr(settings, key)) - facts.keys():
-            raise InputError(f"tasks.{key}: {settings.benchmark} has no task {task!r}")
+        if absent := set(getattr(settings, key)) - facts.keys():
+            raise InputError(f"tasks.{key}: {settings.benchmark} has no task {min(absent)!r}")
     chosen = list(settings.held_out)
     taken = {facts[task].family for task in (*chosen, *settings.training)}
     wanted = {False: settings.ungradable, True: count - settings.ungradable}
     for task in chosen:
         wanted[facts[task].gradable] -= 1
     for task in _shuffled(facts, "held_out", settings.seed):
-        if (
-            len(chosen) < count
-            and wanted[facts[task].gradable] > 0
-            and facts[task].family not in taken
-        ):
-            wanted[facts[task].gradable] -= 1
-            taken.add(facts[task].family)
+        family, gradable = facts[task].family, facts[task].gradable
+        if len(chosen) < count and wanted[gradable] > 0 and family not in taken:
+            wanted[gradable] -= 1
+            taken.add(family)
             chosen.append(task)
     if len(chosen) < count or not any(facts[task].gradable for task in chosen):
         raise InputError(f"evaluation.tasks: {settings.benchmark} cannot supply {count} to grade")
@@ -91,7 +106,7 @@ def held_out_tasks(facts: Mapping[str, TaskFacts], settings: TaskSettings, count
 def held_out_sets(
     facts: Mapping[str, TaskFacts], settings: TaskSettings, count: int, last: int
 ) -> list[list[str]]:
-    """The sets from 0 to `last`. Each later one is drawn from the families that are left."""
+    """Draw the held-out sets 0 to `last`, of `count` tasks each. No two sets share a family."""
     sets = [held_out_tasks(facts, settings, count)]
     for _ in range(last):
         used = {facts[task].family for task in sets[-1]}
@@ -103,7 +118,10 @@ def held_out_sets(
 def training_pool(
     facts: Mapping[str, TaskFacts], settings: TaskSettings, held_out: Sequence[str], needed: int
 ) -> list[str]:
-    """In an order that the split's seed fixes, so that a screen takes the first few."""
+    """List the tasks that training may draw from, refusing a pool of fewer than `needed`.
+
+    The order is fixed by `tasks.seed`, so a screen can take the first few.
+    """
     seen = {facts[task].family for task in held_out}
     for task in settings.training:
         if facts[task].family in seen:
@@ -124,7 +142,7 @@ def training_pool(
 
 
 def with_variance(screened: Iterable[Episode]) -> list[str]:
-    """The tasks whose screened episodes differ in reward."""
+    """List the ids of the tasks whose episodes, among these, do not all have the same reward."""
     rewards = defaultdict(set)
     for episode in screened:
         rewards[episode.task_id].add(episode.training_support)
@@ -134,7 +152,7 @@ def with_variance(screened: Iterable[Episode]) -> list[str]:
 def training_tasks(
     pool: Sequence[str], preferred: Sequence[str], count: int, *seed: int
 ) -> list[str]:
-    """A seed's draw. If a screen passed too few, the rest of the pool makes up the number."""
+    """Draw one seed's `count` training tasks from the pool, taking the `preferred` ones first."""
     drawn = _shuffled(pool, "draw", *seed)
     return sorted(drawn, key=lambda task: task not in preferred)[:count]
 
@@ -144,7 +162,7 @@ def _shuffled(tasks: Iterable[str], purpose: str, *seed: int) -> list[str]:
 
 
 class Parts(NamedTuple):
-    """No scenario is in two of them."""
+    """A benchmark's tasks, divided for a fine-tuned policy. No scenario is in two of the parts."""
 
     fine_tuning: list[str]
     pilot: list[str]
@@ -158,7 +176,10 @@ def set_aside(
     seed: int,
     named: Sequence[str],
 ) -> Parts:
-    """By lot, among the scenarios of which no task is `named` for another use."""
+    """Reserve random scenarios for fine-tuning and for the pilot, and return each part's tasks.
+
+    A scenario is a family of tasks. None is reserved that has one of the `named` tasks.
+    """
     taken = {facts[task].family for task in named if task in facts}
     free = {known.family for known in facts.values() if known.gradable} - taken
     if len(free) < scenarios + pilot_scenarios:
@@ -166,7 +187,7 @@ def set_aside(
             f"fine_tuning: {scenarios} + {pilot_scenarios} scenarios are asked for, "
             f"but the benchmark has {len(free)} to give"
         )
-    drawn = sorted(free, key=lambda family: seed_from("set_aside", seed, family))
+    drawn = _shuffled(free, "set_aside", seed)
     tuning, pilot = drawn[:scenarios], drawn[scenarios : scenarios + pilot_scenarios]
 
     def tasks_of(families: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""An episode's record, kept as a policy plays it or as fixed calls are replayed."""
+"""Build an episode's record, as a policy plays it or as fixed calls are replayed."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -9,6 +9,8 @@ from turncredit.episodes.record import Call, Episode, Stop, Turn, UserCall
 
 
 class Transcript:
+    """Runs an episode's turns on an environment one by one, and records them as an `Episode`."""
+
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self._turns: list[dict[str, Any]] = []
@@ -16,24 +18,24 @@ class Transcript:
         self.agent_turns = 0
 
     def act(self, actions: Iterable[Action], speech: str, hands_over: bool) -> tuple[Call, ...]:
-        """Run an agent turn's calls."""
+        """Begin an agent turn: pass on its speech, run its calls, and return them with results."""
         self.agent_turns += 1
         self._environment.hear(speech, hands_over)
         return tuple(map(self._environment.execute, actions))
 
     def act_as_user(self, actions: Iterable[Action]) -> tuple[Call, ...]:
-        """Run the calls that the user makes in reply."""
+        """Run and record the tool calls with which the user reacts to the present agent turn."""
         as_user = (Action(action.name, action.arguments, by_user=True) for action in actions)
         calls = tuple(map(self._environment.execute, as_user))
         self._user_calls += (UserCall(self.agent_turns, call) for call in calls)
         return calls
 
     def end_turn(self, **fields: Any) -> None:
-        """`fields` are those of `Turn` that the environment does not supply."""
+        """Record the present agent turn, given all `Turn`'s fields but progress and state hash."""
         self._turns.append(fields | {"state_hash": self._environment.end_turn()})
 
     def episode(self, task_id: str, seed: int, replicate: int, stop: Stop) -> Episode:
-        """Grade what has happened, and return its record."""
+        """Grade the turns so far, and return them as an episode that `stop` ended."""
         grade = self._environment.grade(finished=stop is Stop.FINISHED)
         progress = zip(grade.progress, self._turns, strict=True)
         turns = tuple(Turn(progress=value, **fields) for value, fields in progress)
@@ -43,6 +45,8 @@ class Transcript:
 
 
 class Scores(NamedTuple):
+    """The three scores of an episode that a replay on the official verifier can check."""
+
     state_match: bool
     success: bool
     support: float
@@ -52,16 +56,16 @@ Grader = Callable[[Episode], Scores]
 
 
 class ReplayError(Exception):
-    """A tool gave another result than the recorded one."""
+    """A replayed tool call gave another result than the one in the episode's record."""
 
 
 def scores_of(episode: Episode) -> Scores:
-    """The three that a replay can check."""
+    """Return the episode's stored scores, in the form in which a replay gives them."""
     return Scores(episode.state_match, episode.success, episode.support)
 
 
 def replay(environment: Environment, task_id: str, steps: Iterable[Step]) -> Episode:
-    """The episode that these steps give."""
+    """Play fixed steps, such as a gold trajectory, on a fresh environment, and grade them."""
     transcript = Transcript(environment)
     for step in steps:
         calls = transcript.act(step.actions, step.speech, hands_over=not step.actions)
@@ -71,11 +75,14 @@ def replay(environment: Environment, task_id: str, steps: Iterable[Step]) -> Epi
 
 
 def replay_episode(environment: Environment, episode: Episode) -> Scores:
-    """For an episode in which only the agent made calls."""
+    """Run a stored episode's calls again on a fresh environment, and return the new scores.
+
+    The user's own calls are not replayed. A result that differs from the record is a ReplayError.
+    """
     transcript = Transcript(environment)
     for turn in episode.turns:
         actions = [Action(call.name, json.loads(call.arguments)) for call in turn.calls]
-        calls = transcript.act(actions, turn.speech, not actions and turn.parse_error is None)
+        calls = transcript.act(actions, turn.speech, turn.hands_over)
         for call, recorded in zip(calls, turn.calls, strict=True):
             if call != recorded:
                 raise ReplayError(f"{call.name} gives {call.result[:300]}")

@@ -1,9 +1,8 @@
-"""Where a failed episode on BFCL first went wrong, judged against its task's reference."""
+"""Find where a failed episode on BFCL first went wrong, judged against its gold trajectory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
 
 from turncredit.episodes.record import Call, Episode, Turn
 
@@ -13,46 +12,46 @@ FIRST_ERRORS_FORMAT = "first_errors/1"
 
 
 class ErrorKind(StrEnum):
+    """What the gold trajectory had due at the point where an episode first went wrong."""
+
     READ = "read"  # a call that changes no state was due, and the agent did something else
     WRITE = "write"  # a change of state was due, or nothing was and the agent made one
     STOPPED_EARLY = "stopped_early"  # it handed over to the user while a call was due
-    OTHER = "other"  # a limit ended it, or it made the reference's calls and still failed
+    OTHER = "other"  # a limit ended it, or it made the gold calls and still failed
 
 
 @dataclass(frozen=True)
 class FirstError:
+    """The step at which a failed episode first went wrong: what was due, and what was done."""
+
     kind: ErrorKind
     user_turn: int  # both count from 1
     agent_turn: int
-    due: str | None = None  # the reference's next tool
-    made: str | None = None  # the agent's. None if it spoke, or its call was malformed
+    due: str | None = None  # the gold trajectory's next tool
+    made: str | None = None  # the agent's tool. None if it spoke, or its call was malformed
     changed_state: bool = False  # whether the agent's call did, so that `visible` credits it
 
 
-class _Move(NamedTuple):
-    number: int
-    turn: Turn
-    gain: float
-
-
 def first_error(episode: Episode, reference: Episode) -> FirstError:
-    """In the first user turn that failed, the first step from which the agent did not recover.
+    """Find the first step from which a failed episode did not recover, given its gold `reference`.
 
-    A stray call is recovered from if it changed nothing, and the call that was due follows it.
+    The step lies in the first user turn that failed. A stray call is recovered from if it changed
+    nothing, and the call that was due follows it.
     """
-    asked = zip(_user_turns(episode), _user_turns(reference), strict=False)
+    asked = zip(episode.user_turn_slices, reference.user_turn_slices, strict=False)
     user_turn = 0
-    for user_turn, (moves, gold) in enumerate(asked, start=1):
-        due = [move.turn for move in gold if move.turn.calls]
-        if due and not any(move.gain > 0 for move in moves):
-            return _within(user_turn, moves, due)
+    for user_turn, (span, gold_span) in enumerate(asked, start=1):
+        due = [turn for turn in reference.turns[gold_span] if turn.calls]
+        if due and not any(episode.progress_deltas[span] > 0):
+            return _within(user_turn, episode.turns, span, due)
     return FirstError(ErrorKind.OTHER, user_turn, len(episode.turns))
 
 
-def _within(user_turn: int, moves: Sequence[_Move], due: list[Turn]) -> FirstError:
+def _within(user_turn: int, turns: Sequence[Turn], span: slice, due: list[Turn]) -> FirstError:
+    """Find the first error in `turns[span]`, a failed user turn whose gold turns are `due`."""
     astray: FirstError | None = None
-    for number, turn, _ in moves:
-        if _hands_over(turn):
+    for number, turn in enumerate(turns[span], start=span.start + 1):
+        if turn.hands_over:
             if due and not astray:
                 return FirstError(ErrorKind.STOPPED_EARLY, user_turn, number, due[0].calls[0].name)
             break
@@ -70,24 +69,10 @@ def _within(user_turn: int, moves: Sequence[_Move], due: list[Turn]) -> FirstErr
                 due.remove(match)
             elif astray and wrote:
                 return astray
-    return astray or FirstError(ErrorKind.OTHER, user_turn, moves[-1].number)
+    return astray or FirstError(ErrorKind.OTHER, user_turn, span.stop)
 
 
 def _repeats(call: Call, turn: Turn, gold: Turn) -> bool:
-    """Arguments can be spelt in several ways, so calls are compared by what they did."""
+    """Whether a call had the gold turn's result and effect, however its arguments were spelt."""
     same_answer = (call.name, call.result) == (gold.calls[0].name, gold.calls[0].result)
     return same_answer and (not call.write or turn.state_hash == gold.state_hash)
-
-
-def _user_turns(episode: Episode) -> Iterator[list[_Move]]:
-    moves: list[_Move] = []
-    gains = zip(episode.turns, episode.progress_deltas, strict=True)
-    for number, (turn, gain) in enumerate(gains, start=1):
-        moves.append(_Move(number, turn, gain))
-        if _hands_over(turn) or number == len(episode.turns):
-            yield moves
-            moves = []
-
-
-def _hands_over(turn: Turn) -> bool:
-    return not turn.calls and turn.parse_error is None

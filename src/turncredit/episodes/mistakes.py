@@ -1,7 +1,7 @@
 """The mechanisms by which agents go wrong, and the first of them in a failed episode."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 
 from turncredit.episodes.record import Call, Episode, Turn
@@ -11,6 +11,8 @@ MISTAKES_FORMAT = "mistakes/1"
 
 
 class Mechanism(StrEnum):
+    """The four ways in which an agent's first mistake in an episode can happen."""
+
     STOPPED = "stopped"  # stopped, or talked, where a call was due
     SKIPPED = "skipped"  # skipped a look-up or another prerequisite
     WRONG_READ = "wrong_read"  # a wrong argument or tool at a read
@@ -18,14 +20,15 @@ class Mechanism(StrEnum):
 
 
 def first_mistake(episode: Episode, gold: Episode, writes: Collection[str]) -> Mechanism | None:
-    """The mechanism of the first mistake that the agent did not make good.
+    """Classify the first mistake in a failed episode that the agent did not make good.
 
     `gold` solves the same generated request, with every look-up, and `writes` names the tools
     that change state. None means a malformed turn, or that no mistake was found.
     """
     score = 0.0
-    for turns, gold_turns in zip(_user_turns(episode), _user_turns(gold), strict=False):
-        due = [call for turn in gold_turns for call in turn.calls]
+    for span, gold_span in zip(episode.user_turn_slices, gold.user_turn_slices, strict=False):
+        turns = episode.turns[span]
+        due = [call for turn in gold.turns[gold_span] for call in turn.calls]
         if astray := _first_astray(turns, due, writes):
             return _mechanism(*astray, writes)
         if turns[-1].progress <= score:  # BFCL wants a look-up even where a guess was right
@@ -37,7 +40,7 @@ def first_mistake(episode: Episode, gold: Episode, writes: Collection[str]) -> M
 def _first_astray(
     turns: Sequence[Turn], due: Sequence[Call], writes: Collection[str]
 ) -> tuple[Turn, Sequence[Call]] | None:
-    """The turn at which the agent left the gold calls for good, and the calls then still due."""
+    """Find the turn at which the agent left the gold calls for good, and the calls then due."""
     astray = None
     for turn in turns:
         call = turn.calls[0] if turn.calls else None
@@ -51,7 +54,7 @@ def _first_astray(
 
 
 def _calls_done_by(call: Call, due: Sequence[Call], writes: Collection[str]) -> int:
-    """How many due calls this one settles: its match, and any reads that it proved needless."""
+    """Count the due gold calls that a call settles: its match, and any reads that it skipped."""
     for count, gold in enumerate(due, start=1):
         if (call.name, json.loads(call.arguments)) == (gold.name, json.loads(gold.arguments)):
             return count
@@ -67,15 +70,3 @@ def _mechanism(turn: Turn, due: Sequence[Call], writes: Collection[str]) -> Mech
     if made in due_tools[1:] and made != due_tools[0] and due_tools[0] not in writes:
         return Mechanism.SKIPPED
     return Mechanism.WRONG_WRITE if made in writes else Mechanism.WRONG_READ
-
-
-def _user_turns(episode: Episode) -> Iterator[list[Turn]]:
-    """The agent's turns, in a list for each turn of the user's."""
-    turns: list[Turn] = []
-    for turn in episode.turns:
-        turns.append(turn)
-        if not turn.calls and turn.parse_error is None:
-            yield turns
-            turns = []
-    if turns:
-        yield turns

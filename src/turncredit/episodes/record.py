@@ -1,7 +1,8 @@
-"""One episode, whether it was sampled from a policy or replayed from a reference trajectory."""
+"""The record of one episode, whether a policy played it or it was replayed from fixed calls."""
 
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,15 +50,30 @@ class Turn:
     sampled_ids: tuple[int, ...] = ()
     logprobs: tuple[float, ...] = ()  # of `sampled_ids`, at the sampling temperature
 
+    @property
+    def hands_over(self) -> bool:
+        """Whether the turn is plain speech, with no call or attempt at one, so the user is next."""
+        return not self.calls and self.parse_error is None
+
 
 @dataclass(frozen=True, slots=True)
 class UserCall:
+    """A tool call that the simulated user made, as in telecom, where users act on their phones."""
+
     turns_before: int  # how many agent turns came before it
     call: Call
 
 
 @dataclass(frozen=True, slots=True)
 class Episode:
+    """One attempt of an agent at a task: its turns, why it ended, and the verifier's scores.
+
+    `success` is the benchmark's official verdict, and `state_match` is the part of that verdict
+    that looks at the final state. `support` is the partial-credit score on which policies are
+    evaluated. `training_support` is the dense reward S, which also counts the values that the gold
+    calls create. `replicate` numbers the episodes of one task and seed.
+    """
+
     task_id: str
     seed: int
     replicate: int
@@ -73,15 +89,21 @@ class Episode:
 
     @property
     def calls(self) -> tuple[Call, ...]:
-        """The agent's, over all its turns."""
+        """All the tool calls that the agent made in the episode, in order."""
         return tuple(call for turn in self.turns for call in turn.calls)
 
     @property
     def token_count(self) -> int:
-        """The length of its token sequence."""
+        """The episode's length in tokens, counting both what the agent was shown and sampled."""
         return sum(len(turn.context_ids) + len(turn.sampled_ids) for turn in self.turns)
 
     @property
     def progress_deltas(self) -> NDArray[np.float64]:
-        """ΔS of each turn. S starts at 0, since it counts only what gold changes."""
+        """How much each agent turn raised the reward S, which starts at 0. Shape: (turns,)."""
         return np.diff([0.0, *(turn.progress for turn in self.turns)])
+
+    @property
+    def user_turn_slices(self) -> list[slice]:
+        """For each message of the user's, the slice of `turns` in which the agent answered it."""
+        ends = (number for number, turn in enumerate(self.turns, start=1) if turn.hands_over)
+        return [slice(*bounds) for bounds in pairwise(sorted({0, *ends, len(self.turns)}))]

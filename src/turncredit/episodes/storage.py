@@ -1,4 +1,4 @@
-"""Episodes as Parquet, one row an episode, which `datasets` and pandas open as they are."""
+"""Store episodes as Parquet, one to a row, in files that `datasets` and pandas can open."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -55,17 +55,17 @@ _EARLIER = ["episodes/1"]  # has no gold_ids
 
 
 def write_episodes(episodes: Sequence[Episode], path: Path) -> None:
-    """As Parquet, a row for each."""
+    """Write episodes to a Parquet file, with one row for each."""
     write_rows([_episode_row(episode) for episode in episodes], _SCHEMA, path)
 
 
 def read_episodes(path: Path) -> list[Episode]:
-    """Of this version or an earlier one."""
+    """Read the episodes of a Parquet file that this release, or an earlier one, wrote."""
     return [_episode(row) for row in read_rows(path, _SCHEMA, earlier=_EARLIER)]
 
 
 def read_outcomes(path: Path) -> list[dict[str, Any]]:
-    """The scores, without the turns, which are nearly all of the file."""
+    """Read each stored episode's task and scores, and not its turns, which fill the file."""
     return read_rows(path, _SCHEMA, ["task_id", "gradable", "success", "support"], _EARLIER)
 
 

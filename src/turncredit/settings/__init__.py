@@ -1,1 +1,4 @@
-"""The schema of config/, one module a section so that a key covers only what a job reads."""
+"""The schema of config/, and the code that reads and checks it. `study.load_study` is the entry.
+
+Each section has a module of its own, so that an artifact's key covers only what its stage imports.
+"""

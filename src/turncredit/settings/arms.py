@@ -1,24 +1,27 @@
-"""config/arms.yaml, and what can be known about a scheme without running it."""
+"""The schema of config/arms.yaml, and what can be known about a scheme without running it.
+
+An arm is one way to train: a reward, and a scheme that shares an episode's advantage among turns.
+"""
 
 import ast
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
+from types import ModuleType
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue
 
 from turncredit.benchmarks.catalogue import Spec
-from turncredit.credit import schemes
+from turncredit.credit import rewards, schemes
 from turncredit.credit.assign import NoProgressRule
 from turncredit.credit.tracks import Track
 from turncredit.errors import InputError
 from turncredit.section import Name, Positive, Section, one_or_more
 from turncredit.settings.claims import BASE
-from turncredit.settings.layers import Layer, blame, unknown, validate
+from turncredit.settings.layers import Layer, blame, require_known, unknown, validate
 from turncredit.syntax import defines, parse_file
 from turncredit.user_code import is_user_file
 
@@ -32,7 +35,7 @@ _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 
 
 def _as_number(value: Any) -> Any:
-    """YAML 1.1 reads 1e-3 as text."""
+    """Convert a number such as 1e-3, which YAML 1.1 reads as text, to a float."""
     return float(value) if isinstance(value, str) and _EXPONENT.fullmatch(value) else value
 
 
@@ -40,63 +43,90 @@ _Option = Annotated[JsonValue, BeforeValidator(_as_number)]
 _Values = Annotated[list[_Option], Field(min_length=1, max_length=20)]
 
 
-class _SchemeArm(Section):
+class SchemeEntry(Section):
+    """An entry of `arms.yaml` that names a credit scheme."""
+
     scheme: str
+    """The name of a built-in scheme, or the path of your own Python file."""
     reward: str = "support"
+    """An episode's reward: the partial-credit score `support`, the official `success`, or
+    `ternary`, which is support at three levels."""
     lr_scale: Positive = 1.0
+    """A factor on the arm's learning rate."""
     no_progress: NoProgressRule | None = None
+    """The arm's own rule for an episode with no turn to credit. With null, the experiment's."""
     optional: bool = False
+    """Whether `arms: all` leaves the arm out."""
     options: dict[str, _Option] = Field({})
+    """Keyword arguments for the scheme's function `credit`."""
     files: Annotated[list[str], BeforeValidator(one_or_more)] = Field([])
+    """Other files or folders that the scheme reads, so that an edit to them trains it again."""
     shuffle: Shuffle = "all"
+    """How the arm's shuffled control permutes an episode's credit: among `all` turns, or
+    `within_type`, which keeps calls apart from speech."""
     aggregation: Literal["turn", "token"] | None = None
+    """The arm's own `update.aggregation`. With null, the experiment's."""
     track: Track | None = None
+    """What the scheme is shown: the `terminal` reward alone, or the `turn_rewards` too. With null,
+    a built-in scheme gets what it needs, and your own gets `turn_rewards`."""
     sweep: Annotated[dict[str, _Values], Field(max_length=1)] = Field({})
+    """One option and up to 20 values for it, as `{OPTION: [VALUES]}`. The trial and the fidelity
+    table get a row for each value."""
 
 
-class _ShuffleArm(Section):
+class ShuffleEntry(Section):
+    """An entry of `arms.yaml` that permutes another arm's credit among each episode's turns."""
+
     shuffle_of: str
+    """The arm whose credit is permuted. All its other settings are kept."""
     shuffle: Shuffle | None = None
+    """Whether to permute among `all` turns or `within_type`. With null, as that arm says."""
     optional: bool = False
+    """Whether `arms: all` leaves the arm out."""
 
 
 @dataclass(frozen=True)
 class Arm:
+    """One way to train on a batch: a reward, a credit scheme, and any controls applied to it.
+
+    The fields are those of `SchemeEntry`, which describes them, and `controls`.
+    """
+
     reward: str
-    scheme: str  # a built-in's name, or the path of a user's file
+    scheme: str
     lr_scale: float = 1.0
-    no_progress: NoProgressRule | None = None  # None: the experiment's rule
+    no_progress: NoProgressRule | None = None
     controls: tuple[str, ...] = ()
-    optional: bool = field(default=False, compare=False)  # left out of `arms: all`
+    """The controls, such as `shuffle` or `flatten`, that alter the scheme's credit, in order."""
+    optional: bool = field(default=False, compare=False)
     options: dict[str, Any] = field(default_factory=dict)
-    files: list[str] = field(default_factory=list)  # that the scheme reads
-    shuffle: Shuffle = "all"  # how its control is shuffled
-    aggregation: str | None = None  # None: the experiment's
-    track: Track | None = None  # None: the least that its scheme is known to need
-    sweep: dict[str, list[Any]] = field(default_factory=dict, compare=False)  # for trials
+    files: list[str] = field(default_factory=list)
+    shuffle: Shuffle = "all"
+    aggregation: str | None = None
+    track: Track | None = None
+    sweep: dict[str, list[Any]] = field(default_factory=dict, compare=False)
 
     @property
     def sees(self) -> Track:
-        """What its scheme is handed."""
+        """What the arm's scheme is shown: the terminal reward alone, or each turn's reward too."""
         return self.track or ("terminal" if self.scheme in _TERMINAL_SCHEMES else "turn_rewards")
 
     def variants(self, name: str) -> dict[str, "Arm"]:
-        """An arm for each value of its sweep, or else itself."""
-        return {
-            f"{name}-{option}-{_spelt(value)}": replace(
-                self, options=self.options | {option: value}
-            )
-            for option, values in self.sweep.items()
-            for value in values
-        } or {name: self}
+        """Return an arm for each value of the sweep, by name, or without a sweep just this arm."""
+        arms = {}
+        for option, values in self.sweep.items():
+            for value in values:
+                options = self.options | {option: value}
+                arms[f"{name}-{option}-{_as_name(value)}"] = replace(self, options=options)
+        return arms or {name: self}
 
     @property
     def credits_evenly(self) -> bool:
-        """Whether every turn of every episode gets the same, so that a shuffle changes nothing."""
+        """Whether all turns of an episode get the same credit, so a shuffle changes nothing."""
         return self.scheme in _EVEN_SCHEMES
 
     def obstacle_on(self, spec: Spec) -> str | None:
-        """Why the arm cannot run on this benchmark, or None if it can."""
+        """Say why the arm cannot run on this benchmark, or return None if it can."""
         if self.scheme in (*_GOLD_READ_SCHEMES, "oracle") and self.sees == "terminal":
             return "it needs the gold calls, which `track: terminal` withholds"
         if self.scheme in _GOLD_READ_SCHEMES and not spec.has_gold_reads:
@@ -108,12 +138,12 @@ class Arm:
         return None
 
     def shuffled(self) -> "Arm":
-        """The arm's own shuffled control."""
+        """Return the control arm that permutes this arm's credit among each episode's turns."""
         return replace(self, controls=(*self.controls, _SHUFFLES[self.shuffle]))
 
 
 def require_applicable(arms: Mapping[str, Arm], experiment: str, spec: Spec) -> None:
-    """Refuse an arm that would silently credit as another does, for want of what it needs."""
+    """Refuse an arm that needs what the benchmark lacks, and so would silently repeat another."""
     benchmark = spec.name if spec.has_references else "your benchmark"
     for name, arm in arms.items():
         if obstacle := arm.obstacle_on(spec):
@@ -123,66 +153,61 @@ def require_applicable(arms: Mapping[str, Arm], experiment: str, spec: Spec) -> 
             )
 
 
-def _spelt(value: Any) -> str:
+def _as_name(value: Any) -> str:
+    """Spell an option's value so that it can be part of an arm's name and of a path."""
     return re.sub(r"[^a-z0-9.+-]+", "_", str(value).lower())[:40]
 
 
 def read_arms(file: Layer) -> dict[str, Arm]:
-    """The arms of config/arms.yaml, checked."""
-    names = list(validate(dict[Name, object], [file]))
-    if BASE in names:
-        raise blame([file], (BASE,), "this name is reserved for the untrained policy")
-    entries = {name: file.under(name) for name in names}
+    """Check the entries of arms.yaml, and return them as arms by name, in the file's order."""
+    entries = {name: file.under(name) for name in validate(dict[Name, object], [file])}
+    if BASE in entries:
+        raise blame([file], [BASE], "this name is reserved for the untrained policy")
     plain = {n: _scheme_arm(e) for n, e in entries.items() if "shuffle_of" not in e.values}
-    arms = {}
-    for name, entry in entries.items():
-        if name in plain:
-            arms[name] = plain[name]
-            continue
-        shuffle = validate(_ShuffleArm, [entry])
-        if (original := plain.get(shuffle.shuffle_of)) is None:
-            cause = unknown("arm", shuffle.shuffle_of, list(plain))
-            cause = "names a shuffle" if shuffle.shuffle_of in names else cause
-            raise blame([entry], ("shuffle_of",), cause)
-        how = shuffle.shuffle or original.shuffle
-        arms[name] = replace(original, shuffle=how, optional=shuffle.optional, sweep={}).shuffled()
-    return arms
+    arms = dict(plain)
+    for name in (name for name in entries if name not in plain):
+        entry = validate(ShuffleEntry, [entries[name]])
+        if entry.shuffle_of in entries.keys() - plain.keys():
+            raise blame([file], [name, "shuffle_of"], "names a shuffle")
+        require_known([file], [name, "shuffle_of"], "arm", entry.shuffle_of, plain)
+        original = plain[entry.shuffle_of]
+        how = entry.shuffle or original.shuffle
+        arms[name] = replace(original, shuffle=how, optional=entry.optional, sweep={}).shuffled()
+    return {name: arms[name] for name in entries}
 
 
 def _scheme_arm(entry: Layer) -> Arm:
-    arm = validate(_SchemeArm, [entry])
-    for key, name in (("reward", arm.reward), ("scheme", arm.scheme)):
-        known = [m.name for m in iter_modules(import_module(f"turncredit.credit.{key}s").__path__)]
-        if name not in known and not (key == "scheme" and is_user_file(name)):
-            hint = ". A file's name ends in .py" if key == "scheme" else ""
-            raise blame([entry], (key,), unknown(key, name, known) + hint)
-    check_scheme(arm.scheme, arm.options, entry)
-    check_scheme(arm.scheme, arm.sweep, entry, "sweep")
-    for option, values in arm.sweep.items():
-        if len({*map(_spelt, values)}) < len(values):
-            raise blame([entry], ("sweep", option), "lists two values that would have one name")
-    return Arm(**dict(arm))
-
-
-def check_scheme(scheme: str, options: Collection[str], entry: Layer, key: str = "options") -> None:
-    """Refuse a scheme that is missing or does not take these options, without running it."""
-    if is_user_file(scheme) and not Path(scheme).is_file():
-        raise blame(
-            [entry], ("scheme",), f"no file {scheme}; paths start from the Snakefile's folder"
-        )
-    tree = parse_file(_file_of(scheme))
+    """Read an entry that names a scheme. The scheme's file is parsed to check it, and never run."""
+    arm = validate(SchemeEntry, [entry])
+    require_known([entry], ["reward"], "reward", arm.reward, _modules_in(rewards))
+    if not is_user_file(arm.scheme) and arm.scheme not in _modules_in(schemes):
+        cause = unknown("scheme", arm.scheme, _modules_in(schemes))
+        raise blame([entry], ["scheme"], f"{cause}. A file's name ends in .py")
+    if not _file_of(arm.scheme).is_file():
+        cause = f"no file {arm.scheme}; paths start from the Snakefile's folder"
+        raise blame([entry], ["scheme"], cause)
+    tree = parse_file(_file_of(arm.scheme))
     if not defines(tree, "credit"):
-        raise blame([entry], ("scheme",), f"{scheme} defines no function credit(group)")
+        raise blame([entry], ["scheme"], f"{arm.scheme} defines no function credit(group)")
     for statement in tree.body:
         match statement:
             case ast.FunctionDef("credit", ast.arguments(kwarg=None) as given):
                 taken = [a.arg for a in (*given.posonlyargs, *given.args, *given.kwonlyargs)][1:]
-                for name in (name for name in options if name not in taken):
-                    raise blame([entry], (key, name), unknown("option", name, taken))
+                for key in ("options", "sweep"):
+                    for option in getattr(arm, key):
+                        require_known([entry], [key, option], "option", option, taken)
+    for option, values in arm.sweep.items():
+        if len({*map(_as_name, values)}) < len(values):
+            raise blame([entry], ["sweep", option], "lists two values that would have one name")
+    return Arm(**dict(arm))
+
+
+def _modules_in(package: ModuleType) -> list[str]:
+    return [module.name for module in iter_modules(package.__path__)]
 
 
 def has_annotation(scheme: str) -> bool:
-    """Whether it defines `annotate`."""
+    """Whether a scheme defines `annotate`, the costly step that runs once on a whole batch."""
     return defines(parse_file(_file_of(scheme)), "annotate")
 
 
@@ -191,5 +216,8 @@ def _file_of(scheme: str) -> Path:
 
 
 def at_update(arm: str, update: int) -> str:
-    """An arm's name after this many updates. No name in arms.yaml can hold a hyphen."""
+    """Return the name of an arm after this many updates, such as `uniform-update3`.
+
+    The name cannot clash with one in arms.yaml, since those hold no hyphen.
+    """
     return arm if update == 1 else f"{arm}-update{update}"

@@ -1,6 +1,6 @@
-"""The targets that go beyond the paper. Each is one experiment, which usually extends another."""
+"""The experiments that go beyond the paper, and the controls that a tested scheme is given."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -12,60 +12,80 @@ from turncredit.settings.claims import Metric
 from turncredit.settings.experiment import Experiment
 
 
-class _Beyond(Experiment):
+class BeyondExperiment(Experiment):
+    """An experiment under `beyond`, which usually extends one of the paper's."""
+
     metric: Metric | None = None
+    """The score on which arms are compared, `support` or `success`. With null, `success` on BFCL
+    and `support` elsewhere."""
 
     @property
     def primary_metric(self) -> Metric:
+        """The score on which arms are compared: `metric`, or else the benchmark's usual one."""
         return self.metric or self.spec.metric
 
 
-class SchemeTest(_Beyond):
-    """Its `arms` are tested against their controls, and `all` means the user's own schemes."""
+class SchemeTest(BeyondExperiment):
+    """A test of each of `arms` against its controls. `all` means the user's own schemes."""
 
+    # `load_study` sets this on the trial, to the last set on which any scheme is confirmed.
     _reserved_set: int = 0
 
     @property
     def last_avoided_set(self) -> int:
-        """The last held-out set that its training tasks must avoid."""
+        """The number of the last set of held-out tasks that the training tasks must avoid."""
         return max(self.held_out_set, self._reserved_set)
-
-    def reserving(self, held_out_set: int) -> "SchemeTest":
-        """A copy whose training tasks also avoid the sets up to this one."""
-        copy = self.model_copy()
-        copy._reserved_set = held_out_set
-        return copy
 
 
 class Leaderboard(SchemeTest):
+    """The confirming run again, which ranks `arms` and the user's own schemes at an equal KL."""
+
     lr_scales: Annotated[list[Positive], Field(max_length=8)] = Field([0.5, 1, 2])
+    """The multiples of its learning rate at which each arm is trained, to compare all at one KL."""
 
 
-class Fidelity(_Beyond):
-    """Its `arms` are scored and trained, and `all` means every built-in. The user's are scored."""
+class Fidelity(BeyondExperiment):
+    """A comparison of each scheme's gradient with the true gradient of the score.
+
+    The `arms` are also trained, and `all` means every built-in arm that applies to the benchmark.
+    The user's own schemes are only scored.
+    """
 
     scoring_tasks: Annotated[Count, Field(ge=16)] = 512
-    true_tasks: Annotated[Count, Field(ge=16)] = 1024  # for the true gradient
+    """How many tasks each scheme's gradient is computed on."""
+    true_tasks: Annotated[Count, Field(ge=16)] = 1024
+    """How many other tasks the true gradient is estimated on."""
 
 
-class Curves(_Beyond):
+class Curves(BeyondExperiment):
+    """Learning curves: each arm makes several updates, each on a new batch of its own."""
+
     updates: Annotated[Count, Field(le=100)] = 5
+    """How many updates each arm makes."""
 
 
-class OracleSweep(_Beyond):
-    shares: Annotated[list[Share], Field(min_length=2)] = Field([0, 0.25, 0.5, 0.75, 1])
-    exposures: Annotated[list[Literal["random", "first", "last"]], Field(min_length=1)] = Field(
-        ["random", "first", "last"]
-    )
+_Shares = Annotated[list[Share], Field(min_length=2)]
+_Exposures = Annotated[list[Literal["random", "first", "last"]], Field(min_length=1)]
 
 
-class ErrorSweep(_Beyond):
-    """At each level, the demonstrations make this share of their errors at the reads."""
+class OracleSweep(BeyondExperiment):
+    """A sweep of V_d, in which an oracle grades more and more of a task's gold calls."""
 
-    shares: Annotated[list[Share], Field(min_length=2)] = Field([0, 0.25, 0.5, 0.75, 1])
-    predicts: Literal["positive", "negative"] = "negative"  # the slope of visible - uniform
-    # The sign of visible_shuffled - visible, at the highest share.
+    shares: _Shares = Field([0, 0.25, 0.5, 0.75, 1])
+    """The shares of the gold calls that the oracle exposes."""
+    exposures: _Exposures = Field(["random", "first", "last"])
+    """Which gold calls are exposed: `random` ones, the `first` or the `last`. Each is a sweep."""
+
+
+class ErrorSweep(BeyondExperiment):
+    """A sweep that moves the miniatures' planted mistakes from the writes to the reads."""
+
+    shares: _Shares = Field([0, 0.25, 0.5, 0.75, 1])
+    """The values of `miniature.reads_share` to try. Each has models of its own."""
+    predicts: Literal["positive", "negative"] = "negative"
+    """The predicted sign of the slope of `visible` − `uniform` along the shares."""
     predicts_at_reads: Literal["positive", "negative"] = "positive"
+    """The predicted sign of `visible_shuffled` − `visible` at the highest share."""
 
     @property
     def predictions(self) -> dict[str, str]:
@@ -74,7 +94,7 @@ class ErrorSweep(_Beyond):
         return {"bfcl_per_turn/slope": self.predicts, at_reads: self.predicts_at_reads}
 
     def levels(self) -> dict[float, "ErrorSweep"]:
-        """Each has models of its own, numbered on from those of the level before."""
+        """Return an experiment for each share. No two of them have a miniature's seed in common."""
         assert self.miniature is not None
         levels, count = {}, self.warm_starts.count if self.warm_starts else 1
         for index, share in enumerate(sorted(set(self.shares))):
@@ -99,24 +119,30 @@ KINDS: dict[str, type[Beyond]] = {
 
 @dataclass(frozen=True)
 class Tested:
-    arms: dict[str, Arm]  # the schemes and their controls
-    controls: dict[str, dict[str, str]]  # scheme → `uniform`, `all_turns` or `shuffled` → arm
+    """The arms that a test of schemes trains, and which of them is a control of which."""
+
+    arms: dict[str, Arm]
+    """The schemes and their controls, by name."""
+    controls: dict[str, dict[str, str]]
+    """For each scheme, the name of its `uniform`, its `all_turns` and its `shuffled` control."""
 
 
-BASELINES = {"terminal": "uniform", "turn_rewards": "per_user_turn"}  # each track's scheme
+BASELINES = {"terminal": "uniform", "turn_rewards": "per_user_turn"}  # the scheme to beat, by track
 
 
 def with_controls(
     arms: Mapping[str, Arm], schemes: Mapping[str, Arm], by_track: bool = False
 ) -> Tested:
-    """The schemes, and the three controls that each gets unasked, named as in `arms` if there.
+    """Give each of the schemes its three controls: `uniform`, `all_turns` and `shuffled`.
 
-    `by_track` gives the role of uniform to the baseline of the scheme's track.
+    A control that equals one of the declared `arms` takes that arm's name. With `by_track`, the
+    baseline of the scheme's track takes the role of `uniform`.
     """
     tested = Tested({}, {})
     for name, arm in schemes.items():
         tested.arms[name], tested.controls[name] = arm, {}
-        for role, control in _controls_of(arm, BASELINES[arm.sees] if by_track else "uniform"):
+        baseline = BASELINES[arm.sees] if by_track else "uniform"
+        for role, control in _controls_of(arm, baseline).items():
             # An arm that is declared already keeps its name, and so its artifacts.
             known = {name: arm, **arms, **schemes, **tested.arms}
             equal = (n for n, other in known.items() if other == control)
@@ -126,15 +152,15 @@ def with_controls(
 
 
 def is_baseline(arm: Arm) -> bool:
-    """Such a scheme is there to be beaten, and makes no claim of its own."""
+    """Whether the arm is a baseline for schemes to beat, which makes no claim of its own."""
     return arm.credits_evenly or arm.scheme in BASELINES.values()
 
 
-def _controls_of(arm: Arm, baseline: str) -> Iterator[tuple[str, Arm]]:
-    plain = Arm(arm.reward, baseline, arm.lr_scale)
+def _controls_of(arm: Arm, baseline: str) -> dict[str, Arm]:
+    """Return an arm's three controls by role. The scheme `baseline` has the role of uniform."""
+    uniform = Arm(arm.reward, baseline, arm.lr_scale)
     if arm.credits_evenly:  # such a baseline's own aggregation is what is being tested
-        yield from (("uniform", plain), ("all_turns", arm), ("shuffled", arm))
-    else:
-        yield "uniform", replace(plain, aggregation=arm.aggregation)
-        yield "all_turns", replace(arm, controls=(*arm.controls, "flatten"))
-        yield "shuffled", arm.shuffled()
+        return {"uniform": uniform, "all_turns": arm, "shuffled": arm}
+    uniform = replace(uniform, aggregation=arm.aggregation)
+    flattened = replace(arm, controls=(*arm.controls, "flatten"))
+    return {"uniform": uniform, "all_turns": flattened, "shuffled": arm.shuffled()}

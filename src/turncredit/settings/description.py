@@ -1,4 +1,4 @@
-"""What the tables are told about an experiment."""
+"""Describe an experiment in plain data, for the tables, their records and the registered plan."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,29 +11,37 @@ from turncredit.settings.study import Study
 from turncredit.user_code import is_user_file
 from turncredit.wording import counted
 
-_NOT_IN_A_KEY = {"vllm", "seeds", "pilot_seeds", "arms"}
-_BOOKKEEPING = {"extends", "optional", "skip", "supplementary", "first_seeds", "pilot_success"}
-_GENERATED_ONLY = {"requests", "customers"}
+# These are described apart, or do not bear on an experiment's results.
+_LEFT_OUT = {"vllm", "seeds", "arms", "mistakes", "pilot_seeds", "pilot_success", "first_seeds"}
+_LEFT_OUT |= {"extends", "optional", "skip", "supplementary"}
 _ALWAYS_STATED = ("reward", "scheme", "lr_scale", "no_progress")
 _ARCHITECTURES = {"llama": "Llama", "gpt_neox": "GPT-NeoX"}
 
 
 class Described(BaseModel):
+    """What the tables need to know of an experiment, in a form that outlasts config/'s schema."""
+
     policy: str
+    """The base policy in words, such as `miniature Llama (2 layers of width 64, 8 models)`."""
     benchmark: str
     generated: bool
+    """Whether the tasks are generated requests, and not the benchmark's own."""
     stands_in_for: str | None = None
+    """The benchmark and model that the paper used, where this experiment uses others."""
     seeds: list[int]
     arms: list[str]
-    no_progress: dict[str, str]  # each arm's rule
-    # In full, so that the record beside the results says which variant they are.
+    no_progress: dict[str, str]
+    """Each arm's rule for an episode with no turn to credit."""
     settings: dict[str, Any]
+    """All the settings that bear on the results, so that a record says which variant it is of."""
     arm_settings: dict[str, dict[str, Any]]
-    warm_starts: dict[str, str] = Field({})  # by seed, such as `model-2`, if there are several
+    warm_starts: dict[str, str] = Field({})
+    """The name of each seed's base model, such as `model-2`, where there are several."""
 
 
 def describe(study: Study, name: str, experiment: Experiment, arms: Mapping[str, Arm]) -> Described:
-    """An experiment and its arms, in a form that outlasts the schema of config/."""
+    """Describe the experiment called `name`, with the arms that it trains, for the tables."""
+    parts = experiment.by_warm_start() if experiment.warm_starts else {}
     stands_in = experiment.evidence == "stand-in" and not is_user_file(experiment.benchmark)
     return Described(
         policy=_policy(study, experiment),
@@ -45,30 +53,31 @@ def describe(study: Study, name: str, experiment: Experiment, arms: Mapping[str,
         no_progress={name: experiment.no_progress_rule(arm) for name, arm in arms.items()},
         settings=settings_of(experiment),
         arm_settings={name: arm_settings(arm) for name, arm in arms.items()},
-        warm_starts={
-            str(seed): f"model-{number}"
-            for number, alone in experiment.by_warm_start().items()
-            for seed in alone.seeds
-            if experiment.warm_starts
-        },
+        warm_starts={str(seed): f"model-{n}" for n, part in parts.items() for seed in part.seeds},
     )
 
 
 def settings_of(experiment: Experiment, without_defaults: bool = False) -> dict[str, Any]:
-    """Those that bear on it, for records and registration."""
-    unused = {"tasks", "user"} if experiment.is_generated else set(_GENERATED_ONLY)
+    """Return the settings that bear on an experiment's results, for records and registration."""
+    unused = {"tasks"} if experiment.is_generated else {"requests", "customers"}
     unused |= {"miniature", "checkpoint"} if experiment.model else {"model"}
-    unused |= set() if experiment.user_model else {"user"}
-    left_out = _NOT_IN_A_KEY | _BOOKKEEPING | unused | {"mistakes"}
-    told = experiment.model_dump(mode="json", exclude=left_out, exclude_defaults=without_defaults)
+    if not experiment.user_model:
+        unused.add("user")
+    settings = experiment.model_dump(
+        mode="json", exclude=_LEFT_OUT | unused, exclude_defaults=without_defaults
+    )
     if experiment.mix:
-        told["mix"] = {str(mechanism): share for mechanism, share in experiment.mix.items()}
-    arguments = experiment.engine == "vllm" and experiment.vllm.arguments
-    return told | ({"vllm_arguments": arguments} if arguments else {})
+        settings["mix"] = {str(mechanism): share for mechanism, share in experiment.mix.items()}
+    if experiment.engine == "vllm" and experiment.vllm.arguments:
+        settings["vllm_arguments"] = experiment.vllm.arguments
+    return settings
 
 
 def arm_settings(arm: Arm) -> dict[str, Any]:
-    """The rarer keys appear only where they are set, so that older plans still hold."""
+    """Return the settings that bear on an arm's results, for records and registration.
+
+    The rarer keys appear only where they are set, so that plans registered before them still hold.
+    """
     usual = vars(Arm(arm.reward, arm.scheme))
     settings = {k: v for k, v in vars(arm).items() if k in _ALWAYS_STATED or v != usual[k]}
     settings = {key: value for key, value in settings.items() if key not in ("optional", "sweep")}
@@ -76,6 +85,7 @@ def arm_settings(arm: Arm) -> dict[str, Any]:
 
 
 def _policy(study: Study, experiment: Experiment) -> str:
+    """Say in a few words which base policy an experiment has."""
     if experiment.model:
         name = study.run.models[experiment.model].name
         if tuning := experiment.fine_tuning:

@@ -1,8 +1,9 @@
-"""YAML files laid over one another, remembering which file each key came from."""
+"""Read YAML files and lay them over one another, so that an error can name the file at fault."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from turncredit.errors import InputError
 from turncredit.text_file import read_text
 
 T = TypeVar("T")
-KeyPath = tuple[str | int, ...]
+KeyPath = Sequence[str | int]
 
 MAX_MEGABYTES = 1
 _MAX_VALUES, _MAX_DEPTH = 200_000, 100
@@ -23,43 +24,54 @@ _CONSTANTS = {"null": None, "true": True, "false": False}
 
 @dataclass(frozen=True)
 class Layer:
+    """Settings from one file or from the command line, or one section of them."""
+
     source: str
+    """The file's path, or `--config`."""
     values: dict[str, Any]
-    prefix: KeyPath = ()  # where `values` lie in the source
+    prefix: KeyPath = ()
+    """The keys that lead to `values` from the top of the source."""
 
     def under(self, *keys: str) -> "Layer":
-        """The section at these keys, which may be empty."""
+        """Return the section that these nested keys lead to, or an empty one if it is absent."""
         layer = self
         for key in keys:
             values = layer.values.get(key)
             if not isinstance(values, dict | None):
-                raise blame([layer], (key,), "expected a mapping of keys to values")
+                raise blame([layer], [key], "expected a mapping of keys to values")
             layer = Layer(self.source, values or {}, (*layer.prefix, key))
         return layer
 
+    def only(self, keys: Collection[str]) -> "Layer":
+        """Return a copy of the layer that holds no keys but these."""
+        return replace(self, values={k: v for k, v in self.values.items() if k in keys})
+
+    def without(self, *keys: str) -> "Layer":
+        """Return a copy of the layer that lacks these keys."""
+        return self.only(self.values.keys() - keys)
+
 
 class _StrictLoader(yaml.SafeLoader):
-    """YAML lets a repeated key silently replace the first."""
+    """A YAML loader that refuses a repeated key, and a document that expands without bound."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """Refuse a key that appears twice, where PyYAML would silently keep the last value."""
         seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"{key.value}: this key appears twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                problem = f"{key.value}: this key appears twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
         return super().construct_mapping(node, deep)
 
     def construct_document(self, node: yaml.Node) -> Any:
-        """Measured first, since merge keys are expanded as it is built."""
+        """Check the document's size before it is built, since building expands its merge keys."""
         _require_bounded(node)
         return super().construct_document(node)
 
 
 def _require_bounded(root: Any) -> None:
-    """Aliases let a few lines stand for millions of values, or hold themselves."""
+    """Raise ValueError if YAML aliases make these values too large, too deep or circular."""
     waiting, size = [(root, 0)], 0
     for value, depth in waiting:
         value = value.value if isinstance(value, yaml.Node) else value
@@ -75,10 +87,9 @@ def _require_bounded(root: Any) -> None:
 
 
 def read_layer(path: Path) -> Layer:
-    """One YAML file. A key that is given twice is refused."""
-    text = read_text(path, MAX_MEGABYTES)
+    """Read one YAML file of settings. A repeated key or a credential in it is an InputError."""
     try:
-        values = yaml.load(text, _StrictLoader)
+        values = yaml.load(read_text(path, MAX_MEGABYTES), _StrictLoader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise InputError(f"{path}: {line}{error.problem}") from error
@@ -87,11 +98,27 @@ def read_layer(path: Path) -> Layer:
         raise InputError(f"{path}: not readable as YAML ({cause})") from error
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected a mapping of keys to values")
-    return without_credentials(Layer(str(path), values))
+    return _refusing_credentials(Layer(str(path), values))
 
 
-def without_credentials(layer: Layer) -> Layer:
-    """The layer itself, which is refused if a value in it holds a key or a password."""
+def command_line_layer(overrides: Mapping[str, Any]) -> Layer:
+    """Make a layer of the values of Snakemake's `--config`, under the same limits as a file."""
+    try:
+        _require_bounded(overrides)
+    except ValueError as error:
+        raise InputError(f"--config: {error}") from error
+    return _refusing_credentials(Layer("--config", _with_constants(overrides)))
+
+
+def _with_constants(values: Any) -> Any:
+    """Convert `null`, `true` and `false`, which Snakemake's `--config` leaves as text."""
+    if isinstance(values, Mapping):
+        return {key: _with_constants(value) for key, value in values.items()}
+    return _CONSTANTS.get(values, values) if isinstance(values, str) else values
+
+
+def _refusing_credentials(layer: Layer) -> Layer:
+    """Return the layer, unless a value in it holds an API key or a password."""
     if path := next(credentials_in(layer.values), None):
         raise InputError(
             f"{layer.source}: {'.'.join(path)}: holds a credential, and settings are stored with "
@@ -101,68 +128,70 @@ def without_credentials(layer: Layer) -> Layer:
     return layer
 
 
-def with_constants(values: Any) -> Any:
-    """Snakemake's --config leaves these three words as text."""
-    try:
-        _require_bounded(values)
-    except ValueError as error:
-        raise InputError(f"--config: {error}") from error
-    if isinstance(values, Mapping):
-        return {key: with_constants(value) for key, value in values.items()}
-    return _CONSTANTS.get(values, values) if isinstance(values, str) else values
+def validate(schema: type[T], layers: Sequence[Layer], home: Layer | None = None) -> T:
+    """Merge the layers, later over earlier, and return the result as an instance of `schema`.
 
-
-def validate(kind: type[T], layers: Sequence[Layer], home: Layer | None = None) -> T:
-    """Merge the layers, later over earlier. A missing key is blamed on `home`."""
-    merged: dict[str, Any] = {}
-    for layer in layers:
-        merged = _merge(merged, layer.values)
+    A wrong value is an InputError that names its key and the layer that set it. A missing key is
+    blamed on `home`, or by default on the first layer.
+    """
+    merged = reduce(_merge, (layer.values for layer in layers))
     try:
-        return TypeAdapter(kind).validate_python(merged)
+        return TypeAdapter(schema).validate_python(merged)
     except ValidationError as invalid:
         # A misspelt key is both unknown and missing, and the first is the cause.
         error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        path = tuple(key for key in error["loc"] if key != "[key]")
-        if error["type"] == "extra_forbidden":
-            cause = unknown("key", str(path[-1]), _keys_at(kind, path[:-1]))
-        elif error["type"] == "missing":
-            cause = "missing"
-        elif error["type"] == "string_pattern_mismatch":
-            cause = "a name is lower-case letters, digits and underscores, starting with a letter"
-        else:
-            cause = (
-                error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
-            )
-            if isinstance(error["input"], str | int | float | None):
-                cause += f" (found {error['input']!r:.60})"
-        raise blame(layers, path, cause, home) from None
+    path = [key for key in error["loc"] if key != "[key]"]
+    if error["type"] == "extra_forbidden":
+        cause = unknown("key", str(path[-1]), _keys_at(schema, path[:-1]))
+    elif error["type"] == "missing":
+        cause = "missing"
+    elif error["type"] == "string_pattern_mismatch":
+        cause = "a name is lower-case letters, digits and underscores, starting with a letter"
+    else:
+        cause = error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+        if isinstance(error["input"], str | int | float | None):
+            cause += f" (found {error['input']!r:.60})"
+    raise blame(layers, path, cause, home)
 
 
 def blame(
     layers: Sequence[Layer], path: KeyPath, cause: str, home: Layer | None = None
 ) -> InputError:
-    """An error that names the key, and the last layer to set it."""
+    """Build an error that names the key at `path`, the last layer that set it, and the cause.
+
+    If no layer set the key, the error names `home`, or by default the first layer.
+    """
     setters = [layer for layer in layers if _sets(layer.values, path)]
     layer = setters[-1] if setters else home or layers[0]
-    return InputError(f"{layer.source}: {'.'.join(map(str, layer.prefix + path))}: {cause}")
+    return InputError(f"{layer.source}: {'.'.join(map(str, [*layer.prefix, *path]))}: {cause}")
 
 
-def unknown(what: str, name: str, known: Sequence[str]) -> str:
-    """A message that offers the nearest name, or else all."""
+def require_known(
+    layers: Sequence[Layer], path: KeyPath, what: str, name: object, known: Collection[str]
+) -> None:
+    """Refuse the setting at `path` if `name`, which names a `what`, is not among the known ones."""
+    if not isinstance(name, str) or name not in known:
+        raise blame(layers, path, unknown(what, str(name), known))
+
+
+def unknown(what: str, name: str, known: Collection[str]) -> str:
+    """Word the message for an unknown name. It offers the nearest known name, or lists them all."""
     if close := get_close_matches(name, known, n=1):
         return f"unknown {what} {name!r}; did you mean {close[0]!r}?"
     return f"unknown {what} {name!r}" + (f"; choose from {', '.join(known)}" if known else "")
 
 
-def _merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Merge nested mappings key by key. Any other value of `over` replaces that of `under`."""
     merged = dict(under)
     for key, value in over.items():
-        both_mappings = isinstance(value, Mapping) and isinstance(under.get(key), Mapping)
+        both_mappings = isinstance(value, dict) and isinstance(under.get(key), dict)
         merged[key] = _merge(under[key], value) if both_mappings else value
     return merged
 
 
 def _sets(values: Any, path: KeyPath) -> bool:
+    """Whether these nested values decide the setting at `path`."""
     for key in path:
         if not isinstance(values, Mapping):
             return values is not None  # a list or a scalar replaces all that lies under it
@@ -172,9 +201,10 @@ def _sets(values: Any, path: KeyPath) -> bool:
     return True
 
 
-def _keys_at(kind: Any, path: KeyPath) -> list[str]:
-    if not (isinstance(kind, type) and issubclass(kind, BaseModel)):
+def _keys_at(schema: Any, path: KeyPath) -> list[str]:
+    """List the keys that the schema allows in the section at `path`, if that is a plain section."""
+    if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
         return []
     if not path:
-        return list(kind.model_fields)
-    return _keys_at(kind.model_fields[str(path[0])].annotation, path[1:])
+        return list(schema.model_fields)
+    return _keys_at(schema.model_fields[str(path[0])].annotation, path[1:])

@@ -1,20 +1,27 @@
-"""A pretrained model, and the user that one plays."""
+"""The settings of a pretrained model, and of the simulated user that one plays."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from turncredit.section import Count, Positive, Section
+from turncredit.section import Count, Positive, Section, Text
 
 MODEL_FILES = ("*.json", "*.safetensors", "*.jinja", "*.txt", "*.model")
 
 
 class ModelSettings(Section):
-    name: Annotated[str, Field(min_length=1)]  # on the hub if there is a revision, else a folder
+    """A pretrained chat model, from the Hugging Face hub or from a local folder."""
+
+    name: Text
+    """The model's name on the hub, or without a `revision`, the path of its folder."""
     revision: str | None = None
+    """The commit or branch on the hub."""
     format: Literal["auto", "qwen3", "llama3", "python_calls", "prompted"] = "auto"
-    billions: Positive | None = None  # of parameters, for the preflight, if it knows no shape
+    """How the model writes tool calls: `qwen3`, `llama3`, `python_calls` or `prompted`. `auto`
+    takes that from its chat template."""
+    billions: Positive | None = None
+    """The model's parameters in billions, for the preflight's estimates of an unknown model."""
 
     @model_validator(mode="after")
     def _folder_or_revision(self) -> Self:
@@ -26,13 +33,18 @@ class ModelSettings(Section):
 
 
 class UserSettings(Section):
-    model: str | None  # a name under `models`; None: the base policy's model
+    """The language model that plays the user in τ²-bench's own tasks."""
+
+    model: str | None
+    """The user's model, by its name under `models`. With null, the policy's base model."""
     temperature: Positive
+    """The temperature at which the user's messages are sampled."""
     max_turn_tokens: Count
+    """The most tokens that one message of the user's may have."""
 
 
 class ChatModel(Section):
-    """As much of a model's settings as its chat template needs."""
+    """The name and call format of a pretrained model, which its chat template needs."""
 
     name: str
     format: str

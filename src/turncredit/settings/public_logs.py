@@ -1,11 +1,11 @@
-"""config/public_logs.yaml: other people's logs of real models, pinned by address and hash."""
+"""The schema of config/public_logs.yaml: other people's logs, pinned by address and hash."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from turncredit.section import Index, Name, Section
+from turncredit.section import Index, Name, Section, Text
 from turncredit.settings.layers import read_layer, validate
 
 LIST_FILE = "public_logs.yaml"
@@ -15,33 +15,45 @@ Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
 class PublicLog(Section):
+    """One published result file of a real model on a benchmark."""
+
     policy: str
+    """The name of the model that played the episodes."""
     credit: str
+    """Who published the log."""
     licence: str
-    files: Annotated[dict[Url, Sha256], Field(min_length=1)]  # with its score file, on BFCL
-    dropped_task: Index | None = None  # the benchmark has since lost it, and renumbered the rest
-    paper_model: bool = False  # the policy is one of the paper's models, or a later release of one
+    """The licence under which the log was published."""
+    files: Annotated[dict[Url, Sha256], Field(min_length=1)]
+    """The URL of each file, with its SHA-256. On BFCL, give the score file too."""
+    dropped_task: Index | None = None
+    """The number of a task that the benchmark has since removed, renumbering those after it."""
+    paper_model: bool = False
+    """Whether the policy is one of the paper's models, or a later release of one. Table 2 pools
+    the logs that are so marked."""
 
 
 class Supply(Section):
-    """Where the logs may come from. Failing both, their committed measures are used."""
+    """Where the public logs come from: a folder, or else a download.
 
-    folder: Annotated[str, Field(min_length=1)] | None = None
+    Failing both, their committed measures are used, which give the same numbers.
+    """
+
+    folder: Text | None = None
+    """A local folder that holds the logs."""
     download: bool = True
+    """Whether a missing log may be downloaded. `TURNCREDIT_OFFLINE=1` also forbids that."""
 
 
-PublicLogs = dict[
-    Literal["retail", "airline", "telecom", "bfcl"],
-    Annotated[dict[Name, PublicLog], Field(min_length=1)],
-]
+_Benchmark = Literal["retail", "airline", "telecom", "bfcl"]
+PublicLogs = dict[_Benchmark, Annotated[dict[Name, PublicLog], Field(min_length=1)]]
 
 
 def read_public_logs(config: Path) -> dict[str, dict[str, PublicLog]]:
-    """By benchmark and name. None, for a study that has no such file."""
+    """Read a config folder's list of public logs, by benchmark and name. The list may be absent."""
     file = config / LIST_FILE
     return dict(validate(PublicLogs, [read_layer(file)]).items()) if file.exists() else {}
 
 
 def committed_measures(benchmark: str) -> Path:
-    """What stands in for a benchmark's logs when they cannot be had."""
+    """Return the path of the measures that replace a benchmark's public logs when offline."""
     return Path("config", "public_logs", f"{benchmark}.parquet")

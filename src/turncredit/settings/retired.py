@@ -28,5 +28,5 @@ def without_retired_keys(layer: Layer) -> Layer:
         *parents, key = path.split(".")
         section = layer.under(*parents)
         if section.values.pop(key, None) is not None and refusal:
-            raise blame([section], (key,), refusal)
+            raise blame([section], [key], refusal)
     return layer

@@ -1,4 +1,4 @@
-"""How episodes are sampled."""
+"""The settings of sampling: the section `sampling` of config/, and what the stage is given."""
 
 from pydantic import Field
 
@@ -9,55 +9,71 @@ from turncredit.settings.model import ChatModel
 
 
 class SamplingSettings(Section):
+    """How the policy's episodes are sampled, for training and for evaluation."""
+
     temperature: Positive
+    """The sampling temperature. There is no top-p or top-k."""
     max_turns: Count
+    """The most agent turns in an episode. An episode that this limit ends has failed."""
     max_turn_tokens: Count
+    """The most tokens that the agent may sample in one turn."""
     max_episode_tokens: Count
+    """The most tokens in a whole episode. An episode that this limit ends has failed."""
     batch_episodes: Count
+    """How many episodes the `torch` engine samples side by side."""
 
 
 class PlayedUser(Section):
+    """The simulated user as the sampling stage is given it, with its model's name looked up."""
+
     model: ChatModel
     temperature: float
     max_turn_tokens: int
 
 
 class SampleSettings(Section):
-    """What a sampling stage is told, whatever its tasks are."""
+    """The settings that the stage `sample` is given for one batch, whatever its kind of task."""
 
     sampling: SamplingSettings
     engine: str
     precision: str
-    model: ChatModel | None  # None: the miniature
+    model: ChatModel | None
+    """The pretrained policy, or None for a miniature."""
     seed: int
     shape: BatchShape
     held_out_set: int = 0
-    update: int | None = None  # which later update it is for
-    streams: dict[str, list[str | int]] = Field({})  # other random numbers, by policy
-    # What a vLLM server must make room for.
+    update: int | None = None
+    """The number of the update that the batch is for, where that is not the first."""
+    streams: dict[str, list[str | int]] = Field({})
+    """Further names that seed a policy's random numbers, where it must not share the usual ones."""
     policies: list[str] = Field([])
+    """The names of the policies that a vLLM server must make room for."""
     lora_rank: int = 0
-    vllm_arguments: list[str] = Field([])  # such as --quantization, which changes what is sampled
-    # Whether the agent's server, and a user's, is one that the settings name.
+    """The rank of the adapters that a vLLM server must make room for."""
+    vllm_arguments: list[str] = Field([])
+    """The arguments of `vllm serve`, since some, such as --quantization, change what is sampled."""
     own_servers: list[bool] = Field([], exclude_if=lambda named: not any(named))
+    """For the agent, and then for the user, whether the settings name a running server."""
 
 
 class GeneratedSample(SampleSettings, RequestBatch):
-    """On generated requests."""
+    """The settings for sampling a miniature's episodes on generated requests."""
 
 
 class OwnTasksSample(SampleSettings):
-    """On a benchmark's own tasks."""
+    """The settings for sampling a pretrained model's episodes on a benchmark's own tasks."""
 
     model: ChatModel
     tasks: TaskSettings
     held_out_tasks: int
-    purpose: str  # training, held_out, screen or pilot
+    """How many tasks each held-out set has. A training batch needs this too, to avoid them."""
+    purpose: str
+    """Which tasks the batch takes: `training`, `held_out`, `screen` or `pilot`."""
     user: PlayedUser | None = None
 
 
 class FineTunedSample(OwnTasksSample):
-    """In the short rendering, on which the fine-tuning and its samples must agree."""
+    """The settings for sampling a fine-tuned model, in the short rendering that it was taught."""
 
     result_tokens: int
     set_aside: SetAside

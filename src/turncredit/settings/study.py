@@ -1,7 +1,7 @@
 """Read and check all of config/, so that a wrong setting stops the run before any job."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -9,19 +9,18 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from turncredit.benchmarks.catalogue import BenchmarkName, Wheel, pinned_wheel
 from turncredit.errors import InputError
-from turncredit.section import Count, Index, Name, Section, one_or_more
+from turncredit.section import Count, Index, Name, Section, Text, one_or_more
 from turncredit.settings.arms import Arm, read_arms
 from turncredit.settings.beyond import BASELINES, KINDS, Beyond, SchemeTest, Tested, with_controls
-from turncredit.settings.claims import Claims, Metric, QuantityRow, Row, read_claims
-from turncredit.settings.experiment import Experiment, check_experiment, check_precision
+from turncredit.settings.claims import Claims, Metric, QuantityRow, read_claims
+from turncredit.settings.experiment import Experiment, check_experiment
 from turncredit.settings.layers import (
     Layer,
     blame,
+    command_line_layer,
     read_layer,
-    unknown,
+    require_known,
     validate,
-    with_constants,
-    without_credentials,
 )
 from turncredit.settings.model import ModelSettings
 from turncredit.settings.public_logs import LIST_FILE, PublicLog, Supply, read_public_logs
@@ -30,21 +29,32 @@ from turncredit.settings.synthetic import Sweep, read_synthetic
 from turncredit.user_code import is_user_file
 
 E = TypeVar("E", bound=Experiment)
-Place = tuple[str, str]  # a section of the files, and a name in it
+Entry = tuple[str, str]  # where an experiment is declared: `experiments` or `beyond`, and its name
 
 
 class LogSettings(Section):
-    paths: Annotated[
-        list[Annotated[str, Field(min_length=1)]], BeforeValidator(one_or_more), Field(min_length=1)
-    ]
-    policy: str | None = None  # None: whatever the logs name
-    credit: str | None = None  # whose they are
-    # For a trainer's dump, as the options of `turncredit vd` with these names.
+    """A user's own result files, which add rows to Tables 2 and 6. A path alone stands for `paths`.
+
+    The last five keys are for a trainer's dump. They are the options of `turncredit vd`, and with
+    null, each is recognised from the log.
+    """
+
+    paths: Annotated[list[Text], BeforeValidator(one_or_more), Field(min_length=1)]
+    """The files or folders to read."""
+    policy: str | None = None
+    """The name of the model that played the episodes. With null, the logs' own name for it."""
+    credit: str | None = None
+    """Who made the logs, to be credited in the tables."""
     scores: Literal["cumulative", "per_turn"] | None = None
+    """Whether the turns' scores are running totals (`cumulative`) or increments (`per_turn`)."""
     fields: dict[str, str] | None = None
+    """The log's own key for each field that has an unusual name, such as `{reward: score}`."""
     success_at: float | None = None
+    """The least reward at which an episode counts as a success."""
     scores_per: Literal["turn", "calling_turn", "call"] | None = None
+    """Whether a list of scores has an entry for each `turn`, `calling_turn` or `call`."""
     rows: Literal["episodes", "steps"] | None = None
+    """Whether the log's rows are whole `episodes`, or `steps` of longer ones."""
 
     @model_validator(mode="before")
     @classmethod
@@ -52,260 +62,280 @@ class LogSettings(Section):
         return given if isinstance(given, dict) else {"paths": given}
 
 
-def only_keys_of(section: type[Section], layer: Layer) -> Layer:
-    """The layer's values that belong to this section."""
-    return replace(
-        layer, values={k: v for k, v in layer.values.items() if k in section.model_fields}
-    )
-
-
-@dataclass(frozen=True)
-class Inheritance:
-    sources: Sequence[Layer]  # config.yaml, the scale's file and the command line
-    experiments: Sequence[str]
-    arms: Collection[str]
-    models: Collection[str]
-    device: str
-
-    def resolve(self, kind: type[E], *places: Place) -> E | None:
-        """None if it is skipped, or rests on an optional one that the scale does not name."""
-        ancestry, layers = [*self.ancestry(*places), *places], []
-        general, *specific = (source.under("experiments") for source in self.sources)
-        for name in (name for section, name in ancestry if section == "experiments"):
-            is_named = any(name in source.values for source in specific)
-            if general.under(name).values.get("optional") is True and not is_named:
-                return None
-        # An experiment's own keys win over those of what it extends, and these over the general
-        # ones of both files. The command line is last.
-        for group in (self.sources[:-1], self.sources[-1:]):
-            layers += [only_keys_of(Experiment, source) for source in group]
-            layers += [source.under(*place) for place in ancestry for source in group]
-        if _last_given("skip", layers) is True:
-            return None
-        layers = list(map(without_retired_keys, layers))
-        experiment = validate(kind, layers, home=self.sources[1])
-        check_experiment(experiment, layers, self.arms, self.models)
-        check_precision(experiment, layers, self.device)
-        return experiment.model_copy(update={"seeds": experiment.seeds[: experiment.first_seeds]})
-
-    def ancestry(self, *places: Place) -> list[Place]:
-        """The experiments that these places extend, most distant first."""
-        found = list(places)
-        while True:
-            nearest = places if len(found) == len(places) else found[:1]
-            own = [source.under(*place) for place in nearest for source in self.sources]
-            if (parent := _last_given("extends", own)) is None:
-                return found[: -len(places)]
-            if not isinstance(parent, str) or parent not in self.experiments:
-                raise blame(own, ("extends",), unknown("experiment", str(parent), self.experiments))
-            if ("experiments", parent) in found:
-                circle = " -> ".join(name for _, name in found[::-1])
-                raise blame(own, ("extends",), f"leads in a circle: {circle}")
-            found.insert(0, ("experiments", parent))
-
-
-def _last_given(key: str, layers: Sequence[Layer]) -> object:
-    return [None, *(layer.values[key] for layer in layers if key in layer.values)][-1]
-
-
 class StatisticsSettings(Section):
+    """The resampling behind the tables' bootstrap intervals."""
+
     bootstrap_draws: Annotated[Count, Field(le=1_000_000)]
+    """How many resamples each bootstrap interval rests on."""
     seed: Index
+    """The random seed of the resampling."""
 
 
 class RunSettings(Section):
-    """What holds for every experiment."""
+    """The settings that hold for a whole run, and that no experiment can override."""
 
     format: Annotated[Count, Field(le=1)]
+    """The version of the format of `config/`."""
     scale: Name
+    """The file in `scales/` that is laid over `config.yaml`. It chooses the policies and seeds."""
     device: Literal["cpu", "cuda"]
-    gpus: list[Annotated[str, BeforeValidator(str)]] | None  # None: all that are visible
+    """Where sampling and updates run: `cpu` or `cuda`. A warm start always uses the CPU."""
+    gpus: list[Annotated[str, BeforeValidator(str)]] | None
+    """The ids of the GPUs to use. With null, all that are visible."""
     job_memory_mb: Count
+    """The memory that a job asks of a cluster, if it loads a model."""
     job_cores: Count
+    """The cores that a job asks of a cluster, if it loads a model."""
     job_minutes: Count
+    """The time that a job asks of a cluster, if it loads a model."""
     tau2: Wheel
+    """The release of τ²-bench."""
     bfcl: Wheel
+    """The release of BFCL V3."""
     bfcl_v4: Wheel = pinned_wheel("bfcl_v4")
+    """The release of BFCL V4, which is used only to replay logs."""
     references: list[BenchmarkName] = Field(["retail", "airline", "telecom", "bfcl"])
+    """The benchmarks on whose gold trajectories k, C and V_d are measured."""
     logs: dict[Name, LogSettings] = Field({})
+    """Your own result files to measure, by a name of your choice."""
     public_logs: Supply = Supply()
+    """Where the logs that `public_logs.yaml` lists come from."""
     models: dict[Name, ModelSettings]
+    """The pretrained models, by the names that `model` and `user.model` use."""
     only: Annotated[list[str] | None, BeforeValidator(one_or_more)]
+    """The experiments to run, or null for all. The others' rows say `not run`, and their
+    artifacts stay."""
     statistics: StatisticsSettings
+    """The resampling behind the bootstrap intervals."""
     experiments: dict[Name, Any]
+    """The experiments by name, each with the keys in which it differs from the general ones."""
     synthetic: dict[str, Any] | None = None
+    """The two sweeps of the paper's synthetic environment. With null, they are not run."""
     beyond: dict[str, Any] = Field({})
-
-
-class _AllKeys(RunSettings, Experiment):
-    """The top level of a settings file, which may hold keys of both."""
+    """The experiments that go beyond the paper. Each makes `results/NAME.csv`."""
 
 
 @dataclass(frozen=True)
 class Study:
+    """Everything that config/ and the command line say, checked, for the scale that was chosen."""
+
     run: RunSettings
     experiments: dict[str, Experiment]
+    """The experiments that will run: those not skipped, and named by `only` if that is set."""
     arms: dict[str, Arm]
     claims: Claims
-    margins: dict[str, dict[Metric, float]]  # as typed: its own, or those of what it extends
-    synthetic: dict[str, Sweep]  # by `chain_length/<condition>` or `exposure/<condition>`
+    margins: dict[str, dict[Metric, float]]
+    """Each experiment's margins as typed in claims.yaml, or those of what it extends."""
+    synthetic: dict[str, Sweep]
+    """The synthetic sweeps, by `chain_length/CONDITION` or `exposure/CONDITION`."""
     beyond: dict[str, Beyond]
-    public_logs: dict[str, dict[str, PublicLog]]  # by benchmark
-    # Each experiment and then those that it extends, even where `only` leaves them out.
+    public_logs: dict[str, dict[str, PublicLog]]
+    """The public logs, by benchmark and then by name."""
     ancestry: dict[str, dict[str, Experiment]]
+    """Each experiment, and then those that it extends, even where `only` leaves them out."""
 
     @property
     def has_pilot_margins(self) -> bool:
-        """Whether claims.yaml leaves this scale's margins to the pilot."""
+        """Whether claims.yaml says that this scale's margins are taken from its pilot run."""
         return self.claims.margins.get(self.run.scale, {}) is None
 
     def arms_of(self, experiment: str) -> dict[str, Arm]:
-        """Those of the experiment with this name."""
+        """Return the arms that the experiment with this name trains, by their names."""
         return self.arms_in(self.experiments[experiment])
 
     def arms_in(self, experiment: Experiment) -> dict[str, Arm]:
-        """Those that it names, or else all that are not optional."""
+        """Return the arms that an experiment lists, or for `arms: all`, those not `optional`."""
         usual = (name for name, arm in self.arms.items() if not arm.optional)
         return {name: self.arms[name] for name in experiment.arms or usual}
 
     def tested_in(self, target: str) -> Tested:
-        """The schemes that a trial, a confirmation or the leaderboard is about."""
-        named = self.beyond[target].arms or []
-        own = [
-            name
+        """Return the schemes that `trial`, `confirmation` or `leaderboard` tests, with controls.
+
+        A trial or a confirmation tests the arms that it lists, or by default the user's own: those
+        with a scheme file or a sweep. The leaderboard tests both kinds, and each track's baseline.
+        """
+        listed = {name: self.arms[name] for name in self.beyond[target].arms or []}
+        users = {
+            name: arm
             for name, arm in self.arms.items()
             if (is_user_file(arm.scheme) or arm.sweep) and not arm.controls
-        ]
-        is_ranked = target == "leaderboard"
-        schemes = {
-            name: self.arms[name] for name in ([*named, *own] if is_ranked else named or own)
         }
+        if target == "leaderboard":
+            baselines = {name: Arm("support", name) for name in BASELINES.values()}
+            return with_controls(self.arms, baselines | listed | users, by_track=True)
+        schemes = listed or users
         if target == "trial":
             schemes = {n: a for name, arm in schemes.items() for n, a in arm.variants(name).items()}
-        elif is_ranked:
-            schemes = {name: Arm("support", name) for name in BASELINES.values()} | schemes
-        return with_controls(self.arms, schemes, by_track=is_ranked)
+        return with_controls(self.arms, schemes)
 
     @property
     def main_experiments(self) -> dict[str, Experiment]:
-        """Those that Table 2 and the pilot wait for."""
-        chosen = self.experiments.items()
-        main = {name: each for name, each in chosen if not each.supplementary}
+        """The experiments that Table 2 and the pilot need: those that are not `supplementary`.
+
+        If `only` is set, or all are supplementary, these are all of the experiments that run.
+        """
+        main = {name: e for name, e in self.experiments.items() if not e.supplementary}
         return main if main and not self.run.only else self.experiments
 
     @property
     def fine_tuned(self) -> str | None:
-        """The main experiment whose base policy the tables describe, if any is fine-tuned."""
-        chosen = self.main_experiments.items()
-        return next((n for n, e in chosen if e.fine_tuning and e.evaluate_on != "training"), None)
+        """The name of the first main experiment that evaluates a fine-tuned model, if any does."""
+        main = self.main_experiments.items()
+        return next((n for n, e in main if e.fine_tuning and e.evaluate_on != "training"), None)
 
 
 def load_study(folder: Path, overrides: Mapping[str, Any]) -> Study:
-    """config.yaml, then the scale's file, then `overrides` from the command line."""
-    general, command_line = (
-        read_layer(folder / "config.yaml"),
-        without_credentials(Layer("--config", with_constants(overrides))),
-    )
+    """Read and check a config folder, with `overrides` from Snakemake's `--config`.
+
+    The scale's file is laid over config.yaml, and the overrides over both. A wrong setting is an
+    InputError that names its file and its key.
+    """
     scales = sorted(path.stem for path in (folder / "scales").glob("*.yaml"))
+    layers = _read_layers(folder, overrides, scales)
+    run = validate(RunSettings, [layer.only(RunSettings.model_fields) for layer in layers])
+    if not run.experiments:
+        raise blame(layers, ["experiments"], "names no experiment")
+    arms = read_arms(read_layer(folder / "arms.yaml"))
+
+    resolver = _Resolver(layers, run, arms)
+    declared = {n: resolver.resolve(Experiment, ("experiments", n)) for n in run.experiments}
+    experiments = {name: experiment for name, experiment in declared.items() if experiment}
+    if not experiments:
+        raise blame(layers, ["experiments"], "all are skipped")
+    claims_file = read_layer(folder / "claims.yaml")
+    claims = read_claims(claims_file, run.scale, scales, declared, arms)
+    for name in run.only or ():
+        require_known(layers, ["only"], "experiment", name, experiments)
+    experiments = {name: e for name, e in experiments.items() if not run.only or name in run.only}
+
+    typed = claims.margins.get(run.scale) or {}
+    margins, ancestry = {}, {}
+    for name in experiments:
+        line = [*resolver.ancestors(("experiments", name)), name]
+        margins[name] = {metric: m for n in line for metric, m in typed.get(n, {}).items()}
+        ancestry[name] = {n: ancestor for n in reversed(line) if (ancestor := declared[n])}
+
+    sweeps = read_synthetic([layer.under("synthetic") for layer in layers]) if run.synthetic else {}
+    public_logs, beyond = read_public_logs(folder), resolver.beyond()
+    _settle_sources(claims, claims_file, experiments, public_logs)
+    return Study(run, experiments, arms, claims, margins, sweeps, beyond, public_logs, ancestry)
+
+
+def _read_layers(folder: Path, overrides: Mapping[str, Any], scales: Sequence[str]) -> list[Layer]:
+    """Read config.yaml, any scale that the chosen one extends, that scale, and the overrides."""
+    general, command_line = read_layer(folder / "config.yaml"), command_line_layer(overrides)
     name = overrides.get("scale", general.values.get("scale"))
-    if name not in scales:
-        raise blame([general, command_line], ("scale",), unknown("scale", str(name), scales))
+    require_known([general, command_line], ["scale"], "scale", name, scales)
     scale = read_layer(folder / "scales" / f"{name}.yaml")
     if name == "reference":
         raise InputError(f"{scale.source}: results/reference/ is taken, so rename this scale")
     if "scale" in scale.values:
-        raise blame([scale], ("scale",), "a scale is named by its file; remove this key")
-    layers = [general, *_with_parent(scale, folder, scales), command_line]
+        raise blame([scale], ["scale"], "a scale is named by its file; remove this key")
+    layers = [general, scale.without("extends"), command_line]
+    if (parent := scale.values.get("extends")) is not None:
+        require_known([scale], ["extends"], "scale", parent, scales)
+        layers.insert(1, read_layer(folder / "scales" / f"{parent}.yaml"))
+        if "extends" in layers[1].values:
+            raise blame([scale], ["extends"], f"{parent} extends a scale itself, so name that one")
+
     layers = list(map(without_retired_keys, layers))
+    known = [*Experiment.model_fields, *RunSettings.model_fields]
     for layer in layers:
-        for key in layer.values.keys() - _AllKeys.model_fields.keys():
-            raise blame([layer], (key,), unknown("key", str(key), list(_AllKeys.model_fields)))
-
-    run = validate(RunSettings, [only_keys_of(RunSettings, layer) for layer in layers])
-    if not run.experiments:
-        raise blame(layers, ("experiments",), "names no experiment")
-    arms = read_arms(read_layer(folder / "arms.yaml"))
-    for layer in layers:
-        for key in layer.values.keys() & {"extends", "optional", "skip"}:
-            raise blame([layer], (key,), "belongs under an experiment's name")
-    inheritance = Inheritance(layers, list(run.experiments), arms, run.models, run.device)
-    declared = {n: inheritance.resolve(Experiment, ("experiments", n)) for n in run.experiments}
-    experiments = {key: experiment for key, experiment in declared.items() if experiment}
-    if not experiments:
-        raise blame(layers, ("experiments",), "all are skipped")
-    claims_file = read_layer(folder / "claims.yaml")
-    claims = read_claims(claims_file, run.scale, scales, declared, arms)
-    for key in run.only or ():
-        if key not in experiments:
-            raise blame(layers, ("only",), unknown("experiment", key, list(experiments)))
-    experiments = {key: experiments[key] for key in experiments if not run.only or key in run.only}
-    synthetic = (
-        read_synthetic([layer.under("synthetic") for layer in layers]) if run.synthetic else {}
-    )
-    typed = claims.margins.get(run.scale) or {}
-    lines = {k: [*(n for _, n in inheritance.ancestry(("experiments", k))), k] for k in experiments}
-    margins = {
-        key: {metric: margin for name in line for metric, margin in typed.get(name, {}).items()}
-        for key, line in lines.items()
-    }
-    ancestry = {
-        key: {name: each for name in reversed(line) if (each := declared[name])}
-        for key, line in lines.items()
-    }
-    public, beyond = read_public_logs(folder), _beyond(inheritance, run)
-    claims = _with_sources(claims, claims_file, experiments, public)
-    return Study(run, experiments, arms, claims, margins, synthetic, beyond, public, ancestry)
+        for key in layer.values:
+            require_known([layer], [key], "key", key, known)
+            if key in ("extends", "optional", "skip"):
+                raise blame([layer], [key], "belongs under an experiment's name")
+    return layers
 
 
-def _with_parent(scale: Layer, folder: Path, scales: Sequence[str]) -> list[Layer]:
-    """The scale's file, after that of the scale that it `extends`, if it names one."""
-    own = dict(scale.values)
-    if (name := own.pop("extends", None)) is None:
-        return [scale]
-    if name not in scales:
-        raise blame([scale], ("extends",), unknown("scale", str(name), scales))
-    parent = read_layer(folder / "scales" / f"{name}.yaml")
-    if "extends" in parent.values:
-        raise blame([scale], ("extends",), f"{name} extends a scale itself, so name that one")
-    return [parent, Layer(scale.source, own)]
+@dataclass(frozen=True)
+class _Resolver:
+    """Works out each experiment's settings from the general keys, what it extends, and its own."""
+
+    sources: Sequence[Layer]
+    """config.yaml first, then the scale's files, and the command line last."""
+    run: RunSettings
+    arms: Collection[str]
+
+    def resolve(self, schema: type[E], *entries: Entry) -> E | None:
+        """Return the checked experiment that these entries declare, later over earlier.
+
+        The result is None if the experiment is skipped, or if it or one that it extends is
+        `optional` and neither the scale nor the command line names that one.
+        """
+        lineage = [*(("experiments", name) for name in self.ancestors(*entries)), *entries]
+        general, *specific = (source.under("experiments") for source in self.sources)
+        for name in (name for section, name in lineage if section == "experiments"):
+            is_named = any(name in source.values for source in specific)
+            if general.under(name).values.get("optional") is True and not is_named:
+                return None
+        # An experiment's own keys win over those of what it extends, and these over the general
+        # ones of all the files. The command line is last.
+        layers = []
+        for sources in (self.sources[:-1], self.sources[-1:]):
+            layers += [source.only(Experiment.model_fields) for source in sources]
+            layers += [source.under(*entry) for entry in lineage for source in sources]
+        if _last_given("skip", layers) is True:
+            return None
+        layers = list(map(without_retired_keys, layers))
+        experiment = validate(schema, layers, home=self.sources[1])
+        check_experiment(experiment, layers, self.arms, self.run.models, self.run.device)
+        return experiment.model_copy(update={"seeds": experiment.seeds[: experiment.first_seeds]})
+
+    def ancestors(self, *entries: Entry) -> list[str]:
+        """List the experiments that these entries extend, the most distant first."""
+        visited, names = list(entries), list[str]()
+        while True:
+            layers = [source.under(*entry) for entry in entries for source in self.sources]
+            parent = _last_given("extends", layers)
+            if parent is None:
+                return names
+            require_known(layers, ["extends"], "experiment", parent, self.run.experiments)
+            if ("experiments", parent) in visited:
+                circle = " -> ".join(name for _, name in visited)
+                raise blame(layers, ["extends"], f"leads in a circle: {circle}")
+            entries = (("experiments", parent),)
+            visited += entries
+            names.insert(0, parent)
+
+    def beyond(self) -> dict[str, Beyond]:
+        """Resolve the experiments under `beyond`, leaving out those that are skipped."""
+        targets = {}
+        for name in self.run.beyond:
+            require_known(self.sources, ["beyond", name], "target", name, KINDS)
+            # The leaderboard is the confirming run, with more arms.
+            names = ("confirmation", name) if name == "leaderboard" else (name,)
+            if target := self.resolve(KINDS[name], *(("beyond", n) for n in names)):
+                targets[name] = target
+        # An author must not see the confirming tasks, even in a trial's training batches.
+        if isinstance(trial := targets.get("trial"), SchemeTest):
+            tests = (target for target in targets.values() if isinstance(target, SchemeTest))
+            trial._reserved_set = max(test.held_out_set for test in tests)
+        return targets
 
 
-def _with_sources(
+def _last_given(key: str, layers: Sequence[Layer]) -> Any:
+    """Return the key's value in the last layer that has it, or None."""
+    return next((layer.values[key] for layer in reversed(layers) if key in layer.values), None)
+
+
+def _settle_sources(
     claims: Claims, file: Layer, experiments: Mapping[str, Experiment], logged: Collection[str]
-) -> Claims:
-    """A row that falls to the public logs says so, since its source is registered with it."""
+) -> None:
+    """Set `source: public_logs`, in place, on each row of a quantity that falls to those logs.
 
-    def settled(section: str, row_id: str, row: Row) -> Row:
-        if not isinstance(row, QuantityRow):
-            return row
-        experiment = experiments.get(row.experiment)
-        benchmark = row.benchmark or (experiment.benchmark if experiment else None)
-        if row.source == "public_logs" and benchmark and benchmark not in logged:
-            raise blame([file], (section, row_id, "source"), f"{LIST_FILE} has none of {benchmark}")
-        if row.source or row.uses_rollouts(experiment.evidence if experiment else None):
-            return row
-        return row.model_copy(update={"source": "public_logs"}) if benchmark in logged else row
-
-    sections = {"rows": claims.rows, "further_rows": claims.further_rows}
-    return claims.model_copy(
-        update={
-            section: {row_id: settled(section, row_id, row) for row_id, row in rows.items()}
-            for section, rows in sections.items()
-        }
-    )
-
-
-def _beyond(inheritance: Inheritance, run: RunSettings) -> dict[str, Beyond]:
-    targets = {}
-    for name in run.beyond:
-        if name not in KINDS:
-            raise blame(inheritance.sources, ("beyond", name), unknown("target", name, list(KINDS)))
-        # The leaderboard is the confirming run, with more arms.
-        names = ("confirmation", name) if name == "leaderboard" else (name,)
-        if target := inheritance.resolve(KINDS[name], *(("beyond", each) for each in names)):
-            targets[name] = target
-    # An author must not meet the confirming tasks even in a trial's training batches.
-    if isinstance(trial := targets.get("trial"), SchemeTest):
-        tests = (each for each in targets.values() if isinstance(each, SchemeTest))
-        targets["trial"] = trial.reserving(max(each.held_out_set for each in tests))
-    return targets
+    A row's source is registered with it, so the default is made explicit. `logged` are the
+    benchmarks that have public logs.
+    """
+    for section, rows in (("rows", claims.rows), ("further_rows", claims.further_rows)):
+        for row_id, row in rows.items():
+            if not isinstance(row, QuantityRow):
+                continue
+            experiment = experiments.get(row.experiment)
+            benchmark = row.benchmark or (experiment.benchmark if experiment else None)
+            if row.source == "public_logs" and benchmark and benchmark not in logged:
+                cause = f"{LIST_FILE} has none of {benchmark}"
+                raise blame([file], [section, row_id, "source"], cause)
+            uses_rollouts = row.uses_rollouts(experiment.evidence if experiment else None)
+            if not row.source and not uses_rollouts and benchmark in logged:
+                rows[row_id] = row.model_copy(update={"source": "public_logs"})

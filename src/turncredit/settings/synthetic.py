@@ -1,7 +1,6 @@
-"""The synthetic boundary: two sweeps, each under several named conditions."""
+"""The settings of the paper's synthetic environment: two sweeps, each under named conditions."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -15,57 +14,74 @@ _MOST_SEEDS = 1024
 
 
 class Sweep(Section):
-    """One condition of a sweep, with all that it inherits."""
+    """One condition of a sweep in the synthetic environment.
+
+    In each turn a small network sees a fixed vector and picks an action. A few hidden turns, the
+    causal ones, each have one right action, and only those turns count toward the return.
+    """
 
     seeds: Annotated[Count, Field(le=_MOST_SEEDS)]
+    """How many seeds to run. Each has a task and a policy of its own."""
     turns: Annotated[Count, Field(le=256)]
-    causal: Annotated[list[Count], Field(min_length=1)]  # the exposure sweep has one
-    budget: Count  # the turns that the chain-length sweep's concentrated arm credits
+    """How many turns an episode has."""
+    causal: Annotated[list[Count], Field(min_length=1)]
+    """The numbers of causal turns (C) to try. A condition of the exposure sweep takes just one."""
+    budget: Count
+    """How many turns (k) the concentrated arm of the chain-length sweep credits."""
     features: Count
+    """The length of the vector that a turn shows."""
     actions: Annotated[Count, Field(ge=2)]
+    """How many actions the policy chooses among."""
     width: Count
+    """The width of the policy's hidden layer."""
     structure: Literal["independent", "chain", "graded"]
+    """How causal turns make up the return: each counts equally (`independent`), only if all earlier
+    ones were right (`chain`), or with a random weight (`graded`)."""
     algorithm: Literal["grpo", "baseline", "reinforce"]
-    signal: Literal["counted", "right"]  # what the verifier says of an exposed turn
+    """How returns become advantages: `grpo` normalises them, `baseline` subtracts their mean, and
+    `reinforce` leaves them."""
+    signal: Literal["counted", "right"]
+    """What the verifier says of a turn that it exposes: what the turn added to the return
+    (`counted`), or whether its action was `right`."""
     group: Annotated[Count, Field(ge=2)]
+    """How many episodes each step samples."""
     steps: Count
+    """How many steps each policy is trained for."""
     learning_rate: Positive
+    """The learning rate of each step."""
     gradient_clip: Positive
+    """The norm to which a larger gradient is scaled down."""
 
     @property
     def seed_numbers(self) -> range:
-        """The seeds that it runs on."""
+        """The seeds on which this condition of the sweep runs, counted from 0."""
         return range(self.seeds)
 
 
 class PilotSweep(Sweep):
-    """A condition on seeds that no reported sweep can reach, for tuning."""
+    """A condition of a synthetic sweep that is run for tuning, on seeds that are never reported."""
 
     @property
     def seed_numbers(self) -> range:
-        """The seeds that it runs on."""
+        """The seeds for tuning, which begin after the last that a reported sweep can have."""
         return range(_MOST_SEEDS, _MOST_SEEDS + self.seeds)
 
 
 def read_synthetic(layers: Sequence[Layer]) -> dict[str, Sweep]:
-    """A condition's keys win over its sweep's, and those over the ones at the top."""
+    """Read the section `synthetic` into its conditions, each named `SWEEP/CONDITION`.
+
+    A condition's keys win over its sweep's, and the sweep's over those at the top of the section.
+    """
     sweeps = {}
     for kind in (CHAIN_LENGTH, EXPOSURE):
-        own = [layer.under(kind) for layer in layers]
-        conditions = [layer.under("conditions") for layer in own]
-        inherited = [
-            *(_without(layer, CHAIN_LENGTH, EXPOSURE) for layer in layers),
-            *(_without(layer, "conditions") for layer in own),
-        ]
+        inherited = [layer.without(CHAIN_LENGTH, EXPOSURE) for layer in layers]
+        inherited += [layer.under(kind).without("conditions") for layer in layers]
+        conditions = [layer.under(kind, "conditions") for layer in layers]
         for name in validate(dict[Name, Any], conditions):
             stack = [*inherited, *(layer.under(name) for layer in conditions)]
             sweeps[f"{kind}/{name}"] = sweep = validate(Sweep, stack)
             if max(*sweep.causal, sweep.budget) > sweep.turns:
-                raise blame(stack, ("turns",), f"fewer than `causal` or `budget` of {name}")
+                raise blame(stack, ["turns"], f"fewer than `causal` or `budget` of {name}")
             if kind == EXPOSURE and len(sweep.causal) > 1:
-                raise blame(stack, ("causal",), "this sweep takes one chain length a condition")
+                raise blame(stack, ["causal"], "this sweep takes one chain length a condition")
     return sweeps
-
-
-def _without(layer: Layer, *keys: str) -> Layer:
-    return replace(layer, values={k: v for k, v in layer.values.items() if k not in keys})

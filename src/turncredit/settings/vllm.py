@@ -1,4 +1,4 @@
-"""How vLLM is started or reached. Keys hold the `arguments`, and whether a server is named."""
+"""The settings that say how a vLLM server is started or reached."""
 
 import sys
 from pathlib import Path
@@ -12,10 +12,11 @@ ON_A_SOCKET = "unix:"
 # What policies/vllm_adapters.py adds to an adapter. In bfloat16, a dither of one rounding step
 # would move the policy further than an update does.
 DITHERED_PRECISION, DITHER_RANKS = "float16", 16
+_MADE_BY_MAKE = Path(".venv-vllm", "bin", "python")
 
 
 def served_rank(lora_rank: int, precision: str) -> int:
-    """The rank that a server must make room for."""
+    """Return the LoRA rank that a vLLM server must allow, with the ranks that dithering adds."""
     return lora_rank + (DITHER_RANKS if precision == DITHERED_PRECISION else 0)
 
 
@@ -28,21 +29,38 @@ def _check_url(url: str) -> str:
 Url = Annotated[str, AfterValidator(_check_url)]
 MemoryShare = Annotated[Positive, Field(lt=1)]
 
-_MADE_BY_MAKE = Path(".venv-vllm", "bin", "python")
-
 
 class VllmSettings(Section):
-    python: str | None  # of the environment that has vLLM; None: `make vllm`'s, or ours
+    """How vLLM is started or reached.
+
+    An artifact's key covers only `arguments`, and whether a server is named.
+    """
+
+    python: str | None
+    """The Python interpreter that has vLLM. With null, the one that `make vllm` installed, or else
+    the workflow's own."""
     arguments: list[str]
-    episodes: Count  # side by side. More than the cache holds are prefilled again and again
-    memory: MemoryShare  # of the GPU, for all of a job's engines
-    user_memory: MemoryShare  # the part of that for a user who is another model
-    server: Url | None  # None: the job starts its own
+    """Further arguments for `vllm serve`. They are in the artifacts' keys, so list those of a
+    server of your own too, but never an API key."""
+    episodes: Count
+    """How many episodes are sampled side by side. If the KV cache cannot hold them all, their
+    turns are prefilled again and again."""
+    memory: MemoryShare
+    """The share of the GPU's memory that all of a job's servers may take."""
+    user_memory: MemoryShare
+    """The part of `memory` that goes to the simulated user, if that is another model."""
+    server: Url | None
+    """A running server of your own, as `unix:SOCKET` or a URL. Its API key, if any, is read from
+    `VLLM_API_KEY`. With null, each job starts a server."""
     user_server: Url | None
+    """A running server for the simulated user's model, in the same form as `server`."""
     start_seconds: Count
+    """How long to wait for a server to start."""
     request_seconds: Count
+    """How long to wait for the answer to one request."""
     retries: Index
+    """How many times a failed request is sent again."""
 
     def interpreter(self) -> str:
-        """The Python that has vLLM."""
+        """Return the path of the Python interpreter with which a job starts vLLM."""
         return self.python or str(_MADE_BY_MAKE if _MADE_BY_MAKE.exists() else sys.executable)

@@ -1,4 +1,7 @@
-"""Warm starts: the miniature's on demonstrations, and a pretrained model's on gold calls."""
+"""The settings of a warm start: the supervised training that makes a base policy.
+
+A miniature learns from scripted demonstrations, and a pretrained model from BFCL's gold calls.
+"""
 
 from typing import Annotated, Literal
 
@@ -10,29 +13,49 @@ from turncredit.benchmarks.split import SetAside
 from turncredit.episodes.mistakes import Mechanism
 from turncredit.section import Count, Index, NonNegative, Positive, Section, Share
 
-# The shares of a warm start that are kept.
+# How far into a miniature's training each of its checkpoints is saved.
 CHECKPOINTS = tuple(tenth / 10 for tenth in range(1, 10))
-Mix = dict[Mechanism, Share]  # of first mistakes
+Mix = dict[Mechanism, Share]  # each mechanism's share of the first mistakes
 
 
 class MiniatureSettings(Section):
+    """A tiny transformer, trained from scratch to imitate a script with planted mistakes."""
+
     seed: Index
+    """The random seed of the initial weights and of the demonstrations."""
     requests: Count
+    """How many generated requests the script demonstrates."""
     demonstrations_per_request: Count
+    """How many times the script plays each request."""
     error_rate: Share
+    """How often the script errs: as many demonstrations go wrong as if each call erred with this
+    chance."""
     steps: Count
+    """How many steps of the optimiser the imitation takes."""
     batch_episodes: Count
+    """How many demonstrations each step learns from."""
     learning_rate: Positive
+    """The imitation's peak learning rate."""
     errors_at: Literal["every_call", "writes", "mix"] = "every_call"
-    reads_share: Share | None = None  # of the errors. It moves them, and keeps their total
-    habits: Annotated[NonNegative, Field(le=5)] = 0.0  # how unevenly a mix falls on the calls
+    """Which mistakes are planted: a wrong argument at `every_call` or only at `writes`, or the
+    `mix` of real agents' mistakes that `mistakes` gives."""
+    reads_share: Share | None = None
+    """Moves the planted mistakes, and keeps their total: wrong writes get 1 minus this share, and
+    the other mechanisms the rest."""
+    habits: Annotated[NonNegative, Field(le=5)] = 0.0
+    """With `errors_at: mix`, how unevenly the mistakes fall on an episode's calls, as a coefficient
+    of variation. At 2 some are the likeliest action, so greedy decoding makes them too."""
     layers: Count
+    """How many layers the transformer has."""
     width: Count
+    """The transformer's hidden size."""
     heads: Count
+    """How many attention heads a layer has. `width` / `heads` must be an even whole number."""
     architecture: Literal["llama", "gpt_neox"] = "llama"
+    """The family of the transformer: `llama` or `gpt_neox`."""
 
     def step_at(self, checkpoint: float) -> int:
-        """The step at this share of the schedule."""
+        """Return the number of the training step that lies this share of the way through."""
         return max(1, round(checkpoint * self.steps))
 
     @field_validator("heads")
@@ -47,22 +70,34 @@ class WarmStarts(Section):
     """A population of independently trained miniatures, to which the seeds are dealt in turn."""
 
     count: Count
-    pilot_seed: Index  # the pilot's stands in for `miniature.seed`
+    """How many miniatures there are. Their own seeds count up from `miniature.seed`."""
+    pilot_seed: Index
+    """The seed that replaces `miniature.seed` in the pilot, which so has models of its own."""
 
 
 class FineTuningSettings(Section):
+    """Supervised training of a pretrained model on the gold calls of some of BFCL's scenarios."""
+
     seed: Index
-    pilot_seed: Index  # the pilot has a warm start of its own
-    scenarios: Count  # set aside for it
-    pilot_scenarios: Count  # set aside for the pilot's evaluation
-    result_tokens: Count  # how much of a tool's result the short rendering shows
+    """The random seed of the training."""
+    pilot_seed: Index
+    """The seed that replaces `seed` in the pilot, which so has a model of its own."""
+    scenarios: Count
+    """How many of BFCL's scenarios are set aside to train on."""
+    pilot_scenarios: Count
+    """How many further scenarios are set aside for the pilot's evaluation."""
+    result_tokens: Count
+    """How many tokens of a tool's result the model is shown, in training and afterwards."""
     epochs: Count
+    """How many passes are made over the gold trajectories."""
     batch_episodes: Count
+    """How many trajectories each step learns from."""
     learning_rate: Positive
+    """The peak learning rate."""
 
 
 class ImitationSettings(Section):
-    """What the stage `warm_start` is told."""
+    """The settings that the stage `warm_start` is given, to train one miniature."""
 
     warm_start: MiniatureSettings
     mix: Mix | None
@@ -72,10 +107,14 @@ class ImitationSettings(Section):
 
 
 class CheckpointSettings(Section):
+    """The settings of the stage `checkpoint`, which takes a miniature as it was at one step."""
+
     step: int
 
 
 class Schedule(Section):
+    """The optimiser's settings for fine-tuning a pretrained model."""
+
     seed: int
     epochs: int
     batch_episodes: int
@@ -83,7 +122,7 @@ class Schedule(Section):
 
 
 class TuningSettings(Section):
-    """What the stage `fine_tune` is told."""
+    """The settings that the stage `fine_tune` is given, to train a model on gold calls."""
 
     tasks: TaskSource
     training: Schedule

@@ -22,7 +22,7 @@ _PLAIN = (str, int, float)
 
 
 class _FrozenClock(datetime.datetime):
-    """The travel backend works out ages from today's date. This is the pinned release's."""
+    """A clock stopped on the pinned release's date, since the travel backend computes ages."""
 
     @classmethod
     def today(cls) -> "_FrozenClock":
@@ -30,6 +30,8 @@ class _FrozenClock(datetime.datetime):
 
 
 class Backends:
+    """The objects, such as a file system or a trading bot, whose methods are one task's tools."""
+
     def __init__(self, folder: Path, task: Mapping[str, Any]) -> None:
         self.instances: dict[str, Any] = {}
         self._tools: dict[str, tuple[str, inspect.Signature]] = {}  # each with its backend
@@ -48,7 +50,7 @@ class Backends:
 
     @staticmethod
     def parameters(folder: Path, task: Mapping[str, Any]) -> dict[str, list[str]]:
-        """The names of each tool's parameters, in order."""
+        """Return the names of the parameters of each of a task's tools, in order."""
         return {
             tool: list(signature.parameters)
             for name in task["involved_classes"]
@@ -57,11 +59,11 @@ class Backends:
 
     @cached_property
     def state_hash(self) -> str:
-        """Of every backend's public state."""
+        """A hash of the public attributes of all the backends, which is equal for equal states."""
         return self._hash()
 
     def execute(self, action: Action) -> Call:
-        """A write is a change of state."""
+        """Run a tool call and return its record. The call counts as a write if it changed state."""
         before = self.state_hash
         result, error = self.run(action)
         self.state_hash = self._hash()
@@ -69,7 +71,7 @@ class Backends:
         return Call(action.name, json.dumps(action.arguments), result, error, write)
 
     def run(self, action: Action) -> tuple[str, bool]:
-        """The result, worded as the official executor words it, and whether it is an error."""
+        """Run a tool call. Return its result as BFCL words it, and whether that is an error."""
         try:
             value = self._call(action)
             return _as_text(value), isinstance(value, dict) and "error" in value
@@ -83,11 +85,8 @@ class Backends:
         backend, signature = self._tools[action.name]
         self._states.pop(backend, None)
         # `post_tweet` keeps its default lists, so a shared one would leak between episodes.
-        defaults = {
-            name: parameter.default
-            for name, parameter in signature.parameters.items()
-            if parameter.default is not parameter.empty
-        }
+        parameters = signature.parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
         tool = getattr(self.instances[backend], action.name)
         return tool(**_copied({**defaults, **action.arguments}))
 
@@ -100,7 +99,7 @@ class Backends:
 
 @cache
 def _backend(folder: Path, name: str) -> tuple[Any, dict[str, inspect.Signature], bool]:
-    """Its class, the signatures of its public methods, and whether it has state."""
+    """Return a backend's class, the signatures of its public methods, and whether it has state."""
     official = import_from(folder, f"{EVALUATION}.multi_turn_utils")
     module = import_from(folder, official.CLASS_FILE_PATH_MAPPING[name])
     if name == "TravelAPI":
@@ -112,7 +111,7 @@ def _backend(folder: Path, name: str) -> tuple[Any, dict[str, inspect.Signature]
 
 
 def _copied(value: Any) -> Any:
-    """A deep copy, several times faster on JSON's types."""
+    """Return a deep copy of a value, several times faster than `deepcopy` on JSON's types."""
     if type(value) is dict:
         return {key: _copied(item) for key, item in value.items()}
     if type(value) is list:
@@ -138,7 +137,7 @@ def _refuse_endless_arithmetic(action: Action) -> None:
 
 
 def _public(value: Any, seen: set[int]) -> Any:
-    """What the official checker compares: attributes without an underscore, all the way down."""
+    """Reduce a backend to what BFCL's checker compares: its public attributes, recursively."""
     if isinstance(value, _PLAIN):
         return value
     if isinstance(value, dict):

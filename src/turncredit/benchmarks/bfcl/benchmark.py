@@ -1,4 +1,4 @@
-"""The multi-turn tasks of one release of BFCL, with their answers, as a chat model meets them."""
+"""The multi-turn tasks of one release of BFCL, with their answers, as a chat model sees them."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,8 @@ _LANGUAGE_HINT = " Note that the provided function is in Python 3 syntax."
 
 
 class BfclTasks:
+    """The multi-turn tasks and gold answers in some categories of one unpacked BFCL release."""
+
     def __init__(self, folder: Path, categories: Sequence[str]) -> None:
         self.folder = folder
         prefix = import_from(folder, "bfcl_eval.constants.category_mapping").VERSION_PREFIX
@@ -29,7 +31,7 @@ class BfclTasks:
         }
 
     def gold(self, task_id: str) -> list[list[Action]]:
-        """The reference calls for each question. A turn that cannot be met yet has none."""
+        """Return a task's gold calls for each user turn. A turn that cannot be met yet has none."""
         task = self.tasks[task_id]
         parameters = Backends.parameters(self.folder, task)
         return [
@@ -38,28 +40,28 @@ class BfclTasks:
         ]
 
     def graded_turns(self, task_id: str) -> int:
-        """How many of the task's user turns have gold calls."""
+        """Count the task's user turns that have gold calls, which are the ones that are graded."""
         return sum(map(bool, self.answers[task_id]))
 
 
 def scenario_of(task_id: str) -> str:
-    """The four categories are variants of the same 200 scenarios."""
+    """Return the number of a BFCL task's scenario, which its variants in all categories share."""
     return task_id.rpartition("_")[2]
 
 
 def data_lines(folder: Path, name: str) -> list[Mapping[str, Any]]:
-    """The records of one of BFCL's data files."""
+    """Read the records of one of BFCL's data files, which have a JSON object on each line."""
     lines = (folder / "bfcl_eval" / "data" / name).read_bytes().splitlines()
     return [json.loads(line) for line in lines if line.strip()]
 
 
 def load(folder: Path, source: TaskSource) -> "BfclBenchmark":
-    """BFCL's own tasks, in the source's categories."""
+    """Load BFCL's tasks in the chosen categories, from the benchmark's unpacked wheel."""
     return BfclBenchmark(folder, source.categories)
 
 
 class BfclConversation(BfclEnvironment):
-    """With the words of the fixed user."""
+    """One episode of a BFCL task with a chat model, with its briefing and the user's messages."""
 
     user_briefing = None
 
@@ -71,11 +73,13 @@ class BfclConversation(BfclEnvironment):
         self.briefing, self._messages = briefing, messages
 
     def fixed_message(self) -> UserMessage | None:
-        """The user's next scripted turn, or None after the last."""
+        """Return the user's next scripted message, or None after the last."""
         return next(iter(self._messages[self.answered :]), None)
 
 
 class BfclBenchmark(BfclTasks):
+    """BFCL's multi-turn tasks, with the prompts and tool descriptions that a chat model needs."""
+
     def __init__(self, folder: Path, categories: Sequence[str]) -> None:
         super().__init__(folder, categories)
         self._prompts = import_from(folder, "bfcl_eval.constants.default_prompts")
@@ -86,14 +90,14 @@ class BfclBenchmark(BfclTasks):
         }
 
     def task_facts(self) -> Mapping[str, TaskFacts]:
-        """Each task's scenario, and whether it can be graded."""
+        """Give each task's scenario as its family, and say whether any episode could pass it."""
         return {
             task_id: TaskFacts(scenario_of(task_id), gradable=self._is_whole(task_id))
             for task_id in self.tasks
         }
 
     def environment(self, task_id: str) -> BfclConversation:
-        """A fresh episode of the task."""
+        """Start a fresh episode of a task. A tool that BFCL withholds comes in a later message."""
         task = self.tasks[task_id]
         tools = {t["name"]: t for name in task["involved_classes"] for t in self._tools[name]}
         messages = []
@@ -102,35 +106,31 @@ class BfclBenchmark(BfclTasks):
             text = "\n".join(message["content"] for message in question)
             late = [tools.pop(name) for name in withheld if name in tools]
             messages.append(UserMessage(text) if text and not late else self._offer(text, late))
-        docs = [
-            {**doc, "description": doc["description"] + _LANGUAGE_HINT} for doc in tools.values()
-        ]
+        docs = [{**d, "description": d["description"] + _LANGUAGE_HINT} for d in tools.values()]
         prompt = self._prompts.DEFAULT_SYSTEM_PROMPT.format(functions=docs)
         briefing = Briefing("", list(map(_schema, tools.values())), prompt)
         return BfclConversation(self, task_id, briefing, messages)
 
     def reference(self, task_id: str) -> Sequence[Step]:
-        """The gold calls one a turn, and a reply to each user turn."""
+        """Return a task's gold calls, one a turn, with a reply that closes each user turn."""
         turns = self.gold(task_id)
         return [s for gold in turns for s in (*(Step([a]) for a in gold), Step(speech="Done."))]
 
     def _offer(self, text: str, docs: list[Mapping[str, Any]]) -> UserMessage:
+        """Build the user message that hands the agent tools which were withheld until now."""
         plain = self._prompts.DEFAULT_USER_PROMPT_FOR_ADDITIONAL_FUNCTION_FC
         listing = self._prompts.DEFAULT_USER_PROMPT_FOR_ADDITIONAL_FUNCTION_PROMPTING
         return UserMessage(text or plain, list(map(_schema, docs)), listing.format(functions=docs))
 
     def _is_whole(self, task_id: str) -> bool:
-        """base_154 expects an answer to a question that it never asks, so nothing passes it."""
+        """Whether a task asks a question for each of its answers. Only base_154 does not."""
         return len(self.answers[task_id]) == len(self.tasks[task_id]["question"])
 
 
 def _schema(doc: Mapping[str, Any]) -> Tool:
-    """BFCL names types as Python does, where JSON Schema has other words."""
+    """Convert BFCL's description of a tool, which names types as Python does, to JSON Schema."""
     parameters = json.dumps(doc["parameters"])
     for python, schema in (("dict", "object"), ("float", "number")):
         parameters = parameters.replace(f'"type": "{python}"', f'"type": "{schema}"')
-    return {
-        "name": doc["name"],
-        "description": doc["description"],
-        "parameters": json.loads(parameters),
-    }
+    named = {key: doc[key] for key in ("name", "description")}
+    return named | {"parameters": json.loads(parameters)}

@@ -12,14 +12,14 @@ done <end>
 
 import ast
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from turncredit.benchmarks.bfcl.backends import Backends
 from turncredit.benchmarks.bfcl.environment import BfclEnvironment, GoldRun
-from turncredit.benchmarks.bfcl.requests import SIDES, WRITES, Request, generate_requests
+from turncredit.benchmarks.bfcl.requests import SIDES, WRITES, Request, candidates
 from turncredit.benchmarks.compact import (
     ERROR,
     OK,
@@ -27,10 +27,11 @@ from turncredit.benchmarks.compact import (
     Script,
     Vocabulary,
     Words,
+    World,
     after,
     numbered,
 )
-from turncredit.benchmarks.interface import Action, Environment
+from turncredit.benchmarks.interface import Environment
 from turncredit.episodes.record import Call
 
 # Each tool's parameters, and the kind of word that each takes.
@@ -57,11 +58,13 @@ VOCABULARY = Vocabulary(
 
 
 class BfclRendering(Rendering):
+    """Translates one BFCL episode between the real tools' calls and results and a few words."""
+
     vocabulary = VOCABULARY
     request: Request
 
     def requests(self) -> Iterator[list[str]]:
-        """The words of each user turn."""
+        """Yield the words of each user turn: a verb, and then the values that the user states."""
         for ask in self.request.asks:
             words = (
                 value.lower() if kind in VOCABULARY.choices else self.handles.show(kind, value)
@@ -70,11 +73,11 @@ class BfclRendering(Rendering):
             yield [ask.verb, *words]
 
     def arguments(self, tool: str, values: Sequence[Any]) -> dict[str, Any]:
-        """The values under the tool's own parameter names."""
+        """Build a BFCL tool's arguments from one value for each kind in its signature."""
         return dict(zip(_PARAMETERS[tool], values, strict=True))
 
     def result_words(self, call: Call) -> Iterator[str]:
-        """What the miniature is shown of a result."""
+        """Yield the handles of the values in a successful call's result, or `ok` for a write."""
         show = self.handles.show
         if call.name in WRITES:
             yield OK
@@ -86,45 +89,41 @@ class BfclRendering(Rendering):
             yield ERROR if value == "Stock not found" else show(name.removesuffix("_id"), value)
 
 
-class BfclWorld:
-    vocabulary = VOCABULARY
-    writes: Collection[str] = WRITES
-    rendering, requests = BfclRendering, staticmethod(generate_requests)
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def gold_turns(self, request: Request) -> Sequence[Sequence[Action]]:
-        """The gold calls of each user turn."""
-        return [ask.gold for ask in request.asks]
-
-    def environments(self, request: Request) -> Callable[[], Environment]:
-        """A maker of fresh episodes, which share one run of the gold calls."""
-        gold = self.gold_turns(request)
-        gold_after = cache(lambda turn: GoldRun(self._folder, request.task, gold).after(turn))
-        return partial(BfclEnvironment, self._folder, request.task, gold, len(gold), gold_after)
-
-    def tools(self, request: Request) -> Callable[[Action], Call]:
-        """Fresh backends, with no grading."""
-        return Backends(self._folder, request.task).execute
-
-    def serve(self, asked: Words) -> Script:
-        """The faultless agent: it yields each call, and is sent its result."""
-        verb, subject, *details = asked
-        if verb == "close":
-            _, tickets = yield ["get_user_tickets", "open"]
-            if subject in tickets:
-                yield ["close_ticket", after(subject, tickets)]
-            return
-        _, found = yield ["get_user_id" if verb == "send" else "get_symbol_by_name", subject]
-        if found == [ERROR]:
-            return
-        if verb in ("send", "watch"):
-            yield ["send_message" if verb == "send" else "add_to_watchlist", *found, *details]
-            return
-        _, price = yield ["get_stock_info", *found]
-        if verb == "trade" and price != [ERROR]:
-            yield ["place_order", details[0], *found, *price, details[1]]
+def serve(asked: Words) -> Script:
+    """Play a faultless agent for one user turn, which yields each call and is sent its result."""
+    verb, subject, *details = asked
+    if verb == "close":
+        _, tickets = yield ["get_user_tickets", "open"]
+        if subject in tickets:
+            yield ["close_ticket", after(subject, tickets)]
+        return
+    _, found = yield ["get_user_id" if verb == "send" else "get_symbol_by_name", subject]
+    if found == [ERROR]:
+        return
+    if verb in ("send", "watch"):
+        yield ["send_message" if verb == "send" else "add_to_watchlist", *found, *details]
+        return
+    _, price = yield ["get_stock_info", *found]
+    if verb == "trade" and price != [ERROR]:
+        yield ["place_order", details[0], *found, *price, details[1]]
 
 
-load = BfclWorld
+def _environments(folder: Path, request: Request) -> Callable[[], Environment]:
+    """Return a function that starts episodes of the request, which share its gold states."""
+    gold = [ask.gold for ask in request.asks]
+    gold_after = cache(lambda turn: GoldRun(folder, request.task, gold).after(turn))
+    return partial(BfclEnvironment, folder, request.task, gold, len(gold), gold_after)
+
+
+def load(folder: Path) -> World:
+    """Load what generated BFCL requests need, from the benchmark's unpacked wheel."""
+    return World(
+        vocabulary=VOCABULARY,
+        writes=WRITES,
+        candidates=candidates,
+        gold_turns=lambda request: [ask.gold for ask in request.asks],
+        environments=partial(_environments, folder),
+        tools=lambda request: Backends(folder, request.task).execute,
+        rendering=BfclRendering,
+        serve=serve,
+    )

@@ -14,7 +14,7 @@ GoldTurn = tuple[Mapping[str, Any], list[str]]  # the backends after a user turn
 
 
 class GoldRun:
-    """The reference calls, on backends of their own. It only moves forward."""
+    """Runs a task's gold calls on backends of their own, for an episode to be compared with."""
 
     def __init__(
         self, folder: Path, task: Mapping[str, Any], gold: Sequence[Sequence[Action]]
@@ -23,14 +23,14 @@ class GoldRun:
         self._results: list[list[str]] = []
 
     def after(self, user_turn: int) -> GoldTurn:
-        """The gold state and results once this user turn is over."""
+        """Return the backends after a user turn's gold calls, and their results. Ask in order."""
         for actions in self._gold[len(self._results) : user_turn + 1]:
             self._results.append([self._backends.run(action)[0] for action in actions])
         return self._backends.instances, self._results[user_turn]
 
 
 class BfclEnvironment:
-    """S is the share of graded user turns that have passed.
+    """One episode of BFCL, whose reward S is the share of graded user turns that have passed.
 
     A passed turn's share is split evenly over the agent turns in it that changed state, or goes to
     its last call if none did.
@@ -44,7 +44,7 @@ class BfclEnvironment:
         graded_turns: int,
         gold_after: Callable[[int], GoldTurn] | None = None,
     ) -> None:
-        """`gold` has each user turn's reference calls. A turn without any is not graded.
+        """Start an episode. `gold` has each user turn's gold calls; one without any is not graded.
 
         A task's episodes can share a `gold_after`, in place of a `GoldRun` each.
         """
@@ -61,30 +61,30 @@ class BfclEnvironment:
         self._steps = 0
 
     def execute(self, action: Action) -> Call:
-        """Run the call on the task's backends."""
+        """Run a tool call on the task's backends, and keep its result for the official check."""
         call = self._backends.execute(action)
         self._results.append(call.result)
         self._calls.setdefault(len(self._gains), []).append(call)
         return call
 
     def hear(self, speech: str, hands_over: bool) -> None:
-        """A message without calls ends the user turn, which is then checked."""
+        """Count an agent message. One without calls ends the user turn, which is then checked."""
         self._steps += 1
         if hands_over:
             self._close_user_turn()
 
     def end_turn(self) -> str:
-        """Close an agent turn, and return the state's hash."""
+        """Close an agent turn, and return the hash of the backends' state."""
         self._gains.append(0.0)
         return self._backends.state_hash
 
     @property
     def exhausted(self) -> bool:
-        """Whether the user turn has had BFCL's limit of steps."""
+        """Whether the agent has passed BFCL's limit on messages within one user turn."""
         return self._steps > self._max_steps
 
     def grade(self, finished: bool) -> Grade:
-        """Support is the share of graded user turns that passed."""
+        """Score the episode. Support is the share of the graded user turns that passed."""
         support = self._passed / self._graded
         all_passed = self._passed == self._graded
         success = finished and all_passed and self.answered == len(self._gold)

@@ -4,14 +4,13 @@ A user names a company, a contact or a ticket's title, and never its symbol or i
 needs a read before it.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from random import Random
 from typing import Any
 
 from turncredit.benchmarks.compact import RequestSettings
 from turncredit.benchmarks.interface import Action
-from turncredit.errors import InputError
 from turncredit.seeding import seed_from
 
 WRITES = ("place_order", "add_to_watchlist", "send_message", "close_ticket")
@@ -37,7 +36,7 @@ _ATTEMPTS = 2000
 
 @dataclass(frozen=True)
 class Ask:
-    """One user turn."""
+    """One user turn of a generated request: what the user wants, and the calls that do it."""
 
     verb: str
     said: Mapping[str, Any]  # by kind, such as `company` and `amount`
@@ -46,6 +45,8 @@ class Ask:
 
 @dataclass(frozen=True)
 class Request:
+    """A generated task of several user turns, all about one customer's account."""
+
     id: str
     account: int
     task: Mapping[str, Any]  # in the shape of BFCL's own
@@ -53,38 +54,19 @@ class Request:
 
     @property
     def gold_actions(self) -> tuple[Action, ...]:
-        """Those of all the user turns, in order."""
+        """The gold calls of all of the request's user turns, in order."""
         return tuple(action for ask in self.asks for action in ask.gold)
 
-
-def generate_requests(
-    settings: RequestSettings,
-    customers: tuple[int, int],
-    count: int,
-    stream: str,
-    distinct: bool = True,
-    suits: Callable[[Request], bool] = bool,
-) -> list[Request]:
-    """The first `count` requests of a named stream. A customer's number fixes their account."""
-    requests, taken = [], set[str]()
-    for index in range(count):
-        for request in _candidates(settings, customers, f"{stream}-{index}"):
-            if (content := repr((request.account, request.asks))) not in taken and suits(request):
-                break
-        else:
-            raise InputError(
-                f"customers {list(customers)} yield only {index} of {count} requests with "
-                f"{settings.min_calls} to {settings.max_calls} calls on BFCL: widen `customers` or "
-                "`requests` in the scale's file"
-            )
-        requests.append(request)
-        taken.update([content] * distinct)
-    return requests
+    @property
+    def content(self) -> object:
+        """Who asks for what. Two requests with equal contents count as repeats."""
+        return self.account, self.asks
 
 
-def _candidates(
+def candidates(
     settings: RequestSettings, customers: tuple[int, int], task_id: str
 ) -> Iterator[Request]:
+    """Yield random requests for a range of customers. A customer's number fixes their account."""
     rng = Random(seed_from("request", settings.seed, task_id))
     for _ in range(_ATTEMPTS):
         account = rng.randrange(*customers)
@@ -101,6 +83,7 @@ def _candidates(
 
 
 def _account(rng: Random) -> dict[str, Any]:
+    """Draw one customer's stocks, contacts and tickets, as the initial state of the backends."""
     prices = rng.sample(range(2000, 90000), _OWNED)
     symbols = rng.sample(sorted(_SYMBOLS.values()), _OWNED)
     contacts = zip(rng.sample(_CONTACTS, _OWNED), rng.sample(range(100, 999), _OWNED), strict=True)
@@ -129,30 +112,25 @@ def _account(rng: Random) -> dict[str, Any]:
 
 
 def _ask(verb: str, state: Mapping[str, Any], pick: int, rng: Random) -> Ask:
+    """Draw a user turn about the stock, contact or ticket at position `pick` in the account."""
     if verb == "send":
         contact, user_id = list(state["MessageAPI"]["user_map"].items())[pick]
         text = f"Call me at {rng.randint(1, 12)}:{pick}0."
         send = Action("send_message", {"receiver_id": user_id, "message": text})
-        return Ask(
-            verb,
-            {"contact": contact, "text": text},
-            (Action("get_user_id", {"user": contact}), send),
-        )
+        gold = Action("get_user_id", {"user": contact}), send
+        return Ask(verb, {"contact": contact, "text": text}, gold)
     if verb == "close":
         ticket = state["TicketAPI"]["ticket_queue"][pick]
-        gold = (
-            Action("get_user_tickets", {"status": "Open"}),
-            Action("close_ticket", {"ticket_id": ticket["id"]}),
-        )
+        close = Action("close_ticket", {"ticket_id": ticket["id"]})
+        gold = Action("get_user_tickets", {"status": "Open"}), close
         return Ask(verb, {"title": ticket["title"]}, gold)
 
     symbol, stock = list(state["TradingBot"]["stocks"].items())[pick]
     company = next(name for name in _SYMBOLS if _SYMBOLS[name] == symbol)
     look_up = Action("get_symbol_by_name", {"name": company})
     if verb == "watch":
-        return Ask(
-            verb, {"company": company}, (look_up, Action("add_to_watchlist", {"stock": symbol}))
-        )
+        gold = look_up, Action("add_to_watchlist", {"stock": symbol})
+        return Ask(verb, {"company": company}, gold)
     reads = look_up, Action("get_stock_info", {"symbol": symbol})
     if verb == "quote":
         return Ask(verb, {"company": company}, reads)

@@ -19,7 +19,7 @@ SPECS = (
         wheels={"bfcl": _V3, "bfcl_v4": _V4},
         generated="generated_bfcl",
         world=f"{__package__}.compact",
-        verifier=None,  # its state and response checks are ours, and its executor would `eval`
+        # No `verifier`: our environment runs the official checks, and the executor would `eval`.
         declares_writes=False,
         k_counts_writes=True,
         metric="success",

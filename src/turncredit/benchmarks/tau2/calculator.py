@@ -21,12 +21,12 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 
 
 def calculate(expression: str) -> str:
-    """What the official tool returns, without `eval`."""
+    """Work out an arithmetic expression and word it as τ²-bench's tool does, without `eval`."""
     return str(round(float(arithmetic(expression)), 2))
 
 
 def arithmetic(expression: str) -> Any:
-    """The value of an expression of numbers and operators, within the limits above."""
+    """Return the value of an expression of numbers and operators, refusing one that is too big."""
     if not set(expression) <= set("0123456789+-*/(). "):
         raise ValueError("Invalid characters in expression")
     if len(expression) > MAX_CHARACTERS:

@@ -10,7 +10,7 @@ done <end>
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,20 +22,14 @@ from turncredit.benchmarks.compact import (
     Script,
     Vocabulary,
     Words,
+    World,
     after,
     numbered,
 )
-from turncredit.benchmarks.interface import Action, Environment
 from turncredit.benchmarks.tau2 import requests
 from turncredit.benchmarks.tau2.domain import Domain, State
 from turncredit.benchmarks.tau2.environment import Goal, Tau2Environment
-from turncredit.benchmarks.tau2.requests import (
-    OFFERED_VARIANTS,
-    WRITES,
-    Request,
-    Wish,
-    generate_requests,
-)
+from turncredit.benchmarks.tau2.requests import OFFERED_VARIANTS, Request, Wish
 from turncredit.episodes.record import Call
 
 SIGNATURES = {
@@ -77,11 +71,13 @@ _PARAMETERS = {
 
 
 class RetailRendering(Rendering):
+    """Translates one retail episode between the real tools' calls and results and a few words."""
+
     vocabulary = VOCABULARY
     request: Request
 
     def requests(self) -> Iterator[list[str]]:
-        """This customer speaks once."""
+        """Yield the customer's only turn: who they are, and then each change that they want."""
         lookup = self.request.gold_actions[0]
         (kind,) = SIGNATURES[lookup.name]
         identity = self.handles.show(kind, lookup.arguments)
@@ -100,7 +96,7 @@ class RetailRendering(Rendering):
             yield wish.payment_source
 
     def arguments(self, tool: str, values: Sequence[Any]) -> dict[str, Any]:
-        """The values under the tool's own parameter names."""
+        """Build a retail tool's arguments from one value for each kind in its signature."""
         arguments: dict[str, Any] = {}
         for kind, value in zip(SIGNATURES[tool], values, strict=True):
             if kind in _FIELDS:
@@ -114,7 +110,7 @@ class RetailRendering(Rendering):
         return arguments
 
     def result_words(self, call: Call) -> Iterator[str]:
-        """What the miniature is shown of a result."""
+        """Yield the handles of the ids in a successful call's result, or `ok` for a write."""
         show = self.handles.show
         if call.write:
             yield OK
@@ -135,7 +131,7 @@ class RetailRendering(Rendering):
 
 
 def serve(request: Words) -> Script:
-    """The faultless agent: it yields each call, and is sent its result."""
+    """Play a faultless retail agent, which yields each call and is sent its result."""
     identity, *said = request
     wishes = _split_wishes(said)
     by_email = identity in VOCABULARY.handles["email"]
@@ -155,6 +151,7 @@ def serve(request: Words) -> Script:
 
 
 def _grant(wish: Words, order: str, item: str) -> Script:
+    """Make the write that one wish asks for, reading the product first if a variant is wanted."""
     tool, product, *details = wish
     items = [item] if "item" in SIGNATURES[tool] else []
     if SIGNATURES[tool].count("item") == 2:
@@ -166,31 +163,21 @@ def _grant(wish: Words, order: str, item: str) -> Script:
 
 
 def _split_wishes(words: Words) -> dict[str, Words]:
-    """Each wish's words, under the product that it names."""
+    """Split the customer's words into wishes, each keyed by the product that it names."""
     starts = [index for index, word in enumerate(words) if word in SIGNATURES]
     return {words[a + 1]: words[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)}
 
 
-class RetailWorld:
-    vocabulary = VOCABULARY
-    writes: Collection[str] = WRITES
-    rendering, serve = RetailRendering, staticmethod(serve)
-
-    def __init__(self, folder: Path) -> None:
-        self._domain = Domain(folder, "retail")
-        self.requests = partial(generate_requests, self._domain)
-
-    def gold_turns(self, request: Request) -> Sequence[Sequence[Action]]:
-        """This customer speaks once."""
-        return [request.gold_actions]
-
-    def environments(self, request: Request) -> Callable[[], Environment]:
-        """A maker of fresh episodes, which share the request's goal."""
-        return partial(Tau2Environment, Goal(self._domain, request))
-
-    def tools(self, request: Request) -> Callable[[Action], Call]:
-        """A fresh database, with no grading."""
-        return partial(self._domain.execute, State(self._domain.initial))
-
-
-load = RetailWorld
+def load(folder: Path) -> World:
+    """Load what generated retail requests need, from τ²-bench's unpacked wheel."""
+    domain = Domain(folder, "retail")
+    return World(
+        vocabulary=VOCABULARY,
+        writes=requests.WRITES,
+        candidates=partial(requests.candidates, domain),
+        gold_turns=lambda request: [request.gold_actions],
+        environments=lambda request: partial(Tau2Environment, Goal(domain, request)),
+        tools=lambda request: partial(domain.execute, State(domain.initial)),
+        rendering=RetailRendering,
+        serve=serve,
+    )

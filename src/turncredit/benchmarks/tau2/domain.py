@@ -4,7 +4,8 @@ Episodes share the initial rows, and copy only those that they write.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -28,42 +29,28 @@ def _canonical(row: BaseModel) -> str:
 
 
 class InitialState:
-    """The benchmark's database, which no episode changes."""
+    """A domain's database as every episode finds it. All episodes share it, and none changes it."""
 
     def __init__(self, database: BaseModel) -> None:
         self.tables: dict[str, dict[str, BaseModel]] = dict(database)
         self.row_json = cache(self._row_json)
-        self._dump = cache(lambda table, key: self.tables[table][key].model_dump_json())
 
     def _row_json(self, table: str, key: str) -> str | None:
-        """None for a row that an episode has added."""
+        """Return a row's initial JSON, or None for a row that an episode has added."""
         return _canonical(self.tables[table][key]) if key in self.tables[table] else None
 
-    def copy_row(self, table: str, key: str) -> BaseModel:
-        """A row that can be changed without touching the original."""
-        # Several times faster than a deep copy.
-        return self.tables[table][key].model_validate_json(self._dump(table, key))
 
+class _CopyOnAccess(ChainMap[str, BaseModel]):
+    """An episode's copied rows over an initial table. A row is copied when it is first fetched.
 
-class _CopyOnAccess(Mapping[str, BaseModel]):
-    """A table for write tools, which mutate in place whatever row they are handed."""
-
-    def __init__(self, initial: InitialState, table: str, copies: dict[str, BaseModel]) -> None:
-        self._initial, self._table, self._copies = initial, table, copies
+    Write tools need this, since they mutate in place whatever row they are handed.
+    """
 
     def __getitem__(self, key: str) -> BaseModel:
-        if key not in self._copies:
-            self._copies[key] = self._initial.copy_row(self._table, key)
-        return self._copies[key]
-
-    def __setitem__(self, key: str, row: BaseModel) -> None:
-        self._copies[key] = row
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._initial.tables[self._table] | self._copies)
-
-    def __len__(self) -> int:
-        return len(self._initial.tables[self._table] | self._copies)
+        copies, initial = self.maps
+        if key not in copies:  # through JSON, which is several times faster than a deep copy
+            copies[key] = initial[key].model_validate_json(initial[key].model_dump_json())
+        return copies[key]
 
 
 class State:
@@ -75,24 +62,23 @@ class State:
 
     @property
     def untouched(self) -> bool:
-        """Whether no row has been copied for writing."""
+        """Whether the episode's database is surely the initial one, since no row was copied."""
         return not any(self._copies.values())
 
     def for_reading(self) -> Any:
-        """The database as a reading tool sees it, with no copy made."""
+        """Return the episode's database for a tool that only reads. No row is copied."""
         tables = self._initial.tables
         return SimpleNamespace(
             **{t: tables[t] | rows if rows else tables[t] for t, rows in self._copies.items()}
         )
 
     def for_writing(self) -> Any:
-        """The database as a writing tool sees it: each row is copied on first use."""
-        return SimpleNamespace(
-            **{t: _CopyOnAccess(self._initial, t, rows) for t, rows in self._copies.items()}
-        )
+        """Return the episode's database for a tool that writes. A row is copied on first use."""
+        tables = self._initial.tables
+        return SimpleNamespace(**{t: _CopyOnAccess(self._copies[t], tables[t]) for t in tables})
 
     def changed_rows(self) -> dict[RowId, str]:
-        """The JSON of each row that differs from its initial value, in a fixed order."""
+        """Return the JSON of each row that differs from its initial value, in a fixed order."""
         return {
             (table, key): text
             for table, rows in self._copies.items()
@@ -103,36 +89,30 @@ class State:
 
 @dataclass(frozen=True)
 class Task:
+    """A task's id and its gold calls, whose effect on the database is what an agent must match."""
+
     id: str
     gold_actions: tuple[Action, ...]
 
 
 def task_from(official: Any) -> Task:
-    """A task of τ²-bench's, as its id and gold actions."""
+    """Take the id and the gold calls from one of τ²-bench's own task objects."""
     actions = official.evaluation_criteria.actions or []
-    return Task(
-        official.id, tuple(Action(a.name, a.arguments, a.requestor == "user") for a in actions)
-    )
+    gold = tuple(Action(a.name, a.arguments, a.requestor == "user") for a in actions)
+    return Task(official.id, gold)
 
 
 class Domain:
-    """Retail or airline, whose databases are tables of rows."""
+    """τ²-bench's retail or airline domain, whose own tools it runs on any episode's `State`."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self.module = import_tau2(folder, f"domains.{name}.environment")
         self.official = official = self.module.get_environment()
-        self.initial = InitialState(official.tools.db)
-        self._toolkit = type(official.tools)
-        self._to_text = official.to_json_str
-        self._is_write = {
-            tool: official.tools.tool_type(tool) == "write" for tool in official.tools.tools
-        }
+        tools = official.tools
+        self.initial, self._toolkit = InitialState(tools.db), type(tools)
+        self._is_write = {name: tools.tool_type(name) == "write" for name in tools.tools}
         # Most calls are reads before any write, which a task's episodes have in common.
         self._read_initial = lru_cache(_READS_KEPT)(partial(self._run, State(self.initial)))
-
-    def tasks(self) -> list[Task]:
-        """The benchmark's own tasks, each with its reference trajectory."""
-        return [task_from(task) for task in self.module.get_tasks()]
 
     def execute(self, state: State, action: Action) -> Call:
         """Run a tool on `state`, and word its result or its failure as the benchmark does."""
@@ -152,10 +132,10 @@ class Domain:
             result, error = tool(**json.loads(arguments)), False
         except Exception as failure:
             result, error = f"Error: {failure}", True
-        return Call(name, arguments, self._to_text(result), error, write)
+        return Call(name, arguments, self.official.to_json_str(result), error, write)
 
     def state_after(self, actions: Iterable[Action]) -> State:
-        """A fresh state, after these actions."""
+        """Run these calls on a fresh copy of the database, and return the state that they leave."""
         state = State(self.initial)
         for action in actions:
             self.execute(state, action)

@@ -1,4 +1,7 @@
-"""One episode in retail or airline, and its support: the share of gold's changes it made."""
+"""Grade an episode of retail or airline by the database that it leaves.
+
+The partial-credit score (support) is the share of the gold calls' changes that the episode made.
+"""
 
 import hashlib
 import json
@@ -20,7 +23,7 @@ _STATES_KEPT = 8  # a task's episodes reach the same few
 
 
 def flatten(value: Any, path: LeafPath = ()) -> dict[LeafPath, Any]:
-    """Map each path to its leaf. Lists are indexed by position, and null is a leaf."""
+    """Map each path in nested dicts and lists to the value at its end. Null counts as a value."""
     if not isinstance(value, dict | list):
         return {path: value}
     leaves: dict[LeafPath, Any] = {}
@@ -34,25 +37,25 @@ def flatten(value: Any, path: LeafPath = ()) -> dict[LeafPath, Any]:
 
 @dataclass(frozen=True)
 class GoldChanges:
-    """The leaves that gold alters, and those that it creates, with gold's values."""
+    """The database values that a task's gold calls alter, and those that they create, by path."""
 
     altered: Leaves
     created: Leaves
 
     @classmethod
     def between(cls, initial: Leaves, gold: Leaves) -> "GoldChanges":
-        """From the flattened states before and after the gold actions."""
+        """Find the changes between the flattened databases before and after the gold calls."""
         return cls(
             altered={p: v for p, v in gold.items() if p in initial and initial[p] != v},
             created={p: v for p, v in gold.items() if p not in initial},
         )
 
     def support(self, state: Leaves) -> float | None:
-        """The evaluation score, or None if gold alters no leaf."""
+        """Return the share of gold's altered values that `state` has. None if gold alters none."""
         return _share_matching(self.altered, state)
 
     def training_support(self, state: Leaves) -> float | None:
-        """The dense reward S, which also counts created leaves. None if gold changes nothing."""
+        """Return the reward S: the share of altered and created values that `state` has, if any."""
         return _share_matching({**self.altered, **self.created}, state)
 
 
@@ -71,16 +74,11 @@ class _Score(NamedTuple):
 
 
 def _leaves(rows: Mapping[RowId, str | None]) -> Leaves:
-    return {
-        path: leaf
-        for row_id, text in rows.items()
-        if text is not None
-        for path, leaf in flatten(json.loads(text), row_id).items()
-    }
+    return flatten({row: json.loads(text) for row, text in rows.items() if text is not None})
 
 
 class Goal:
-    """What a task's gold actions do to the database. Its episodes share one."""
+    """What a task's gold calls do to the database. All of the task's episodes share one Goal."""
 
     def __init__(self, domain: Domain, task: Task) -> None:
         self.domain = domain
@@ -103,10 +101,8 @@ class Goal:
         )
 
     def _ids_involved(self, task: Task) -> Iterator[str]:
-        """The rows that gold changes, their owners, and the products of the items that it names."""
-        named = [
-            item for action in task.gold_actions for item in action.arguments.get("item_ids", ())
-        ]
+        """Yield the ids of the rows that gold changes, their owners, and the named products."""
+        named = [item for call in task.gold_actions for item in call.arguments.get("item_ids", ())]
         for (table, key), text in self.rows.items():
             row = json.loads(self.domain.initial.row_json(table, key) or text)
             yield from (key, row.get("user_id", key))
@@ -114,18 +110,18 @@ class Goal:
 
 
 class Tau2Environment:
-    """Graded on the database alone."""
+    """One episode of retail or airline, which is graded on its database alone."""
 
     exhausted = False
 
     def __init__(self, goal: Goal) -> None:
-        self._goal = goal
+        self._goal, self.gradable = goal, goal.gradable
         self._state = State(goal.domain.initial)
         self._progress: list[float] = []
         self._score = goal.score(())
 
     def execute(self, action: Action) -> Call:
-        """Run the call, and score the state again if it wrote."""
+        """Run a tool call, and score the database again if the tool is one that writes."""
         call = self._goal.domain.execute(self._state, action)
         # Even a write that fails may have changed a row first.
         if call.write:
@@ -133,15 +129,15 @@ class Tau2Environment:
         return call
 
     def hear(self, speech: str, hands_over: bool) -> None:
-        """Words change no row."""
+        """Ignore the agent's words, since only the database is graded."""
 
     def end_turn(self) -> str:
-        """Note the progress, and return the state's hash."""
+        """Record the reward S after an agent turn, and return the database's hash."""
         self._progress.append(self._score.training_support or 0.0)
         return self._score.state_hash
 
     def grade(self, finished: bool) -> Grade:
-        """Success needs the gold state, and an episode that ended by itself."""
+        """Score the episode. Success needs gold's database, and an episode that no limit ended."""
         state_match, support, training_support, _ = self._score
         success = finished and state_match
         return Grade(

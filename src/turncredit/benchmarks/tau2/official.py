@@ -1,4 +1,4 @@
-"""τ²-bench's own evaluators, with none of our copy-on-write state."""
+"""Grade episodes with τ²-bench's own evaluators, which use none of our copy-on-write state."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +16,8 @@ from turncredit.episodes.record import Call, Episode, Stop
 
 
 class MessageChecks:
+    """τ²-bench's own checks that an episode said the required things and made the needed calls."""
+
     def __init__(self, folder: Path) -> None:
         self._message = import_tau2(folder, "data_model.message").AssistantMessage
         said = import_tau2(folder, "evaluator.evaluator_communicate").CommunicateEvaluator
@@ -23,7 +25,7 @@ class MessageChecks:
         self._evaluators = {"COMMUNICATE": said, "ACTION": done}
 
     def passed(self, task: Any, trajectory: Sequence[Any]) -> bool:
-        """Those of the official checks that the task's reward rests on."""
+        """Whether the messages pass each check of speech or calls that the task's reward uses."""
         basis = {kind.value for kind in task.evaluation_criteria.reward_basis}
         return all(
             evaluator.calculate_reward(task, trajectory).reward
@@ -32,13 +34,18 @@ class MessageChecks:
         )
 
     def trajectory(self, speeches: Iterable[str], actions: Iterable[Action]) -> list[Any]:
-        """The checks ignore order, and treat the user's calls and the agent's alike."""
+        """Turn an episode's speech and calls into τ²-bench's messages, for `passed` to check.
+
+        The checks ignore order, and treat the user's calls and the agent's alike.
+        """
         calls = [{"name": action.name, "arguments": dict(action.arguments)} for action in actions]
         spoken = (self._message(role="assistant", content=speech) for speech in speeches)
         return [*spoken, self._message(role="assistant", tool_calls=calls or None)]
 
 
 class OfficialVerifier:
+    """Grades stored episodes of one τ²-bench domain again, with the benchmark's own evaluators."""
+
     def __init__(self, folder: Path, domain: str) -> None:
         self._domain = import_tau2(folder, f"domains.{domain}.environment")
         self._messages = import_tau2(folder, "data_model.message")
@@ -50,7 +57,7 @@ class OfficialVerifier:
         self.tasks = {task.id: task for task in self._domain.get_tasks()}
 
     def task_for(self, request: Task) -> Any:
-        """A generated request as a task of τ²-bench's own."""
+        """Convert a generated request to a τ²-bench task, so that its evaluators can grade it."""
         actions = [
             {"action_id": str(index), "name": action.name, "arguments": dict(action.arguments)}
             for index, action in enumerate(request.gold_actions)
@@ -62,7 +69,10 @@ class OfficialVerifier:
         )
 
     def grade(self, task: Any, episode: Episode, state_only: bool) -> Scores:
-        """Support is computed from the evaluator's own databases, or from its assertions."""
+        """Replay an episode in the official evaluator. A changed tool result is a ReplayError.
+
+        Support is computed from the evaluator's own databases, or in telecom from its assertions.
+        """
         databases, trajectory = [], list(self._trajectory(episode))
 
         def environment(solo_mode: bool = False) -> Any:
@@ -117,7 +127,7 @@ _verifier = cache(OfficialVerifier)
 
 
 def grader(folder: Path, source: TaskSource, requests: Sequence[Task]) -> Grader:
-    """For episodes of these generated requests, or if there are none, of the domain's own tasks."""
+    """Return a function that grades an episode of these requests, or else of the domain's tasks."""
     verifier = _verifier(folder, source.benchmark)
     tasks = {request.id: verifier.task_for(request) for request in requests} or verifier.tasks
     state_only = source.state_only or bool(requests)
@@ -125,8 +135,6 @@ def grader(folder: Path, source: TaskSource, requests: Sequence[Task]) -> Grader
 
 
 def _leaves(database: Any, rows: Sequence[tuple[str, str]]) -> Leaves:
-    return {
-        path: leaf
-        for table, key in rows
-        for path, leaf in flatten(getattr(database, table)[key].model_dump(), (table, key)).items()
-    }
+    return flatten(
+        {(table, key): getattr(database, table)[key].model_dump() for table, key in rows}
+    )

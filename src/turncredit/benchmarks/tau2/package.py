@@ -1,4 +1,4 @@
-"""τ²-bench's modules, and the prompts in those that cannot be imported without litellm."""
+"""Import τ²-bench's modules, and read the prompts from those that would need litellm."""
 
 import ast
 import os
@@ -24,7 +24,7 @@ def import_tau2(folder: Path, module: str) -> ModuleType:
 
 
 def text_constant(folder: Path, file: str, name: str) -> str:
-    """The first string in a module-level assignment to `name`, stripped."""
+    """Read the text of a constant from one of τ²-bench's source files, without importing it."""
     for statement in ast.parse((folder / "tau2" / file).read_bytes()).body:
         match statement:
             case ast.Assign([ast.Name(target)], value) if target == name:

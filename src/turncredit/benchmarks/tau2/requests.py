@@ -5,15 +5,15 @@ their orders, read them until that product turns up, perhaps read the product, a
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from random import Random
 from typing import Any
 
 from turncredit.benchmarks.compact import RequestSettings
 from turncredit.benchmarks.interface import Action
 from turncredit.benchmarks.tau2.domain import Domain, State, Task
-from turncredit.errors import InputError
 from turncredit.seeding import seed_from
 
 CANCEL = "cancel_pending_order"
@@ -51,39 +51,17 @@ class Request(Task):
     user_id: str
     wishes: tuple[Wish, ...]
 
-
-def generate_requests(
-    domain: Domain,
-    settings: RequestSettings,
-    customers: tuple[int, int],
-    count: int,
-    stream: str,
-    distinct: bool = True,
-    suits: Callable[[Request], bool] = bool,
-) -> list[Request]:
-    """The first `count` requests of a named stream, from a slice of the shuffled customers."""
-    user_ids = sorted(domain.initial.tables["users"], key=lambda u: seed_from(settings.seed, u))
-    pool = [domain.initial.tables["users"][user_id] for user_id in user_ids[slice(*customers)]]
-    requests: list[Request] = []
-    for index in range(count):
-        task_id = f"{stream}-{index}"
-        candidates = _candidates(domain, settings, pool, task_id)
-        taken = [(r.user_id, r.wishes) for r in requests] if distinct else []
-        fresh = (r for r in candidates if (r.user_id, r.wishes) not in taken)
-        request = next((r for r in fresh if _is_feasible(domain, r) and suits(r)), None)
-        if request is None:
-            raise InputError(
-                f"customers {list(customers)} yield only {index} of {count} requests with "
-                f"{settings.min_calls} to {settings.max_calls} calls: widen `customers` or "
-                "`requests` in the scale's file"
-            )
-        requests.append(request)
-    return requests
+    @property
+    def content(self) -> object:
+        """Who asks for what. Two requests with equal contents count as repeats."""
+        return self.user_id, self.wishes
 
 
-def _candidates(
-    domain: Domain, settings: RequestSettings, pool: Sequence[Any], task_id: str
+def candidates(
+    domain: Domain, settings: RequestSettings, customers: tuple[int, int], task_id: str
 ) -> Iterator[Request]:
+    """Yield random requests that the real tools can grant, for a slice of the shuffled users."""
+    pool = _shuffled_users(domain, settings.seed)[slice(*customers)]
     rng = Random(seed_from("request", settings.seed, task_id))
     for _ in range(_MIXES_PER_REQUEST):
         # The tools are drawn before the customer, so that the easily satisfied do not dominate.
@@ -92,8 +70,14 @@ def _candidates(
         tools = [settings.only_write] if settings.only_write else tools
         for _ in range(_ATTEMPTS_PER_MIX):
             request = _draft(domain, settings, rng.choice(pool), tools, task_id, rng)
-            if request is not None:
+            if request and _is_feasible(domain, request):
                 yield request
+
+
+@lru_cache(maxsize=1)
+def _shuffled_users(domain: Domain, seed: int) -> list[Any]:
+    users = domain.initial.tables["users"]
+    return [users[user_id] for user_id in sorted(users, key=lambda user: seed_from(seed, user))]
 
 
 def _draft(
@@ -104,6 +88,7 @@ def _draft(
     task_id: str,
     rng: Random,
 ) -> Request | None:
+    """Draw a request for these write tools, or return None if the user's orders do not suit."""
     if len(user.orders) < len(tools):
         return None
     orders: list[Any] = [domain.initial.tables["orders"][order_id] for order_id in user.orders]
@@ -137,7 +122,7 @@ def _lookup(user: Any, rng: Random) -> Action:
 def _wish(
     domain: Domain, user: Any, order: Any, item: Any, tool: str, rng: Random
 ) -> tuple[Wish, list[Action]] | None:
-    """A wish about `item` and the calls that grant it, or None if it would be ambiguous or idle."""
+    """Draw a wish about `item`, with the calls that grant it. None if it is ambiguous or idle."""
     said: dict[str, Any] = {}
     reads = []
     arguments = {"order_id": order.order_id}
@@ -170,7 +155,7 @@ def _wish(
 
 
 def _is_feasible(domain: Domain, request: Request) -> bool:
-    """The real tools decide: they find this customer, and accept every write."""
+    """Whether the real tools find the request's customer, and accept all of its writes."""
     state = State(domain.initial)
     lookup, *rest = request.gold_actions
     writes = [action for action in rest if not action.name.startswith("get_")]

@@ -1,6 +1,6 @@
 """One episode in telecom, where the user has tools too and assertions are the verdict.
 
-Its databases are small, so an episode has the benchmark's own environment, on copies of them.
+Telecom's databases are small, so an episode has the benchmark's own environment, on copies of them.
 """
 
 import hashlib
@@ -14,13 +14,15 @@ from turncredit.episodes.record import Call
 
 
 class Telecom:
+    """τ²-bench's telecom domain, from which each episode gets an official environment."""
+
     def __init__(self, folder: Path) -> None:
         self.module = import_tau2(folder, "domains.telecom.environment")
         self.tool_call = import_tau2(folder, "data_model.message").ToolCall
         self.official = self.module.get_environment()
 
     def start(self, task: Any) -> Any:
-        """The official environment, in the task's initial state."""
+        """Return a fresh official environment, set to the task's initial state."""
         toolkits = (self.official.tools, self.official.user_tools)
         environment = self.module.get_environment(*(k.db.model_copy(deep=True) for k in toolkits))
         if initial := task.initial_state:
@@ -29,41 +31,41 @@ class Telecom:
 
 
 class TelecomEnvironment:
-    """S is the share that now holds of the assertions that did not hold at the start."""
+    """One episode of telecom, which is graded by its task's assertions about the final state.
+
+    The reward S is the share that now hold, of the assertions that did not hold at the start.
+    """
 
     exhausted = False
 
     def __init__(self, telecom: Telecom, task: Any) -> None:
-        self._telecom, self._official = telecom, telecom.start(task)
+        self._tool_call, self._official = telecom.tool_call, telecom.start(task)
         self._assertions = task.evaluation_criteria.env_assertions or []
         self._open = [assertion for assertion in self._assertions if not self._holds(assertion)]
         self._progress: list[float] = []
         self.gradable = bool(self._open)
 
     def execute(self, action: Action) -> Call:
-        """Run the agent's call, or the user's."""
+        """Run a tool call of the agent's, or one that the user makes on their own phone."""
         toolkit = self._official.user_tools if action.by_user else self._official.tools
         write = toolkit.has_tool(action.name) and toolkit.tool_type(action.name) == "write"
         arguments = json.dumps(action.arguments)
-        requestor = "user" if action.by_user else "assistant"
-        response = self._official.get_response(
-            self._telecom.tool_call(
-                name=action.name, arguments=json.loads(arguments), requestor=requestor
-            )
-        )
+        role = "user" if action.by_user else "assistant"
+        call = self._tool_call(name=action.name, arguments=json.loads(arguments), requestor=role)
+        response = self._official.get_response(call)
         return Call(action.name, arguments, response.content, response.error, write)
 
     def hear(self, speech: str, hands_over: bool) -> None:
-        """Words change no state."""
+        """Ignore the agent's words, since only the state is graded."""
 
     def end_turn(self) -> str:
-        """Note the share of faults mended, and return the state's hash."""
+        """Record the reward S after an agent turn, and return the hash of both databases."""
         self._progress.append(self._share_mended() or 0.0)
         hashes = self._official.get_db_hash() + self._official.get_user_db_hash()
         return hashlib.sha256(hashes.encode()).hexdigest()[:16]
 
     def grade(self, finished: bool) -> Grade:
-        """By the task's environment assertions."""
+        """Score the episode. Success needs all the assertions, and that no limit ended it."""
         state_match = all(map(self._holds, self._assertions))
         success, mended = finished and state_match, self._share_mended()
         support = float(success) if mended is None else mended
