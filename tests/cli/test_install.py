@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -23,7 +24,7 @@ def test_init_loses_nothing(tmp_path):
     init(tmp_path)
     assert (tmp_path / ".gitignore").read_text() == "mine"
     plan = subprocess.check_output(snakemake_command("--dry-run"), cwd=tmp_path, text=True)
-    assert "publish_paper" in plan
+    assert re.search(r"^  paper +not made yet", plan, re.MULTILINE)
     (tmp_path / "config/arms.yaml").write_text("mine")
     (tmp_path / "paper/paper.typ").unlink()
     before = contents(tmp_path)

@@ -14,7 +14,7 @@ with saying_what_to_install():
 # Each command, and its module here. A command is imported only when it is needed, since `vd`,
 # `compare` and `power` have to run where the workflow's dependencies are not installed.
 _COMMANDS = {
-    "init": "study",
+    **dict.fromkeys(("init", "upgrade"), "study"),
     **{name: name for name in ("vd", "compare", "power")},
     "tune-toy": "toy",
     "freeze": "study",

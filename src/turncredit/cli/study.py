@@ -1,59 +1,41 @@
-"""`turncredit init` and `freeze`: lay out a study, and register its plan before it runs."""
+"""`turncredit init`, `upgrade` and `freeze`: lay out a study, renew it, and register its plan."""
 
 import shlex
 from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from turncredit.cli.project import in_project
-from turncredit.errors import InputError
+from turncredit.errors import CHECK_FAILED, InputError
 from turncredit.registration import freeze as freezing
+from turncredit.scaffold.files import shipped_files
+from turncredit.scaffold.upgrade import upgrade_study
 from turncredit.settings.study import load_study
 from turncredit.store.atomic import write_atomically
 from turncredit.store.precedence import committed_plan, registration_file
 from turncredit.wording import counted, listed, printable
-from turncredit.workflow.location import STUDY_FILES
 from turncredit.workflow.status import artifact_of
-
-_COPIED = {
-    "config": "config",
-    "paper": "paper",
-    "examples": "examples",
-    "workflow/profiles": "profiles",
-}
-_WRITTEN = {
-    "Snakefile": (
-        "from turncredit.workflow.location import SNAKEFILE\n\n\n"
-        "# The installed package's own rules, which therefore always match its code.\n"
-        "include: SNAKEFILE\n\n\n"
-        "rule everything:\n    input:\n        rules.all.input,\n"
-    ),
-    ".gitignore": (
-        "/.snakemake/\n/data\n/logs/\n/resources/\n/results/*\n!/results/reference/\n__pycache__/\n"
-    ),
-    ".gitattributes": "/results/reference/** -text\n",
-    ".dvcignore": ".partial-*\n/.venv*\n/.snakemake\n",
-    ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
-    ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
-}
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if missing.")]) -> None:
     """Lay out a study: its Snakefile, its configuration and the report's source."""
-    files = dict(_files())
-    try:
+    files = shipped_files()
+    with _naming_file_errors(folder):
         present = [name for name in files if (folder / name).exists()]
-        own = [name for name in present if (folder / name).read_bytes() != files[name]]
-        if clashes := [name for name in own if not name.startswith(".")]:
-            raise InputError(f"{folder}: has its own {listed(clashes, 3)}. Nothing was written")
+        edited = [name for name in present if (folder / name).read_bytes() != files[name]]
+        if clashes := [name for name in edited if not name.startswith(".")]:
+            raise InputError(
+                f"{folder}: has its own {listed(clashes, 3)}. Nothing was written. "
+                "For a study of an earlier release, run `turncredit upgrade`"
+            )
         for name in files.keys() - present:
             write_atomically(folder / name, files[name])
-    except OSError as error:
-        raise InputError(f"{error.filename or folder}: {error.strerror}") from error
-    for name in own:
-        print(f"Kept your {name}. The study's own would hold: {' '.join(_WRITTEN[name].split())}")
+    for name in edited:
+        lines = " ".join(files[name].decode().split())
+        print(f"Kept your {name}. The study's own would hold: {lines}")
     print(
         printable(f"{folder} is a study. For a first look:\n  cd {shlex.quote(str(folder))}\n")
         + "  snakemake --cores all results/table2.csv --config scale=smoke\n"
@@ -61,13 +43,27 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if mis
     )
 
 
-def _files() -> Iterator[tuple[str, bytes]]:
-    yield from ((name, text.encode()) for name, text in _WRITTEN.items())
-    for source, target in _COPIED.items():
-        for file in sorted((STUDY_FILES / source).rglob("*")):
-            if file.is_file() and "__pycache__" not in file.parts:
-                name = Path(target, file.relative_to(STUDY_FILES / source))
-                yield name.as_posix(), file.read_bytes()
+def upgrade(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The study's root.")] = Path(),
+) -> None:
+    """Bring a study of an earlier release up to date, and keep your own settings and data."""
+    with _naming_file_errors(folder):
+        if not (folder / "config/config.yaml").is_file():
+            raise InputError(f"{folder}: not a study, since it has no config/config.yaml")
+        with chdir(folder):
+            report = upgrade_study()
+    lines = [*(report.done or ["No file needed a change."]), *(f"TO DO {s}" for s in report.to_do)]
+    print(printable("\n".join(lines)))
+    if report.to_do:
+        raise typer.Exit(CHECK_FAILED)
+
+
+@contextmanager
+def _naming_file_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename or folder}: {error.strerror}") from error
 
 
 def freeze(
