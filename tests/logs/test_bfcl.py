@@ -20,7 +20,7 @@ from turncredit.benchmarks.catalogue import pinned_wheel
 from turncredit.benchmarks.interface import Action
 from turncredit.errors import InputError
 from turncredit.logs.bfcl.calls import calls_in
-from turncredit.logs.interface import UNANSWERED
+from turncredit.logs.faults import UNANSWERED
 
 
 def as_json(action, key="arguments"):
@@ -93,15 +93,64 @@ def test_the_release_is_told_from_the_content_whatever_the_name(tmp_path, packag
     assert f"WARNING: its name says {other.upper()}, but its content fits" in printed(report)
 
 
-def test_a_name_that_outweighs_the_content_or_names_another_category_is_remarked(tmp_path):
+def test_a_name_that_outweighs_the_content_is_refused_and_another_category_is_remarked(tmp_path):
     v3 = bfcl_tasks("bfcl")
     ids = [i for i in v3.tasks if len(v3.gold(i)) != len(bfcl_tasks("bfcl_v4").gold(i))]
     results = [bfcl_result(v3, ids[0])]
-    report, _ = measured(saved_lines(tmp_path / "BFCL_v4_multi_turn_miss_func.json", results))
-    assert "graded as V4, but the questions or turns of 1 episode fit V3" in printed(report)
+    with pytest.raises(InputError, match="another revision of BFCL than the installed"):
+        measured(saved_lines(tmp_path / "BFCL_v4_multi_turn_base.json", results))
+    report, _ = measured(saved_lines(tmp_path / "BFCL_v3_multi_turn_miss_func.json", results))
     assert "its name says miss_func, but its tasks are of base" in printed(report)
     report, _ = measured(saved_lines(tmp_path / "BFCL_v3_multi_turn_base.json", results))
     assert "WARNING" not in printed(report)
+
+
+def asked(result, wording=lambda text: text):
+    """The result with an inference log of its task's questions in V3, as `wording` logs them."""
+    questions = bfcl_tasks("bfcl").tasks[result["id"]]["question"]
+    queries = ([m | {"content": wording(m["content"])} for m in turn] for turn in questions)
+    return result | {"inference_log": [{"begin_of_turn_query": query} for query in queries]}
+
+
+def test_a_file_of_another_revision_keeps_only_the_episodes_that_its_scores_bear_out(tmp_path):
+    tasks = bfcl_tasks("bfcl")
+    results = [bfcl_result(tasks, f"multi_turn_base_{n}") for n in range(5)]
+    # That revision's tasks 1 and 2 wanted something else. It passed 1, and so does not list it.
+    for changed in results[1:4]:
+        changed["result"][0] = ["No."]
+    heading, *failures = bfcl_scores(results, results[2:4])
+    failures[0]["possible_answer"] = [["pwd()"]]
+    failures[1]["possible_answer"] = tasks.answers["multi_turn_base_3"]
+    results[4] = asked(results[4], lambda text: "Do something else.")
+    log = saved_lines(tmp_path / "BFCL_v3_result.json", results)
+    saved_lines(tmp_path / "BFCL_v3_score.json", [heading, *failures])
+    report, rows = measured(log)
+    assert column(rows, "success") == column(rows, "logged_success") == ["1", "", "", "0", ""]
+    assert "no score file bears out its replay" in rows[1]["skipped"]
+    for row in rows[2], rows[4]:
+        assert "its questions or its gold calls are those of another revision" in row["skipped"]
+    assert "2 episodes skipped: its questions" in printed(report, details=False)
+
+
+@pytest.mark.parametrize(
+    "revised",
+    [
+        lambda result: asked(result, lambda text: "Do something else."),
+        lambda result: result | {"result": [*result["result"], *[["Done."]] * 3]},
+    ],
+    ids=["other_words", "more_turns"],
+)
+def test_a_file_of_another_revision_is_refused_without_its_scores(tmp_path, revised):
+    results = [bfcl_result(bfcl_tasks("bfcl"), f"multi_turn_base_{n}") for n in range(3)]
+    log = saved_lines(tmp_path / "BFCL_v3.json", [revised(results[0]), *results[1:]])
+    with pytest.raises(InputError, match=r"none of its 3 .* another revision .* no score file"):
+        measured(log)
+
+
+def test_questions_that_a_handler_logged_as_blocks_are_no_sign_of_another_revision(tmp_path):
+    results = [bfcl_result(bfcl_tasks("bfcl"), f"multi_turn_base_{n}") for n in range(12)]
+    logged = [asked(result, lambda text: [{"type": "text", "text": text}]) for result in results]
+    assert column(measured(saved_lines(tmp_path / "a.json", logged))[1], "success") == ["1"] * 12
 
 
 def test_an_outage_is_counted_and_moves_no_figure(tmp_path):

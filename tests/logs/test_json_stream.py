@@ -11,7 +11,7 @@ from turncredit.errors import InputError
 from turncredit.logs import json_stream
 from turncredit.logs.json_stream import records_in
 from turncredit.logs.options import ReadOptions
-from turncredit.logs.recognise import kind_of
+from turncredit.logs.recognise import reader_for
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=60),
@@ -92,4 +92,4 @@ def test_gzip_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatc
     monkeypatch.setattr(json_stream, "MAX_FILE_GIGABYTES", 0.001)
     (tmp_path / "log").write_bytes(gzip.compress(("not JSON" + "語" * 340_000).encode()))
     with pytest.raises(InputError, match=r"larger than the limit of 0\.001 GB"):
-        kind_of(tmp_path / "log", ReadOptions())
+        reader_for(tmp_path / "log", ReadOptions())

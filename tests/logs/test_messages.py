@@ -10,7 +10,7 @@ from checkout import Checkout
 from made_logs import column, measured, printed, saved, saved_lines
 
 from turncredit.errors import InputError
-from turncredit.logs.interface import UNANSWERED
+from turncredit.logs.faults import UNANSWERED
 
 # What each turn added. Every turn but the last makes one call, so k is 1, 2, 2 and none.
 GAINS = [[0, 0, 0, 1, 0], [0, 0.5, 0.5, 0, 0], [0.5, 0, 0, 0, 0.5, 0], [0, 0]]

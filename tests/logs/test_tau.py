@@ -19,9 +19,9 @@ from made_logs import (
 )
 
 from turncredit.errors import InputError
-from turncredit.logs.interface import RESULT_DIFFERS, UNANSWERED
+from turncredit.logs.faults import RESULT_DIFFERS, UNANSWERED
 from turncredit.logs.tau.replay import JUDGED
-from turncredit.logs.tau.simulation import WRONG_ID
+from turncredit.logs.tau.tasks import WRONG_ID
 
 FIGURES = ("task_id", "success", "state_match", "support", "k", "calls", "tools", "ancestors")
 

@@ -2,21 +2,13 @@
 
 import json
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from turncredit.cli.scores import (
-    Against,
-    Arm,
-    Columns,
-    Metric,
-    NoSummaries,
-    OneUnit,
-    PairedScores,
-    read_pairs,
-)
+from turncredit.cli import scores as table
 from turncredit.seeding import generator_for
 from turncredit.statistics.inference import bootstrap_interval, t_test, wilcoxon_p
 from turncredit.wording import counted, listed, printable
@@ -27,38 +19,38 @@ _LARGE_TABLE_PAIRS, _LARGE_TABLE_DRAWS = 10_000, 2_000
 
 def compare(
     scores: Annotated[Path, typer.Argument(help="A table of scores by seed, as CSV or JSON.")],
-    arm: Arm,
-    against: Against,
-    metric: Metric = None,
-    column: Columns = None,
-    no_summaries: NoSummaries = False,
-    one_unit: OneUnit = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    arm: table.Arm,
+    against: table.Against,
+    metric: table.Metric = None,
+    column: table.Columns = None,
+    no_summaries: table.NoSummaries = False,
+    one_unit: table.OneUnit = False,
+    as_json: table.AsJson = False,
 ) -> None:
-    """Compare two arms, paired by seed."""
-    read = read_pairs(scores, [arm, against], metric, column, no_summaries, one_unit)
-    result = _comparison(read, arm, against)
-    print(json.dumps(result, indent=2, allow_nan=False) if as_json else _describe(result))
+    """Compare two arms' scores with a t test, paired by seed."""
+    paired = table.read_pairs(scores, [arm, against], metric, column, no_summaries, one_unit)
+    result = {"arm": arm, "against": against, **_comparison(paired)}
+    if as_json:
+        print(json.dumps(result, indent=2, allow_nan=False))
+    else:
+        print(printable("\n".join(_sentences(result))))
 
 
-def _comparison(scores: PairedScores, arm: str, against: str) -> dict[str, Any]:
-    metric, pairs = scores.metric, scores.pairs
-    differences = pairs.per_seed
-    units = pairs.pooled(scores.warm_starts)
+def _comparison(scores: table.PairedScores) -> dict[str, Any]:
+    """Run the t test, and with scores by task the bootstrap and Wilcoxon's test too."""
+    pairs, units = scores.pairs, scores.pairs.pooled(scores.warm_starts)
     test = t_test(units.per_seed)
     ci_low, ci_high = test.ci95 or (None, None)
     result: dict[str, Any] = {
-        "arm": arm,
-        "against": against,
-        "metric": metric,
+        "metric": scores.metric,
         "estimate": test.estimate,
         "ci_low": ci_low,
         "ci_high": ci_high,
         "t": test.t,
         "p_value": test.p_value,
         "seeds": len(pairs.seeds),
-        "seeds_above": int((differences > 0).sum()),
-        "seeds_below": int((differences < 0).sum()),
+        "seeds_above": int((pairs.per_seed > 0).sum()),
+        "seeds_below": int((pairs.per_seed < 0).sum()),
         "seeds_left_out": pairs.unpaired_seeds,
         "tasks_left_out": [{"seed": seed, "task": task} for seed, task in pairs.unpaired_tasks],
     }
@@ -68,51 +60,38 @@ def _comparison(scores: PairedScores, arm: str, against: str) -> dict[str, Any]:
         is_large = sum(map(len, pairs.per_task)) > _LARGE_TABLE_PAIRS
         draws = _LARGE_TABLE_DRAWS if is_large else _BOOTSTRAP_DRAWS
         low, high = bootstrap_interval(units.per_task, draws, generator_for("bootstrap", 0))
-        result |= {
-            "bootstrap_draws": draws,
-            "bootstrap_low": low,
-            "bootstrap_high": high,
-            "wilcoxon_p_above": wilcoxon_p(pairs.per_task, "greater"),
-            "wilcoxon_p_below": wilcoxon_p(pairs.per_task, "less"),
-        }
+        result |= {"bootstrap_draws": draws, "bootstrap_low": low, "bootstrap_high": high}
+        result["wilcoxon_p_above"] = wilcoxon_p(pairs.per_task, "greater")
+        result["wilcoxon_p_below"] = wilcoxon_p(pairs.per_task, "less")
     return result
 
 
-def _describe(result: dict[str, Any]) -> str:
+def _sentences(result: dict[str, Any]) -> Iterator[str]:
+    """Word a comparison's result, a line at a time."""
+    low, high, t = result["ci_low"], result["ci_high"], result["t"]
     # Three decimals, or as many as show two digits of the interval's width.
-    width = result["ci_high"] - result["ci_low"] if result["t"] is not None else 1
-    digits = max(3, 1 - math.floor(math.log10(width or 1)))
-
-    def line(template: str) -> str:
-        return template.format(**result, point=f"+.{digits + 1}f", bound=f"+.{digits}f")
-
-    headline = line("{arm} - {against}" + (" on {metric}" if result["metric"] else ""))
-    headline += line(": {estimate:{point}}")
-    if result["ci_low"] is None:
-        lines = [headline, "One paired seed gives no interval."]
+    digits = 3 if t is None else max(3, 1 - math.floor(math.log10(high - low or 1)))
+    interval = f"[{{:+.{digits}f}}, {{:+.{digits}f}}]".format
+    on_metric = f" on {result['metric']}" if result["metric"] else ""
+    contrast = f"{result['arm']} - {result['against']}{on_metric}"
+    headline = f"{contrast}: {result['estimate']:+.{digits + 1}f}"
+    if low is None:
+        yield f"{headline}\nOne paired seed gives no interval."
     else:
+        yield f"{headline} {interval(low, high)} (95% paired t interval)"
+        signs = "{seeds} paired seeds, {seeds_above} above zero and {seeds_below} below"
         test = "t = {t:.2f}, two-sided p = {p_value:.3g}"
-        lines = [
-            headline + line(" [{ci_low:{bound}}, {ci_high:{bound}}] (95% paired t interval)"),
-            line("{seeds} paired seeds, {seeds_above} above zero and {seeds_below} below; ")
-            + ("all differences are equal." if result["t"] is None else line(test) + "."),
-        ]
+        yield f"{signs}; {'all differences are equal' if t is None else test}.".format_map(result)
     if "warm_starts" in result:
-        lines.append(
-            line("Seeds that share a warm start count as one, which leaves {warm_starts}.")
-        )
+        yield f"Seeds that share a warm start count as one, which leaves {result['warm_starts']}."
     if "bootstrap_low" in result:
-        lines.append(
-            line("Seed-then-task bootstrap: [{bootstrap_low:{bound}}, {bootstrap_high:{bound}}].")
-        )
+        bootstrap = interval(result["bootstrap_low"], result["bootstrap_high"])
+        yield f"Seed-then-task bootstrap: {bootstrap}."
     if result.get("wilcoxon_p_above") is not None:
-        lines.append(
-            line("One-sided Wilcoxon over task-seed pairs: p = {wilcoxon_p_above:.3g} for above, ")
-            + line("{wilcoxon_p_below:.3g} for below.")
-        )
+        sides = "p = {wilcoxon_p_above:.3g} for above, {wilcoxon_p_below:.3g} for below"
+        yield f"One-sided Wilcoxon over task-seed pairs: {sides.format_map(result)}."
     tasks = ["{task} of seed {seed}".format_map(task) for task in result["tasks_left_out"]]
     for kind, names in (("seed", result["seeds_left_out"]), ("task", tasks)):
         if names:
-            count, shown = counted(len(names), kind), listed(names)
-            lines.append(f"Left out {count} without a score in both arms: {kind} {shown}.")
-    return printable("\n".join(lines))
+            count = counted(len(names), kind)
+            yield f"Left out {count} without a score in both arms: {kind} {listed(names)}."

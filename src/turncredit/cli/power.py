@@ -9,20 +9,11 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from turncredit.cli.scores import (
-    Against,
-    Arm,
-    Columns,
-    Metric,
-    NoSummaries,
-    OneUnit,
-    PairedScores,
-    read_pairs,
-)
+from turncredit.cli import scores as table
 from turncredit.errors import InputError
 from turncredit.results.terminal import plain_console, plain_table
 from turncredit.statistics.power import MAX_SEEDS, POWER, Pilot, task_variance
-from turncredit.wording import counted, listed, printable
+from turncredit.wording import counted, listed
 
 _USUAL_SEEDS = (5, 12, 32)
 _EVALUATION_SIZES = (0.5, 1, 2, 4)  # times the pilot's
@@ -30,12 +21,12 @@ _EVALUATION_SIZES = (0.5, 1, 2, 4)  # times the pilot's
 
 def power(
     scores: Annotated[Path, typer.Argument(help="A pilot's scores, as `compare` takes them.")],
-    arm: Arm,
-    against: Against,
-    metric: Metric = None,
-    column: Columns = None,
-    no_summaries: NoSummaries = False,
-    one_unit: OneUnit = False,
+    arm: table.Arm,
+    against: table.Against,
+    metric: table.Metric = None,
+    column: table.Columns = None,
+    no_summaries: table.NoSummaries = False,
+    one_unit: table.OneUnit = False,
     effect: Annotated[float | None, typer.Option(help="The difference to detect.")] = None,
     seeds: Annotated[int | None, typer.Option(min=2, max=MAX_SEEDS, help="Planned.")] = None,
     models: Annotated[
@@ -52,15 +43,16 @@ def power(
     wanted: Annotated[
         float, typer.Option("--power", min=0.1, max=0.99, help="The chance of detection.")
     ] = POWER,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: table.AsJson = False,
 ) -> None:
-    """The seeds that detect --effect, or the smallest effect that --seeds can detect.
+    """Find the seeds that detect --effect, or the smallest effect that --seeds can detect.
 
     Where seeds share a `warm_start`, `compare` tests over those models, so models are planned.
     """
     if (effect is not None and not (math.isfinite(effect) and effect)) or math.isnan(wanted):
         raise InputError("--effect and --power: expected finite numbers other than 0")
-    read = read_pairs(scores, [arm, against], metric, column, no_summaries, one_unit, "episodes")
+    arms = [arm, against]
+    read = table.read_pairs(scores, arms, metric, column, no_summaries, one_unit, "episodes")
     pilot, left_out = _pilot(scores, read)
     pilot_seeds = len(read.pairs.seeds)
     by_model = pilot.seeds < pilot_seeds or bool(models and read.warm_starts)
@@ -68,47 +60,48 @@ def power(
         raise InputError(f"{scores}: its seeds share warm starts, so plan --models and not --seeds")
     if models and not by_model:
         raise InputError(f"{scores}: --models needs a column `warm_start`. Plan --seeds")
-    planned = seeds or models
-    each = episodes_per_task or (round(read.episodes) if read.episodes > 1 else 1)
     if pilot.tasks == 1 and episodes:
         raise InputError(f"{scores}: planning --episodes needs scores by task, in a column `task`")
 
-    sizes = [1.0] if pilot.tasks == 1 else _EVALUATION_SIZES
-    task_counts = (
-        [math.ceil(episodes / each)] if episodes else [round(pilot.tasks * s) for s in sizes]
-    )
-    plans = []
-    for tasks in task_counts:
-        needed = effect and pilot.seeds_needed(effect, tasks, wanted)
-        for count in [planned] if planned else [needed] if effect else _USUAL_SEEDS:
-            plan = {
+    per_task = episodes_per_task or (round(read.episodes) if read.episodes > 1 else 1)
+    sizes = [round(pilot.tasks * factor) for factor in _EVALUATION_SIZES if pilot.tasks > 1] or [1]
+    planned, plans = seeds or models, []
+    for tasks in [math.ceil(episodes / per_task)] if episodes else sizes:
+        needed = [pilot.seeds_needed(effect, tasks, wanted)] if effect else _USUAL_SEEDS
+        plans += [
+            {
                 "models": count if by_model else None,
                 "seeds": count and math.ceil(count * pilot_seeds / pilot.seeds),
-                "tasks": tasks,
-                "episodes": tasks * each,
+                "tasks": tasks if pilot.tasks > 1 else None,
+                "episodes": tasks * per_task if pilot.tasks > 1 else None,
+                "power": pilot.power(effect, count, tasks) if effect and count else None,
+                "smallest_effect": count and pilot.smallest_effect(count, tasks, wanted),
             }
-            plans.append(
-                (plan if pilot.tasks > 1 else {**plan, "tasks": None, "episodes": None})
-                | {
-                    "power": pilot.power(effect, int(count), tasks) if effect and count else None,
-                    "smallest_effect": count and pilot.smallest_effect(int(count), tasks, wanted),
-                }
-            )
+            for count in ([planned] if planned else needed)
+        ]
     result = {
-        **{"arm": arm, "against": against, "metric": read.metric, "effect": effect},
-        **{"wanted_power": wanted, "pilot_seeds": pilot_seeds, "pilot_tasks": pilot.tasks},
+        "format": "power/1",
+        "arm": arm,
+        "against": against,
+        "metric": read.metric,
+        "effect": effect,
+        "wanted_power": wanted,
+        "pilot_seeds": pilot_seeds,
+        "pilot_tasks": pilot.tasks,
         "pilot_models": pilot.seeds if by_model else None,
-        **{"episodes_per_task": each, "seed_deviation": math.sqrt(pilot.seed_variance)},
-        **{"left_out": left_out, "plans": plans},
+        "episodes_per_task": per_task,
+        "seed_deviation": math.sqrt(pilot.seed_variance),
+        "left_out": left_out,
+        "plans": plans,
     }
     if as_json:
-        print(json.dumps({"format": "power/1", **result}, indent=2, allow_nan=False))
+        print(json.dumps(result, indent=2, allow_nan=False))
     else:
         _print(result)
 
 
-def _pilot(path: Path, read: PairedScores) -> tuple[Pilot, list[str]]:
-    """The noise between the units of `compare`'s test, and what was left out of it."""
+def _pilot(path: Path, read: table.PairedScores) -> tuple[Pilot, list[str]]:
+    """Measure the noise between the units that `compare` tests over, and list what is left out."""
     pairs = read.pairs
     common = set.intersection(*map(set, pairs.tasks))
     if not common:
@@ -129,39 +122,29 @@ def _pilot(path: Path, read: PairedScores) -> tuple[Pilot, list[str]]:
 
 
 def _print(result: dict[str, Any]) -> None:
-    console, effect = plain_console(), result["effect"]
+    say, effect, models = plain_console().print, result["effect"], result["pilot_models"]
+    unit, by_task = "models" if models else "seeds", result["pilot_tasks"] > 1
     on_metric = f" on {result['metric']}" if result["metric"] else ""
-    pilot = counted(result["pilot_seeds"], "seed")
-    if by_model := result["pilot_models"]:
-        pilot += f" of {by_model} models"
-    unit = "models" if by_model else "seeds"
-    if by_task := result["pilot_tasks"] > 1:
-        pilot += (
-            f", {result['pilot_tasks']} tasks × {counted(result['episodes_per_task'], 'episode')}"
-        )
-    console.print(
-        printable(f"{result['arm']} - {result['against']}{on_metric}. The pilot: {pilot}.")
-    )
-    console.print(
-        f"Over {unit}, the difference has a deviation of {result['seed_deviation']:.3g}.\n"
-    )
-    counts = dict.fromkeys([unit, "seeds", *(["tasks", "episodes"] if by_task else [])])
-    columns = {name: (name, ",") for name in counts}
-    columns |= {"power": (f"power for {effect:g}", ".0%")} if effect else {}
-    columns["smallest_effect"] = f"smallest effect at {result['wanted_power']:.0%} power", ".3g"
-    table = plain_table(*(heading for heading, _ in columns.values()))
-    for plan in result["plans"]:
-        cells = (
-            "" if plan[c] is None else format(plan[c], spec) for c, (_, spec) in columns.items()
-        )
-        table.add_row(next(cells) or f"over {MAX_SEEDS:,}", *cells)
-    console.print(table)
-    console.print(
-        f"\nPower allows for the pilot's own error, so a larger pilot asks for fewer {unit}."
-    )
-    if by_model:
-        console.print("The test is over models, each with as many seeds as in the pilot.")
+    pilot = counted(result["pilot_seeds"], "seed") + (f" of {models} models" if models else "")
     if by_task:
-        console.print("Episodes are for each arm and seed. More of them means more tasks.")
+        episodes = counted(result["episodes_per_task"], "episode")
+        pilot += f", {result['pilot_tasks']} tasks × {episodes}"
+    say(f"{result['arm']} - {result['against']}{on_metric}. The pilot: {pilot}.")
+    say(f"Over {unit}, the difference has a deviation of {result['seed_deviation']:.3g}.\n")
+    counts = [unit, "seeds", "tasks", "episodes"] if by_task else [unit, "seeds"]
+    columns = {name: (name, ",") for name in counts}  # each with its heading and its format
+    if effect:
+        columns["power"] = f"power for {effect:g}", ".0%"
+    columns["smallest_effect"] = f"smallest effect at {result['wanted_power']:.0%} power", ".3g"
+    shown = plain_table(*(heading for heading, _ in columns.values()))
+    for plan in result["plans"]:
+        cells = ("" if plan[c] is None else format(plan[c], columns[c][1]) for c in columns)
+        shown.add_row(next(cells) or f"over {MAX_SEEDS:,}", *cells)
+    say(shown)
+    say(f"\nPower allows for the pilot's own error, so a larger pilot asks for fewer {unit}.")
+    if models:
+        say("The test is over models, each with as many seeds as in the pilot.")
+    if by_task:
+        say("Episodes are for each arm and seed. More of them means more tasks.")
     if result["left_out"]:
-        console.print(printable(f"Left out, for missing scores: {listed(result['left_out'])}."))
+        say(f"Left out, for missing scores: {listed(result['left_out'])}.")

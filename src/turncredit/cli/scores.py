@@ -1,4 +1,4 @@
-"""What `compare` and `power` share: their options, and from those the paired scores."""
+"""What `compare` and `power` share: their options, and reading a table into paired scores."""
 
 import math
 from collections import defaultdict
@@ -28,14 +28,17 @@ NoSummaries = Annotated[
 OneUnit = Annotated[
     bool, typer.Option("--one-unit", help="Take scores such as 0.4 and 40 as they are written.")
 ]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @dataclass(frozen=True)
 class PairedScores:
+    """The differences between two arms in a user's table, with what else the table says."""
+
     metric: str | None
     pairs: Pairs  # without a task column, a seed has one task, ""
-    warm_starts: dict[str, str]  # by seed
-    episodes: float  # a task, on average; NaN if the table does not say
+    warm_starts: dict[str, str]  # for each seed, the model that it starts from, if that is given
+    episodes: float  # the mean number for a task; NaN if the table does not say
 
 
 def read_pairs(
@@ -47,8 +50,8 @@ def read_pairs(
     one_unit: bool,
     *further: str,
 ) -> PairedScores:
-    """The first arm's scores less the second's. `further` are more roles to read."""
-    # pandas is slow to import.
+    """Read a table, and subtract the second arm from the first. `further` are more columns."""
+    # Imported here, so that `turncredit --help` does not wait for pandas.
     from turncredit.statistics.scores_file import read_scores, refuse_two_units
     from turncredit.statistics.spreadsheet import folded
 

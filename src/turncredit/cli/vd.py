@@ -91,7 +91,7 @@ def vd(
 
 
 def _check_outputs(outputs: Sequence[Path], logs: Sequence[Path]) -> None:
-    """Before the work, and so that a slip of the hand overwrites no log."""
+    """Refuse an output's path that would overwrite a log, or that cannot be a file of its own."""
     for output in outputs:
         if output.is_dir():
             raise InputError(f"{output}: a folder. Name a file")

@@ -11,6 +11,8 @@ from turncredit.density.summary import Estimate, estimate_from
 
 
 class ErrorClass(StrEnum):
+    """The kind of the first error that a failed episode did not make good."""
+
     READ = "read"  # the agent did not fetch what it needed
     WRITE = "write"  # it had what it needed, and wrote wrongly or unasked
     MISSING_WRITE = "missing_write"  # a write was due, and it never tried
@@ -21,7 +23,11 @@ class ErrorClass(StrEnum):
 def error_shares(
     measures: Sequence[Measures], draws: int, rng: np.random.Generator
 ) -> dict[ErrorClass, Estimate | None]:
-    """Each class's share of the classed failures, with an interval from resampling the tasks."""
+    """Estimate each error class's share of the failures, with intervals from resampling tasks.
+
+    `measures` has an entry for each episode, and `draws` is the number of resamples. A share is
+    None if no episode has a classed error.
+    """
     by_task = defaultdict(list)
     for episode in measures:
         by_task[episode.task_id].append(episode.first_error)

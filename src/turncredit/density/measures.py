@@ -1,4 +1,4 @@
-"""k, C under its three definitions, and what the writes rest on, for one episode."""
+"""Measure one episode: k, C under three definitions, and the sources of its writes' values."""
 
 import json
 from collections import defaultdict
@@ -17,28 +17,37 @@ _LARGEST_GAIN = 1e200  # so that no sum overflows
 
 @dataclass(frozen=True)
 class Measures:
+    """The counts of one episode from which V_d and its variants are estimated.
+
+    A count is None where a log does not say which calls write, or a stored format lacks it.
+    """
+
     task_id: str
     success: bool
-    k: float | None
-    calls: int
-    tools: int
-    ancestors: int | None  # None where a log does not tell which calls write
+    k: float | None  # the effective number of turns that made progress; None without progress
+    calls: int  # C as the number of executed calls, which is its main definition
+    tools: int  # C as the number of distinct tools
+    ancestors: int | None  # C as the accepted writes, and the calls whose results flowed into them
     turns_with_calls: int
-    # The rest is None in files of the format measures/1.
-    writes: int | None = None
+    writes: int | None = None  # the calls that tried to change the environment's state
     accepted_writes: int | None = None
-    arguments: int | None = None
-    grounded_arguments: int | None = None
-    ids: int | None = None
+    arguments: int | None = None  # the values in the writes' arguments
+    grounded_arguments: int | None = None  # the values that an earlier read had returned
+    ids: int | None = None  # the same two counts, for arguments such as `order_id` alone
     grounded_ids: int | None = None
-    domain: str | None = None  # of an episode from a log
-    # An `ErrorClass`, since measures/3. None for a success, and where failures are not classed.
-    first_error: str | None = None
-    gold_writes: int | None = None  # of a logged retail or airline task, since measures/4
+    domain: str | None = None  # only for an episode from a log
+    first_error: str | None = None  # an `ErrorClass`, for a failure from a log
+    gold_writes: int | None = None  # the writes that a logged retail or airline task needs
 
 
 def measure(episode: Episode, k_counts_writes: bool = False) -> Measures:
-    """On BFCL, k is the number of turns that change state."""
+    """Count an episode's k, its calls and its writes.
+
+    Args:
+        episode: A graded episode, with its progress after each turn.
+        k_counts_writes: Whether k is the number of turns that change state, as it is on BFCL, and
+            not the effective number of turns that raise the score.
+    """
     turns = _calls_by_turn(episode)
     calls = [call for turn in turns for call in turn]
     writing = sum(any(call.write for call in turn) for turn in turns)
@@ -58,7 +67,16 @@ def measure(episode: Episode, k_counts_writes: bool = False) -> Measures:
 
 
 def participation_ratio(progress_deltas: ArrayLike) -> float | None:
-    """k = (Σw)² / Σw² over the positive ΔS: the effective number of turns that show progress."""
+    """Compute an episode's k: the effective number of turns at which the verifier's score rose.
+
+    k = (Σw)² / Σw², where w are the positive changes. One rise gives 1, and n equal rises give n.
+
+    Args:
+        progress_deltas: The change in the score at each turn, with shape (turns,).
+
+    Returns:
+        k, or None if the score never rose.
+    """
     gains = np.asarray(progress_deltas, dtype=np.float64).clip(min=0)
     if not gains.any():
         return None
@@ -69,7 +87,7 @@ def participation_ratio(progress_deltas: ArrayLike) -> float | None:
 
 
 def _calls_by_turn(episode: Episode) -> list[list[Call]]:
-    """A user's calls are steps of the chain too, and join the agent turn that led to them."""
+    """List each agent turn's calls, with the calls that the user made in reply to that turn."""
     by_user = defaultdict(list)
     for made in episode.user_calls:
         by_user[made.turns_before].append(made.call)
@@ -78,7 +96,7 @@ def _calls_by_turn(episode: Episode) -> list[list[Call]]:
 
 
 class Grounding(NamedTuple):
-    """The argument values of all attempted writes, and those that an earlier read returned."""
+    """Counts of the values in an episode's writes, and of those that an earlier read returned."""
 
     arguments: int
     grounded_arguments: int
@@ -87,6 +105,8 @@ class Grounding(NamedTuple):
 
 
 class DataFlow:
+    """Traces the values in an episode's calls back to the earlier results that showed them."""
+
     def __init__(self, calls: Sequence[Call]) -> None:
         self._calls = calls
         self._given = [list(_leaves(json.loads(call.arguments))) for call in calls]
@@ -98,7 +118,7 @@ class DataFlow:
         ]
 
     def write_ancestors(self) -> set[int]:
-        """Indices of the accepted writes, and of every call whose result flowed into one.
+        """Find the indices of the accepted writes, and of every call whose result flowed into one.
 
         Each argument value has one parent: the earliest earlier call whose result holds that value
         without merely echoing its own arguments.
@@ -118,7 +138,10 @@ class DataFlow:
         return chain
 
     def grounding(self) -> Grounding:
-        """An echo counts here: a read that succeeds has shown that its argument is real."""
+        """Count the values in all attempted writes, and those that an earlier read returned.
+
+        A read that only echoes its own argument counts, since it has shown that the value is real.
+        """
         read: set[str] = set()
         values: list[bool] = []
         ids: list[bool] = []
@@ -132,6 +155,7 @@ class DataFlow:
 
 
 def _result_values(result: str) -> set[str]:
+    """Collect the values and keys in a JSON result. Any other result is one value."""
     keys: set[str] = set()  # ids often appear as keys
 
     def note_keys(mapping: dict[str, Any]) -> dict[str, Any]:
@@ -146,7 +170,7 @@ def _result_values(result: str) -> set[str]:
 
 
 def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """Each value as text, with the nearest name above it."""
+    """Yield each scalar in nested JSON as text, with the nearest key above it."""
     if isinstance(value, dict):
         for key, child in value.items():
             yield from _leaves(child, key)

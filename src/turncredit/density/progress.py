@@ -1,4 +1,4 @@
-"""Scores of turns, which are either running totals or what each turn added."""
+"""Interpret turns' scores, which are either running totals or what each turn added."""
 
 import math
 from collections.abc import Sequence
@@ -12,12 +12,12 @@ _DECIMALS = 12  # so that rounding noise in a sum is no progress
 
 
 def progress_from(scores: Sequence[float], kind: ScoreKind) -> list[float]:
-    """The running total after each score."""
+    """Return the running total after each score, given whether the scores are totals already."""
     totals = scores if kind == "cumulative" else accumulate(scores)
     return [round(total, _DECIMALS) for total in totals]
 
 
 def kinds_that_fit(scores: Sequence[float], reward: float) -> set[ScoreKind]:
-    """Those under which progress ends at the reward, allowing for scores that were rounded."""
+    """Return the kinds of score under which progress ends at the reward, up to rounding."""
     ends: dict[ScoreKind, float] = {"cumulative": sum(scores[-1:]), "per_turn": sum(scores)}
     return {k for k, end in ends.items() if math.isclose(end, reward, rel_tol=0.02, abs_tol=1e-6)}

@@ -1,4 +1,4 @@
-"""Per-episode k and C as Parquet."""
+"""Store the measures of episodes, such as k and C, as Parquet."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,12 +33,13 @@ _SCHEMA = pa.schema(
 )
 
 
-def write_measures(measures: Sequence[Measures], path: Path) -> None:
-    """A row for each episode."""
-    write_rows([vars(episode) for episode in measures], _SCHEMA, path)
+def write_measures(measures: Sequence[Measures], path: Path, **metadata: str) -> None:
+    """Write a Parquet file with a row for each episode's measures, and any further metadata."""
+    schema = _SCHEMA.with_metadata(_SCHEMA.metadata | metadata)
+    write_rows([vars(episode) for episode in measures], schema, path)
 
 
 def read_measures(path: Path) -> list[Measures]:
-    """Of this version or an earlier one."""
+    """Read each episode's measures from Parquet. Those that an earlier format lacks are None."""
     rows = read_rows(path, _SCHEMA, earlier=["measures/1", "measures/2", "measures/3"])
     return [Measures(**row) for row in rows]

@@ -1,4 +1,4 @@
-"""V_d and its parts over many episodes, with intervals from resampling tasks."""
+"""Estimate V_d and its parts over many episodes, with intervals from resampling tasks."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -38,27 +38,38 @@ _VALUES_PER_BLOCK = 1_000_000
 
 @dataclass(frozen=True)
 class Estimate:
+    """A value with its 95% interval. The interval is None if no resample defines the value."""
+
     value: float
     interval: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
 class Density:
+    """The estimates of k, C, V_d and their variants over a set of episodes."""
+
     episodes: int
-    with_progress: int  # k comes from these
-    successful: int  # C comes from these, or from all episodes if there are none
-    estimates: dict[str, Estimate | None]  # None where undefined
-    quartiles: dict[str, tuple[float, float]] = field(default_factory=dict)  # of each known C
-    paired: bool = False  # C comes from the episodes with progress instead
+    with_progress: int  # the number of episodes from which k is taken
+    successful: int  # the number from which C is taken. If it is 0, C is taken from all
+    estimates: dict[str, Estimate | None]  # for each of `QUANTITIES`; None where it is undefined
+    quartiles: dict[str, tuple[float, float]] = field(default_factory=dict)  # for each known C
+    paired: bool = False  # whether C was taken from the episodes with progress instead
 
 
 def summarise_density(
     measures: Sequence[Measures], draws: int, rng: np.random.Generator, guarded: bool = False
 ) -> Density:
-    """k, C and V_d, with intervals from resampling the tasks.
+    """Estimate k, C and V_d over episodes, with 95% intervals from resampling their tasks.
 
-    The paper takes k and C from different episodes. If `guarded`, both come from those with
-    progress where the two sets are unrelated, and V_d is at most 1.
+    Following the paper, k is the median over the episodes with progress, and C is the median over
+    the successful ones.
+
+    Args:
+        measures: An entry for each episode.
+        draws: The number of resamples.
+        rng: The source of the resamples.
+        guarded: Whether to guard against a ratio that describes no episode. V_d is then at most 1,
+            and C comes from the episodes with progress if those are unrelated to the successes.
     """
     numbers = {task: n for n, task in enumerate(sorted({episode.task_id for episode in measures}))}
     tasks = np.array([numbers[episode.task_id] for episode in measures])
@@ -89,11 +100,10 @@ def summarise_density(
     totals = {name: [np.bincount(tasks, side) for side in pair] for name, pair in shares.items()}
 
     def quantities(task_counts: Floats) -> Floats:
-        """One row a quantity, one column for each way of counting the tasks."""
+        """Map counts of shape (resamples, tasks) to values of shape (quantities, resamples)."""
         found = {name: tally.median(task_counts) for name, tally in tallies.items()}
-        found |= {
-            n: task_counts @ part / (task_counts @ all_) for n, (part, all_) in totals.items()
-        }
+        for name, (part, whole) in totals.items():
+            found[name] = task_counts @ part / (task_counts @ whole)
         found |= {name: found["k_median"] / found[chain] for chain, name in CHAINS.items()}
         found["vd_with_progress"] = found["k_median"] / found["calls_with_progress"]
         for name in ("vd", "vd_with_progress") if guarded else ():
@@ -124,25 +134,22 @@ def summarise_density(
 
 
 def _are_unrelated(k: Floats, calls: Floats, in_chain: NDArray[np.bool_]) -> bool:
-    """Whether the median k over the median C of `in_chain` would describe no episode."""
+    """Whether the median k, over the median calls of the episodes `in_chain`, fits no episode."""
     has_k = ~np.isnan(k)
     if not has_k.any():
         return False
-    both, k_median, chain = (
-        (has_k & in_chain).sum(),
-        np.median(k[has_k]),
-        np.median(calls[in_chain]),
-    )
+    both = (has_k & in_chain).sum()
+    k_median, chain = np.median(k[has_k]), np.median(calls[in_chain])
     if 2 * both <= in_chain.sum() or k_median > chain:
         return True
     # A few successes among many failures are the usual case, unless no episode has such a ratio.
-    own = k[has_k] / calls[has_k].clip(min=1)
-    is_possible = own.min() - 1e-9 <= k_median / chain <= own.max() + 1e-9
+    ratios = k[has_k] / calls[has_k].clip(min=1)
+    is_possible = ratios.min() - 1e-9 <= k_median / chain <= ratios.max() + 1e-9
     return bool(2 * both < has_k.sum() and not is_possible)
 
 
 class _Tally:
-    """How often each task shows each distinct value, so that a resample is a matrix product."""
+    """Counts of each distinct value in each task, which make a resample a matrix product."""
 
     def __init__(self, values: Floats, tasks: NDArray[np.intp], task_count: int) -> None:
         defined = ~np.isnan(values)
@@ -151,6 +158,7 @@ class _Tally:
         self._counts = csr_array(cells, shape=(task_count, len(self._values)))
 
     def median(self, task_counts: Floats) -> Floats:
+        """Take the median value for each row of counts of shape (resamples, tasks)."""
         if not self._values.size:
             return np.full(len(task_counts), np.nan)
         cumulative = (task_counts @ self._counts).cumsum(axis=1)
@@ -161,7 +169,7 @@ class _Tally:
 
 
 def estimate_from(observed: float, resampled: Floats) -> Estimate | None:
-    """With the 95% interval of the resamples in which it is defined."""
+    """Give a value the 95% interval of its finite resamples, or return None if it is undefined."""
     if not np.isfinite(observed):
         return None
     defined = resampled[np.isfinite(resampled)]
@@ -182,16 +190,29 @@ def verifier_density(
     draws: int = 2000,
     seed: int = 0,
 ) -> Estimate | None:
-    """The median k of episodes with progress, over the median C of the successful ones.
+    """Estimate V_d: the median k of episodes with progress, over the median C of successful ones.
 
-    Each argument has one entry an episode: a score for each turn, the number of executed calls,
-    the verdict, and the task. `scores` says whether those are running totals or what each turn
-    added. Without it they must be running totals that end at `rewards`, which by default are 1
-    for a success.
+    k is the effective number of turns at which the verifier's score rises, and C the number of
+    calls. Without any success, C comes from all episodes. If the successes are unrelated to the
+    episodes with progress, C comes from the episodes with progress.
 
-    The 95% interval is from resampling tasks, which by default are all different. Without any
-    success, C comes from all episodes; and from those with progress, if the successes are
-    unrelated to them. The result is at most 1, and None without progress or if the median C is 0.
+    Args:
+        progress: For each episode, the verifier's score at each turn, with no padding.
+        calls: For each episode, the number of executed tool calls.
+        success: For each episode, whether it succeeded.
+        tasks: For each episode, its task. By default all the tasks are different.
+        scores: "cumulative" if `progress` holds running totals, or "per_turn" if it holds what
+            each turn added. By default it must hold running totals that end at `rewards`.
+        rewards: For each episode, its reward. By default a success has 1, and a failure any.
+        draws: The number of resamples of the tasks, for the interval.
+        seed: The seed of those resamples.
+
+    Returns:
+        V_d, which is at most 1, with its 95% interval. None if no episode has progress, or if the
+        median C is 0.
+
+    Raises:
+        ValueError: If the arguments differ in length, or the scores are not what `scores` says.
     """
     if scores not in (None, *get_args(ScoreKind)):
         raise ValueError(f"unknown scores {scores!r}; choose cumulative or per_turn")
@@ -202,22 +223,15 @@ def verifier_density(
     if not len(progress) == len(calls) == len(success) == len(names) == len(ends) > 0:
         raise ValueError("expected one entry an episode in each argument, and at least one episode")
     measures = []
-    for index, (given, chain, won, task, end) in enumerate(
-        zip(progress, calls, success, names, ends, strict=True)
-    ):
-        values = np.asarray(given, dtype=np.float64)
+    episodes = zip(progress, calls, success, names, ends, strict=True)
+    for index, (given, chain, won, task, end) in enumerate(episodes):
+        values, where = np.asarray(given, dtype=np.float64), f"episode {index}"
         is_finite = values.ndim == 1 and (abs(values) <= LARGEST_SCORE).all()
         if not (is_finite and 0 <= np.float64(chain) < np.inf and chain % 1 == 0):
+            raise ValueError(f"{where}: expected a finite score a turn, and a count of calls")
+        if not (scores or end is None or "cumulative" in kinds_that_fit(values.tolist(), end)):
             raise ValueError(
-                f"episode {index}: expected a finite score a turn, and a count of calls"
-            )
-        if (
-            not scores
-            and end is not None
-            and "cumulative" not in kinds_that_fit(values.tolist(), end)
-        ):
-            raise ValueError(
-                f"episode {index}: its progress does not end at {end:g}. Say what it holds, with "
+                f"{where}: its progress does not end at {end:g}. Say what it holds, with "
                 'scores="cumulative" or scores="per_turn"'
             )
         totals = progress_from(values.tolist(), scores or "cumulative")

@@ -1,1 +1,1 @@
-"""Other people's result files, replayed on the real environments."""
+"""Readers of other people's logs, which give each episode's k and C. Start at `survey`."""

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from turncredit.logs.dialects import atif, chat, inspect_ai, responses, text
-from turncredit.logs.interface import BadEpisode
-from turncredit.logs.stated import at, decoded, is_index
+from turncredit.logs.dialects import atif, chat, responses, text
+from turncredit.logs.faults import BadEpisode
+from turncredit.logs.records import decoded, is_index, value_at
 from turncredit.wording import listed
 
 USUAL_KEYS = (
-    *("messages", "completion"),
-    *("output", "response.output"),  # verl; NeMo Gym
+    "messages",
+    "completion",
+    "output",  # verl
+    "response.output",  # NeMo Gym
     "steps",  # ATIF
     "trajectories.steps.-1.chat_completions",  # rLLM
     "trajectories.messages_and_choices",  # ART
@@ -20,8 +22,9 @@ _DEPTH_SEARCHED = 8
 
 
 def as_chat(conversation: Any) -> list[chat.Message]:
-    """The messages of a list in any dialect, or of a decoded text."""
-    if isinstance(conversation := decoded(conversation), str):
+    """Convert a conversation, as a list in any dialect or as one text, to chat messages."""
+    conversation = decoded(conversation)
+    if isinstance(conversation, str):
         return text.as_chat(conversation)
     if not isinstance(conversation, list):
         raise BadEpisode("it has no list of messages")
@@ -29,27 +32,39 @@ def as_chat(conversation: Any) -> list[chat.Message]:
         conversation = atif.as_chat(conversation)
     elif any(map(responses.is_item, conversation)):
         conversation = responses.as_chat(conversation)
-    return inspect_ai.without_examples(chat.checked(conversation))
+    # Inspect marks the examples in a sample's input, which were not the model's work.
+    messages = map(chat.as_message, conversation)
+    return [m for m in messages if not (chat.is_from_agent(m) and m.get("source") == "input")]
+
+
+def holds_conversation(value: Any) -> bool:
+    """Whether a value is a conversation in any dialect, or a list of conversations."""
+    value = decoded(value)
+    if isinstance(value, list):
+        return any(_is_message(entry) or holds_conversation(entry) for entry in value)
+    return text.has_calls(value)
 
 
 def conversation_key(records: Sequence[Any], given: str | None) -> str | None:
-    """The key that the user gave, or the first usual one, if some record has messages there."""
+    """Return the dotted path at which some of the records hold messages, or None.
+
+    Only the path `given` is tried, if the user gave one, and otherwise each of `USUAL_KEYS`.
+    """
     records = [record for record in records if isinstance(record, dict)]
     for key in [given] if given else USUAL_KEYS:
-        for value in (decoded(at(record, key)) for record in records):
-            if holds_conversation(value) and not _is_prompt(value):
-                return key
+        if any(_holds_answers(value_at(record, key)) for record in records):
+            return key
     # Any list will do under the plainest key, so that the reader says what is wrong with it.
     key = given or USUAL_KEYS[0]
-    lists = [value for r in records if isinstance(value := decoded(at(r, key)), list)]
+    lists = [value for r in records if isinstance(value := decoded(value_at(r, key)), list)]
     return key if lists and (not given or any(map(any, lists))) else None
 
 
 def what_was_found(record: dict[str, Any], given: str | None) -> str:
-    """For a refusal: what a record holds in place of messages, and an option if one would help."""
+    """Say what a record holds in place of messages, and which option would help, for a refusal."""
     found = f"its keys are {listed([key[:40] for key in record], 8)}"
     for key in [given] if given else ("messages", "completion", "output", "response"):
-        if isinstance(value := at(record, key), str):
+        if isinstance(value := value_at(record, key), str):
             found = f"`{key}` is text, and no <tool_call> tag in its first records shows a call"
         elif given:
             found = f"`{key}` is {'no list of messages' if value else 'not there'}; {found}"
@@ -64,15 +79,23 @@ def what_was_found(record: dict[str, Any], given: str | None) -> str:
 def episodes_in(
     record: Any, keys: Mapping[str, str], owners: tuple[Any, ...] = ()
 ) -> Iterator[tuple[Mapping[str, str], tuple[Any, ...]]]:
-    """Where the way to `keys["messages"]` leads through a list, each entry is an episode.
+    """Split a record into its episodes: one, or one for each entry of a list of conversations.
 
-    Gives each episode's keys, with its indices put in, and the objects around it, innermost first.
+    Args:
+        record: One record of a log.
+        keys: The dotted path of each field. A list on the path to `messages` holds episodes.
+        owners: The entries of the lists that were entered so far, innermost first.
+
+    Yields:
+        An episode's paths, with its indices put in; and the objects around the episode, in which
+        its other fields are looked for, from the innermost to the record itself.
     """
     parts = keys["messages"].split(".")
     for depth in range(1, len(parts)):
-        entries = decoded(at(record, head := ".".join(parts[:depth])))
+        head = ".".join(parts[:depth])
+        entries = decoded(value_at(record, head))
         if isinstance(entries, list) and not is_index(parts[depth]):
-            if any(isinstance(found, dict) for found in at(record, keys["messages"])):
+            if any(isinstance(found, dict) for found in value_at(record, keys["messages"])):
                 break  # each entry holds one message, and not a conversation
             for index, entry in enumerate(entries):
                 inner = {
@@ -85,28 +108,27 @@ def episodes_in(
 
 
 def _is_message(entry: Any) -> bool:
-    has_role = isinstance(entry := decoded(entry), dict) and isinstance(entry.get("role"), str)
+    entry = decoded(entry)
+    has_role = isinstance(entry, dict) and isinstance(entry.get("role"), str)
     return has_role or responses.is_item(entry) or atif.is_step(entry)
 
 
-def _is_prompt(value: Any) -> bool:
-    return isinstance(value, list) and all(role in ("system", "user") for role in at(value, "role"))
-
-
-def holds_conversation(value: Any) -> bool:
-    """Whether a value is a conversation in any dialect, or a list of them."""
-    if isinstance(value := decoded(value), list):
-        return any(_is_message(entry) or holds_conversation(entry) for entry in value)
-    return text.has_calls(value)
+def _holds_answers(value: Any) -> bool:
+    """Whether a value is a conversation that goes beyond the system's and the user's prompt."""
+    value = decoded(value)
+    roles = value_at(value, "role") if isinstance(value, list) else [None]
+    return holds_conversation(value) and any(role not in ("system", "user") for role in roles)
 
 
 def _conversation_keys(value: Any, depth: int) -> Iterator[str]:
-    if isinstance(value := decoded(value), list) and depth:
+    """Yield the dotted paths at which a value holds conversations, down to a given depth."""
+    value = decoded(value)
+    if isinstance(value, list) and depth:
         for entry in value[:3]:
             yield from _conversation_keys(entry, depth - 1)
     elif isinstance(value, dict) and depth:
         for key, inner in value.items():
-            if holds_conversation(inner) and not _is_prompt(decoded(inner)):
+            if _holds_answers(inner):
                 yield key[:80]
             else:
                 yield from (f"{key[:80]}.{rest}" for rest in _conversation_keys(inner, depth - 1))

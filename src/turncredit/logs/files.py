@@ -1,4 +1,4 @@
-"""Which files some paths stand for, by their names alone."""
+"""Find the log files under some paths, and the files beside them, by their names alone."""
 
 import os
 import re
@@ -8,59 +8,57 @@ from pathlib import Path
 from turncredit.errors import InputError
 
 _CANDIDATE = re.compile(r".*\.(json|jsonl|ndjson|parquet|eval)(\.gz)?", re.IGNORECASE | re.DOTALL)
-_SIMULATIONS = "simulations"
+# τ²-bench's folder format has one of these files, and beside it a folder with a file an episode.
+_INDEX_NAMES, _SIMULATIONS = {"results.json", "results.json.gz"}, "simulations"
 
 
 def files_under(paths: Iterable[Path]) -> dict[Path, bool]:
-    """Each file once, and whether it was named itself and not found in a folder."""
+    """Map each file that may be a log to whether it was named itself, and not found in a folder."""
     found: dict[Path, tuple[Path, bool]] = {}
     for path in paths:
-        if path.is_dir():
-            files = list(_walk(path))
-            if not files:
-                raise InputError(
-                    f"{path}: holds no .json, .jsonl, .parquet, .eval or gzipped such file"
-                )
-            for file in files:
-                found.setdefault(file.resolve(), (file, False))
-        elif path.is_file():
+        if path.is_file():
             found[path.resolve()] = path, True
-        else:
+        elif not path.is_dir():
             cause = "not a regular file" if path.exists() else "no such file or folder"
             raise InputError(f"{path}: {cause}")
+        elif files := list(_walk(path)):
+            for file in files:
+                found.setdefault(file.resolve(), (file, False))
+        else:
+            raise InputError(
+                f"{path}: holds no .json, .jsonl, .parquet, .eval or gzipped such file"
+            )
     return dict(found.values())
 
 
 def files_read(paths: Iterable[Path]) -> list[Path]:
-    """Those files, and all beside them that a reader may open."""
+    """List every file that measuring the logs under these paths may open."""
     files = files_under(paths)
-    beside = (
-        other
-        for file in files
-        for find in (simulation_files, counterparts, rollout_record, trial_result, _trajectories)
-        for other in find(file)
-    )
-    return sorted({*files, *beside})
+    finders = simulation_files, bfcl_counterparts, rollout_record, trial_result, _continuations
+    return sorted({*files, *(other for file in files for find in finders for other in find(file))})
 
 
 def simulation_files(results: Path) -> list[Path]:
-    """τ²-bench's folder format keeps one file an episode, in a folder beside results.json."""
+    """List the episodes' files of a τ²-bench results.json that keeps them in simulations/."""
     folder = results.with_name(_SIMULATIONS)
-    return list(_walk(folder)) if _is_index(results.name) and folder.is_dir() else []
+    return list(_walk(folder)) if results.name in _INDEX_NAMES and folder.is_dir() else []
 
 
-def counterparts(file: Path) -> list[Path]:
-    """BFCL's score file for a result file, or the reverse: beside it, or in the twin folder."""
+def bfcl_counterparts(file: Path) -> list[Path]:
+    """List the BFCL score files that are named like a result file, or the reverse.
+
+    A counterpart lies beside the file, or in a folder with `score` in place of `result`.
+    """
     words = re.findall("result|score", file.name)
     if not words:
         return []
-    own, other = words[-1], "score" if words[-1] == "result" else "result"
-    name = other.join(file.name.removesuffix(".gz").rsplit(own, 1))
+    word, other = words[-1], "score" if words[-1] == "result" else "result"
+    name = other.join(file.name.removesuffix(".gz").rsplit(word, 1))
     parts = Path(os.path.abspath(file.parent)).parts  # noqa: PTH100
     twins = [
-        Path(*parts[:index], part.replace(own, other), *parts[index + 1 :])
+        Path(*parts[:index], part.replace(word, other), *parts[index + 1 :])
         for index, part in enumerate(parts)
-        if own in part
+        if word in part
     ]
     if not file.is_absolute():
         twins = [Path(os.path.relpath(twin)) for twin in twins]
@@ -69,25 +67,21 @@ def counterparts(file: Path) -> list[Path]:
 
 
 def rollout_record(file: Path) -> list[Path]:
-    """The record beside our own episodes, if the file has one."""
+    """List the record.json beside a study's episodes.parquet, if there is one."""
     record = file.with_name("record.json")
     return [record] if file.suffix == ".parquet" and record.is_file() else []
 
 
 def trial_result(file: Path) -> list[Path]:
-    """Harbor's result.json, for a trajectory in its trial's folder agent/."""
+    """List the result.json of a Harbor trial, if the file is a trajectory in its folder agent/."""
     folder = Path(os.path.abspath(file.parent))  # noqa: PTH100
     result = Path(os.path.normpath(file.parent / ".." / "result.json"))
     return [result] if folder.name == "agent" and result.is_file() else []
 
 
-def _trajectories(file: Path) -> list[Path]:
-    """The files in which a trajectory may go on."""
+def _continuations(file: Path) -> list[Path]:
+    """List the files in which an ATIF trajectory may go on."""
     return list(file.parent.glob("*trajectory.*.json")) if "trajectory" in file.name else []
-
-
-def _is_index(name: str) -> bool:
-    return name.removesuffix(".gz") == "results.json"
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -95,7 +89,7 @@ def _walk(folder: Path) -> Iterator[Path]:
         raise InputError(f"{error.filename}: {error.strerror}")
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        owned = _SIMULATIONS if any(map(_is_index, names)) else None
-        folders[:] = sorted(f for f in folders if f != owned and not f.startswith((".", "__")))
+        indexed = _SIMULATIONS if _INDEX_NAMES.intersection(names) else None
+        folders[:] = sorted(f for f in folders if f != indexed and not f.startswith((".", "__")))
         files = (Path(parent, name) for name in sorted(names) if _CANDIDATE.fullmatch(name))
         yield from (file for file in files if not file.name.startswith(".") and file.is_file())

@@ -1,4 +1,4 @@
-"""JSON read a value at a time, so that memory follows the largest episode and not the file.
+"""Read JSON a value at a time, so that memory follows the largest episode and not the file.
 
 The standard decoder does the parsing. Unlike streaming parsers, it takes the NaN and the lone
 surrogates that Python programs write.
@@ -27,6 +27,8 @@ _DECODER = json.JSONDecoder()
 
 
 class MalformedJson(InputError):
+    """A file is not valid JSON. `truncated` says whether it only breaks off early."""
+
     def __init__(self, path: Path, cause: str, truncated: bool = False) -> None:
         super().__init__(f"{path}: {cause}")
         self.cause, self.truncated = cause, truncated
@@ -34,7 +36,10 @@ class MalformedJson(InputError):
 
 @contextmanager
 def open_json(path: Path, check_size: bool = False) -> Iterator["JsonStream"]:
-    """A stream over the file, gzipped or not. With `check_size`, gzip is unpacked once first."""
+    """Open a JSON file, gzipped or not, as a stream. A file past the size limit is refused.
+
+    The limit holds for the unpacked size too if `check_size` is set, which costs one more pass.
+    """
     try:
         refuse_large_file(path, path.stat().st_size)
         with path.open("rb") as file:
@@ -55,6 +60,8 @@ def open_json(path: Path, check_size: bool = False) -> Iterator["JsonStream"]:
 
 
 class JsonStream:
+    """A cursor in a JSON text, which reads whole values or steps into arrays and objects."""
+
     def __init__(self, path: Path, text: IO[str]) -> None:
         self._path, self._text = path, text
         self._buffer, self._position = "", 0
@@ -62,7 +69,7 @@ class JsonStream:
         self._ended = False
 
     def peek(self) -> str:
-        """The next character that is not space, or "" at the end."""
+        """Return the next character that is not white space, or "" at the end of the text."""
         start = self._characters_read
         while True:
             self._position = _SPACE.match(self._buffer, self._position).end()  # type: ignore[union-attr]
@@ -72,7 +79,7 @@ class JsonStream:
             self._fill()
 
     def value(self) -> Any:
-        """Read the next value whole."""
+        """Read the next JSON value whole, or raise `MalformedJson`."""
         self.peek()
         while True:
             try:
@@ -98,12 +105,12 @@ class JsonStream:
         return value
 
     def items(self) -> Iterator[Any]:
-        """The elements of the array that comes next."""
+        """Yield the elements of the JSON array that comes next."""
         for _ in self._separated("[", "]"):
             yield self.value()
 
     def keys(self) -> Iterator[str]:
-        """The keys of the object that comes next. The caller reads the value after each."""
+        """Yield the keys of the JSON object that comes next. The caller must read each value."""
         for _ in self._separated("{", "}"):
             if self.peek() != '"':
                 raise self._unexpected("expected a name in double quotes")
@@ -112,12 +119,12 @@ class JsonStream:
             yield key
 
     def skip_value(self) -> None:
-        """Pass the next value, an item at a time if it is an array."""
+        """Pass over the next JSON value, an element at a time if it is an array."""
         for _ in self.items() if self.peek() == "[" else [self.value()]:
             pass
 
     def skip_to_next_record(self) -> bool:
-        """In JSON Lines, pass over a broken line. False if no other record follows it."""
+        """Pass over a broken line of JSON Lines, and return whether another record follows."""
         while (found := self._buffer.find("\n{", self._position)) < 0 and not self._ended:
             self._refuse_past_limit(len(self._buffer) - self._position)
             self._fill()
@@ -139,7 +146,7 @@ class JsonStream:
         self._position += 1
 
     def _fill(self) -> None:
-        """At least doubles what is unread, so that parsing a long value again stays linear."""
+        """Read on, at least doubling the unparsed text, so that retrying a long value is linear."""
         self._lines_dropped += self._buffer.count("\n", 0, self._position)
         unread = self._buffer[self._position :]
         room = MAX_VALUE_MEGABYTES * 10**6 + 1 - len(unread)
@@ -150,8 +157,8 @@ class JsonStream:
         self._buffer, self._position, self._ended = unread + more, 0, not more
 
     def _refuse_long_text(self, end: int) -> None:
-        """The limit is in bytes of UTF-8, of which a character takes up to four."""
-        if 4 * (end - self._position) > MAX_VALUE_MEGABYTES * 10**6:
+        """Refuse the buffered value that reaches to `end`, if its UTF-8 is past the size limit."""
+        if 4 * (end - self._position) > MAX_VALUE_MEGABYTES * 10**6:  # 4 bytes a character at most
             self._refuse_past_limit(len(self._buffer[self._position : end].encode()))
 
     def _refuse_past_limit(self, size: int) -> None:
@@ -186,7 +193,7 @@ class JsonStream:
 
 
 def records_in(path: Path) -> Iterator[Any]:
-    """The elements of an array, or the lines of JSON Lines, where a broken one is its error."""
+    """Yield the records of a JSON array or of JSON Lines. A broken line yields `MalformedJson`."""
     with open_json(path) as stream:
         count = 0
         while first := stream.peek():
@@ -203,6 +210,18 @@ def records_in(path: Path) -> Iterator[Any]:
             yield record
 
 
+def records_under(path: Path, wanted_key: str) -> Iterator[Any]:
+    """Yield the elements of the array under one key, in a file that is a single JSON object."""
+    with open_json(path) as stream:
+        for key in stream.keys():  # noqa: SIM118
+            if key == wanted_key and stream.peek() == "[":
+                yield from stream.items()
+            else:
+                stream.skip_value()
+        if stream.peek():
+            raise InputError(f"{path}: text follows the log. Keep one run a file")
+
+
 def refuse_large_file(path: Path, size: int) -> None:
     """Refuse a log that has too many bytes once it is unpacked."""
     if size > MAX_FILE_GIGABYTES * 10**9:
@@ -217,6 +236,7 @@ def refuse_large_value(where: str, size: int) -> None:
 
 
 def _is_deeper(value: Any, limit: int) -> bool:
+    """Whether a value has lists and dicts nested more than `limit` deep."""
     level = [value] if type(value) in (dict, list) else []
     for _ in range(limit):
         level = [

@@ -1,43 +1,48 @@
-"""Our own two formats, which hold their progress: episodes.parquet, and JSON Lines of turns."""
+"""Readers of turncredit's own two formats: episodes.parquet, and `turns/1` as JSON Lines."""
 
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field
 
+from turncredit.density.measures import Measures
 from turncredit.episodes.record import Call, Episode, Stop, Turn
 from turncredit.episodes.storage import read_episodes
 from turncredit.errors import InputError
 from turncredit.logs.files import rollout_record
-from turncredit.logs.interface import Logged, Replayed
-from turncredit.logs.stated import Domain, Score, StatedLog, decoded, renamed, rows_in
+from turncredit.logs.interface import Log, Logged, MeasuredEpisode, measure_episode
+from turncredit.logs.records import decoded, renamed, rows_in
+from turncredit.logs.scored_log import DomainName, Score, ScoredLog
 from turncredit.store.record import read_record
 
+_KNOWN_WITHOUT_WRITES = (
+    *("task_id", "domain", "success", "first_error"),
+    *("k", "calls", "tools", "turns_with_calls"),
+)
 
-class Rollouts:
+
+class StoredEpisodes(Log):
+    """The reader of the episodes.parquet that a study writes, whose episodes carry their grades."""
+
     format = "turncredit rollouts"
-    release: str | None = None
-
-    def __init__(self, path: Path) -> None:
-        self._path, self._benchmark = path, "unknown"
-        self.policy: str | None = None
-        self.notes = ["Its progress and verdicts were stored when it was sampled."]
-        for file in rollout_record(path):
-            with suppress(InputError):
-                self._describe(read_record(file)["settings"])
+    _benchmark = "unknown"
 
     def records(self) -> list[Episode]:
-        """The file's episodes."""
-        return read_episodes(self._path)
+        """Read the file's episodes, and learn their benchmark from the record.json beside it."""
+        self.notes.append("Its progress and verdicts were stored when it was sampled.")
+        for file in rollout_record(self.path):
+            with suppress(InputError):
+                self._describe(read_record(file)["settings"])
+        return read_episodes(self.path)
 
-    def replay(self, record: Episode) -> Replayed:
-        """Ours need no replay: they carry their grades."""
+    def measure(self, record: Episode) -> MeasuredEpisode:
+        """Measure a stored episode by the progress and the verdict that it carries."""
         on_bfcl = record.task_id.startswith("multi_turn_") or self._benchmark.endswith("bfcl")
         benchmark = "bfcl" if on_bfcl and self._benchmark == "unknown" else self._benchmark
-        return Replayed(record, f"rollouts_{benchmark}", k_counts_writes=on_bfcl)
+        return measure_episode(record, f"rollouts_{benchmark}", k_counts_writes=on_bfcl)
 
     def _describe(self, settings: dict[str, Any]) -> None:
         if "tasks" in settings:
@@ -52,19 +57,29 @@ class Rollouts:
             self._benchmark = f"references_{self._benchmark}"
 
 
-class _Part(Logged):
-    model_config = ConfigDict(extra="allow")
+class _Call(Logged):
+    model_config = ConfigDict(extra="allow")  # so that a misspelt key can be remarked on
 
-
-class _Call(_Part):
     name: str
     arguments: Any = Field(default_factory=dict)
     result: Any = ""
-    error: bool | str = False  # or its message
+    error: bool | str = False  # or the error's message
     write: bool | None = None
 
+    def as_call(self, made_progress: bool) -> Call:
+        result = self.result if isinstance(self.result, str) else json.dumps(self.result)
+        arguments = self.arguments
+        if isinstance(arguments, str):
+            with suppress(ValueError):  # as OpenAI's interface gives them
+                arguments = json.loads(arguments)
+        error = str(self.error).lower() not in ("false", "")
+        write = made_progress if self.write is None else self.write
+        return Call(self.name, json.dumps(arguments), result, error, write)
 
-class _Turn(_Part):
+
+class _Turn(Logged):
+    model_config = ConfigDict(extra="allow")
+
     calls: list[_Call] = Field([], validation_alias=AliasChoices("calls", "tool_calls"))
     progress: Score | None = None
 
@@ -75,23 +90,26 @@ class _Line(Logged):
     success: bool
     reward: Score | None = None
     turns: Annotated[list[_Turn], BeforeValidator(decoded)]
-    domain: Domain = "custom"
+    domain: DomainName = "custom"
 
 
-class TurnLines(StatedLog):
+class TurnLines(ScoredLog):
+    """The reader of `turns/1`, in which a record lists each turn's calls and its progress."""
+
     format = "turns/1"
 
     def records(self) -> Iterator[Any]:
-        """One for each line or row."""
-        keys = [*_Line.model_fields, *self._reading.fields.values()]
-        for record in (renamed(row, self._reading.fields) for row in rows_in(self._path, keys)):
+        """Yield each line or row, with the fields that `--field` locates under their usual keys."""
+        fields = self.options.fields
+        for row in rows_in(self.path, [*_Line.model_fields, *fields.values()]):
+            record = renamed(row, fields)
             if isinstance(record, dict):
-                self._saw(record)
+                self.fields_found.update(name for name in fields if record[name] is not None)
             yield record
-        self._check_reading()
+        self.check_whole_file()
 
-    def replay(self, record: Any) -> Replayed:
-        """Measure the line by the progress that it states."""
+    def measure(self, record: Any) -> MeasuredEpisode:
+        """Measure an episode by the progress that its record states."""
         line = _Line.model_validate(record)
         scored = [(n, t.progress) for n, t in enumerate(line.turns) if t.progress is not None]
         reached, remarks = [0.0] * len(line.turns), list[str]()
@@ -100,24 +118,16 @@ class TurnLines(StatedLog):
             reached, remarks = self.progress(scored, len(line.turns), "cumulative", reward)
         turns, progress = [], 0.0
         for turn, after in zip(line.turns, reached, strict=True):
-            calls = (_call(call, moved=after != progress) for call in turn.calls)
-            turns.append(Turn(tuple(calls), after, ""))
+            calls = tuple(call.as_call(made_progress=after != progress) for call in turn.calls)
+            turns.append(Turn(calls, after, ""))
             progress = after
-        scores = line.success, line.success, progress, progress
-        episode = Episode(line.task_id, 0, 0, tuple(turns), Stop.FINISHED, *scores)
+        grades = line.success, line.success, progress, progress
+        episode = Episode(line.task_id, 0, 0, tuple(turns), Stop.FINISHED, *grades)
         parts = (part for turn in line.turns for part in (turn, *turn.calls))
-        unknown = {
-            f"the key `{key[:40]}` is not read" for p in parts for key in p.model_extra or ()
-        }
-        return Replayed(episode, line.domain, remarks=[*unknown, *remarks], scored=bool(scored))
-
-
-def _call(call: _Call, moved: bool) -> Call:
-    result = call.result if isinstance(call.result, str) else json.dumps(call.result)
-    write = moved if call.write is None else call.write
-    arguments = call.arguments
-    if isinstance(arguments, str):
-        with suppress(ValueError):  # as OpenAI's interface gives them
-            arguments = json.loads(arguments)
-    error = str(call.error).lower() not in ("false", "")
-    return Call(call.name, json.dumps(arguments), result, error, write)
+        unread = {key[:40] for part in parts for key in part.model_extra or ()}
+        remarks += (f"the key `{key}` is not read" for key in unread)
+        measured = measure_episode(episode, line.domain, remarks)
+        if not (scored or measured.measures.writes):  # nothing tells which of the calls write
+            known = {name: getattr(measured.measures, name) for name in _KNOWN_WITHOUT_WRITES}
+            measured.measures = Measures(**known, ancestors=None)
+        return replace(measured, scored=bool(scored))

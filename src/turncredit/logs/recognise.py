@@ -1,114 +1,94 @@
-"""Tell a file's format from its content."""
+"""Tell from a file's content which reader it needs."""
 
-from collections.abc import Sequence
-from enum import Enum, auto
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from turncredit.formats import format_of
 from turncredit.logs.bfcl.results import BfclResults
-from turncredit.logs.bfcl.scores import Scores, is_score_heading
+from turncredit.logs.bfcl.scores import ScoreFile
 from turncredit.logs.conversation import conversation_key, what_was_found
 from turncredit.logs.dialects import atif, inspect_ai
-from turncredit.logs.interface import Benchmarks, Log, NotALog
+from turncredit.logs.faults import NotALog
+from turncredit.logs.interface import Log
 from turncredit.logs.json_stream import MalformedJson, open_json
-from turncredit.logs.messages import MessageLog
+from turncredit.logs.messages import MessageLog, TrajectoryLog
 from turncredit.logs.options import ReadOptions
-from turncredit.logs.own_formats import Rollouts, TurnLines
-from turncredit.logs.stated import RECORDS_TRIED, is_parquet, renamed, rows_in
+from turncredit.logs.own_formats import StoredEpisodes, TurnLines
+from turncredit.logs.records import PARQUET, RECORDS_TRIED, renamed, rows_in, starts_with
+from turncredit.logs.scored_log import ScoredLog
 from turncredit.logs.tau.tau2_results import Tau2Results, read_header, simulation_in
 from turncredit.logs.tau.tau_bench import TauBenchLog
 
-
-class Kind(Enum):
-    TAU2 = auto()
-    TAU_BENCH = auto()
-    BFCL_RESULTS = auto()
-    BFCL_SCORES = auto()
-    ROLLOUTS = auto()
-    TURN_LINES = auto()
-    MESSAGES = auto()
-    ATIF = auto()
+Reader = type[Log] | type[ScoreFile]
 
 
-def kind_of(path: Path, reading: ReadOptions) -> Kind:
-    """By its content, whatever its name."""
+def reader_for(path: Path, options: ReadOptions) -> Reader:
+    """Return the class that reads a file, whatever the file's name, or raise `NotALog`."""
     with open_json(path, check_size=True) as stream:
         if inspect_ai.evaluation_in(path):
-            return Kind.MESSAGES
-        first = None if is_parquet(path) else stream.peek()
-        if first == "":
+            return MessageLog
+        is_parquet = starts_with(path, PARQUET)
+        if not is_parquet and not stream.peek():
             raise NotALog(path, "the file is empty")
-        if first and first not in "{[" and not stream.skip_to_next_record():
+        if not (is_parquet or stream.peek() in "{[" or stream.skip_to_next_record()):
             raise NotALog(path, "not JSON")
-    if first is None and (stored := format_of(path)) != "unknown":
+    if is_parquet and (stored := format_of(path)) != "unknown":
         if not stored.startswith("episodes/"):
             raise NotALog(path, "a Parquet file of turncredit's, but not of its episodes")
-        return Kind.ROLLOUTS
-    if first and read_header(path).is_results:
-        return Kind.TAU2
-    records, given = [], reading.fields.get("messages")
+        return StoredEpisodes
+    if not is_parquet and read_header(path).is_results:
+        return Tau2Results
+    reader = _reader_by_records(path, options)
+    if is_parquet and not issubclass(reader, ScoredLog):
+        raise NotALog(path, "a benchmark's results as Parquet. Replay needs their JSON")
+    return reader
+
+
+def _reader_by_records(path: Path, options: ReadOptions) -> Reader:
+    records, messages_key = [], options.fields.get("messages")
     try:
         for record in islice(rows_in(path), RECORDS_TRIED):
-            has_messages = conversation_key([record], given) is not None
-            kind = _kind_of_record(renamed(record, reading.fields), has_messages)
-            if first is None and kind not in (None, Kind.TURN_LINES, Kind.MESSAGES, Kind.ATIF):
-                raise NotALog(path, "a benchmark's results as Parquet. Replay needs their JSON")
-            # A benchmark's own record of a failed run can look like bare messages.
-            if kind not in (None, Kind.MESSAGES):
-                return kind
+            has_messages = conversation_key([record], messages_key) is not None
+            reader = _reader_of_record(renamed(record, options.fields), has_messages)
+            # A benchmark's own record of a failed run can look like bare messages, so read on.
+            if reader and reader is not MessageLog:
+                return reader
             records.append(record)
     except MalformedJson as error:
         if error.truncated:
             raise
         records.append(error)
-    if conversation_key(records, given):
-        return Kind.MESSAGES
-    if records and isinstance(records[0], MalformedJson):
-        raise NotALog(path, records[0].cause)
+    if conversation_key(records, messages_key):
+        return MessageLog
     if not records:
         raise NotALog(path, "it holds no episode")
+    if isinstance(records[0], MalformedJson):
+        raise NotALog(path, records[0].cause)
     if not isinstance(records[0], dict) or "role" in records[0]:
         cause = "its records are not episodes. Log an object for each, with `messages` and `reward`"
         raise NotALog(path, cause)
-    raise NotALog(path, f"found no episodes: {what_was_found(records[0], given)}")
+    raise NotALog(path, f"found no episodes: {what_was_found(records[0], messages_key)}")
 
 
-def open_log(
-    path: Path, kind: Kind, scores: Sequence[Scores], benchmarks: Benchmarks, reading: ReadOptions
-) -> Log:
-    """The reader for a file of this kind."""
-    match kind:
-        case Kind.TAU2:
-            return Tau2Results(path, read_header(path), benchmarks)
-        case Kind.TAU_BENCH:
-            return TauBenchLog(path, benchmarks)
-        case Kind.BFCL_RESULTS:
-            return BfclResults(path, scores, benchmarks)
-        case Kind.ROLLOUTS:
-            return Rollouts(path)
-        case Kind.MESSAGES | Kind.ATIF:
-            return MessageLog(path, reading)
-    return TurnLines(path, reading)
-
-
-def _kind_of_record(record: Any, has_messages: bool) -> Kind | None:
+def _reader_of_record(record: Any, has_messages: bool) -> Reader | None:
     match record:
         case {"turns": list(), "task_id": _, "success": _} | {"format": "turns/1"}:
-            return Kind.TURN_LINES
+            return TurnLines
         case (
             {"traj": _, "task_id": _}
             | {"messages": _, "task_id": _, "info": {"task": {"actions": list()}}}
             | {"messages": _, "task_id": _, "info": {"reward_info": {"actions": list()}}}
         ):
-            return Kind.TAU_BENCH
+            return TauBenchLog
         case dict() if simulation_in(record):
-            return Kind.TAU2
+            return Tau2Results
         case dict() if has_messages:
-            return Kind.ATIF if atif.is_trajectory(record) else Kind.MESSAGES
-        case {"turns": list(), "task_id": _}:  # so that its reader says what it lacks
-            return Kind.TURN_LINES
+            return TrajectoryLog if atif.is_trajectory(record) else MessageLog
+        case {"turns": list(), "task_id": _}:  # so that the reader says what the record lacks
+            return TurnLines
         case {"id": str(), "result": _}:
-            return Kind.BFCL_RESULTS
-    return Kind.BFCL_SCORES if is_score_heading(record) else None
+            return BfclResults
+        case {"accuracy": _, "total_count": _}:
+            return ScoreFile
+    return None

@@ -4,55 +4,48 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from turncredit.density.measures import Measures, measure
+from turncredit.density.measures import Measures
 from turncredit.errors import InputError
 from turncredit.logs.bfcl.results import BfclResults
-from turncredit.logs.bfcl.scores import Scores, read_scores
+from turncredit.logs.bfcl.scores import ScoreFile
 from turncredit.logs.dialects import atif
-from turncredit.logs.files import counterparts, files_under, trial_result
-from turncredit.logs.interface import (
-    UNANSWERED,
-    BadEpisode,
-    Benchmarks,
-    Log,
-    Measured,
-    NotALog,
-    Replayed,
-)
+from turncredit.logs.faults import BadEpisode, NotALog
+from turncredit.logs.files import bfcl_counterparts, files_under, trial_result
+from turncredit.logs.interface import Benchmarks, Log, MeasuredEpisode
 from turncredit.logs.json_stream import MalformedJson
+from turncredit.logs.messages import TrajectoryLog
 from turncredit.logs.options import ReadOptions
-from turncredit.logs.recognise import Kind, kind_of, open_log
+from turncredit.logs.recognise import Reader, reader_for
 from turncredit.logs.tau.replay import DOMAINS
 from turncredit.wording import counted, listed
 
-REPEATED = "an id that an earlier episode has too; both are counted"
-_WITHOUT_WRITES = ("task_id", "success", "k", "calls", "tools", "turns_with_calls")
+_REPEATED = "an id that an earlier episode has too; both are counted"
 
 
 @dataclass(frozen=True)
 class SurveyedFile:
-    path: Path
-    format: str
-    policy: str | None
-    release: str | None
-    notes: Sequence[str]
-    episodes: Sequence[Measured]
-    skipped: Mapping[int, str]  # the cause, by index
+    """One file's measured episodes, with the reader that describes the file."""
+
+    log: Log
+    episodes: Sequence[MeasuredEpisode]
+    skipped: Mapping[int, str]  # the cause for each skipped episode, by its position in the file
 
 
 @dataclass
 class Survey:
+    """All the logs that were measured together, and the files that proved to be no logs."""
+
     files: list[SurveyedFile] = field(default_factory=list)
-    passed_over: dict[Path, str] = field(default_factory=dict)  # other files in the folders
+    passed_over: dict[Path, str] = field(default_factory=dict)  # the cause, for each such file
 
     @property
     def measures(self) -> list[Measures]:
-        """Those of every file's episodes."""
+        """The measures of every episode, over all the files."""
         return [episode.measures for file in self.files for episode in file.episodes]
 
 
@@ -62,32 +55,46 @@ def survey_logs(
     on_episode: Callable[[Path, int], None] = lambda path, index: None,
     reading: ReadOptions | None = None,
 ) -> Survey:
-    """Replay and measure every log under these paths."""
-    survey, named, reading = Survey(), files_under(paths), reading or ReadOptions()
+    """Measure every episode of every log under some paths.
+
+    Args:
+        paths: Files and folders. A file that is no log is an error if it was named itself, and is
+            passed over if it was found in a folder.
+        benchmarks: Gives a benchmark's folder by its name, for the logs that are replayed.
+        on_episode: Called with the file and the episode's position, to show progress.
+        reading: The user's options for logs that hold their own scores.
+
+    Returns:
+        The measured episodes, by file. If no file holds any, `InputError` is raised.
+    """
+    survey, is_named, options = Survey(), files_under(paths), reading or ReadOptions()
 
     @contextmanager
     def passing_over(path: Path) -> Iterator[None]:
         try:
             yield
         except NotALog as error:
-            if named.get(path):
+            if is_named.get(path):
                 raise
             survey.passed_over[path] = error.cause
 
-    kinds = {}
-    for path in named:
+    readers = {}
+    for path in is_named:
         with passing_over(path):
-            kinds[path] = kind_of(path, reading)
-    _set_parts_aside(kinds, survey)
-    scores, identities = _score_files(kinds, survey), set[str]()
-    for path, kind in kinds.items():
+            readers[path] = reader_for(path, options)
+    _set_trajectory_parts_aside(readers, survey)
+    score_files, identities = _score_files(readers, survey), set[str]()
+    for path, reader in readers.items():
         with passing_over(path):
-            if kind is not Kind.BFCL_SCORES:
-                log = open_log(path, kind, list(scores.values()), benchmarks, reading)
-                survey.files.append(_survey_file(path, log, identities, on_episode))
-                for used in log.scores.values() if isinstance(log, BfclResults) else ():
-                    named.pop(used.path, None)
-    for path in named.keys() & scores.keys():
+            if reader is BfclResults:
+                results = BfclResults(path, benchmarks, options, score_files)
+                survey.files.append(_survey_file(results, identities, on_episode))
+                for used in results.score_files.values():
+                    is_named.pop(used.path, None)
+            elif issubclass(reader, Log):
+                log = reader(path, benchmarks, options)
+                survey.files.append(_survey_file(log, identities, on_episode))
+    for path in is_named.keys() & {file.path for file in score_files}:
         with passing_over(path):
             cause = "a BFCL score file lists only failures, and none of these results fits it"
             raise NotALog(path, f"{cause}. Name its result file too")
@@ -97,99 +104,72 @@ def survey_logs(
     return survey
 
 
-def _set_parts_aside(kinds: dict[Path, Kind], survey: Survey) -> None:
-    """A trajectory's continuations, subagents and result are read with it, or not at all."""
-    trajectories = [path for path, kind in kinds.items() if kind is Kind.ATIF]
+def _set_trajectory_parts_aside(readers: dict[Path, Reader], survey: Survey) -> None:
+    """Keep an ATIF trajectory's continuations, subagents and result from counting as logs."""
+    trajectories = [path for path, reader in readers.items() if reader is TrajectoryLog]
     results = {file.resolve() for path in trajectories for file in trial_result(path)}
     survey.passed_over = {p: c for p, c in survey.passed_over.items() if p.resolve() not in results}
     owners = {part.resolve(): path for path in trajectories for part in atif.parts_of(path)}
     for path in trajectories:
         if (owner := owners.get(path.resolve(), path)) != path:
             survey.passed_over[path] = f"a part of {owner.name}"
-            del kinds[path]
+            del readers[path]
 
 
-def _score_files(kinds: Mapping[Path, Kind], survey: Survey) -> dict[Path, Scores]:
-    """Those that were given, and those that lie where BFCL puts them."""
-    scores = {path: read_scores(path) for path, kind in kinds.items() if kind is Kind.BFCL_SCORES}
-    given = {path.resolve() for path in kinds}
-    results = (path for path, kind in kinds.items() if kind is Kind.BFCL_RESULTS)
-    for other in (other for path in results for other in counterparts(path)):
+def _score_files(readers: Mapping[Path, Reader], survey: Survey) -> list[ScoreFile]:
+    """Read the BFCL score files that were given, and those that lie where BFCL puts them."""
+    found = [ScoreFile(path) for path, reader in readers.items() if reader is ScoreFile]
+    given = {path.resolve() for path in readers}
+    results = (path for path, reader in readers.items() if reader is BfclResults)
+    for other in (other for path in results for other in bfcl_counterparts(path)):
         try:
-            if other.resolve() not in given and kind_of(other, ReadOptions()) is Kind.BFCL_SCORES:
-                scores[other] = read_scores(other)
-        except InputError as error:  # nobody asked for it, so it does not end the run
+            if other.resolve() not in given and reader_for(other, ReadOptions()) is ScoreFile:
+                found.append(ScoreFile(other))
+        except InputError as error:  # nobody asked for this file, so it does not end the run
             survey.passed_over[other] = str(error).removeprefix(f"{other}: ")
-    return scores
+    return found
 
 
 def _survey_file(
-    path: Path, log: Log, identities: set[str], on_episode: Callable[[Path, int], None]
+    log: Log, identities: set[str], on_episode: Callable[[Path, int], None]
 ) -> SurveyedFile:
+    """Measure one file. `identities` has the episodes seen so far, and gains this file's."""
     episodes, skipped = [], {}
     for index, record in enumerate(log.records()):
-        on_episode(path, index)
+        on_episode(log.path, index)
         try:
-            if isinstance(record, Exception):
-                raise record
-            episode = log.replay(record)
-            if isinstance(episode, Replayed):
-                episode = _measured(episode, identities)
-            episode.index = index
-            episodes.append(episode)
+            episode = record if isinstance(record, Exception) else log.measure(record)
+        except (InputError, ModuleNotFoundError):
+            raise
         except Exception as error:
-            if isinstance(error, InputError | ModuleNotFoundError) and error is not record:
-                raise
-            skipped[index] = _cause(error)
+            episode = error
+        if isinstance(episode, Exception):
+            skipped[index] = _cause(episode)
+            continue
+        if episode.identity in identities:
+            episode.remarks.append(_REPEATED)
+        elif episode.identity:
+            identities.add(episode.identity)
+        episode.index, episode.remarks = index, sorted(episode.remarks)
+        episodes.append(episode)
     if not episodes:
         causes = [cause for cause, _ in Counter(skipped.values()).most_common(1)]
         unusable = f"none of its {counted(len(skipped), 'episode')} can be used: "
-        raise NotALog(path, unusable + causes[0] if causes else "it holds no episode")
-    notes = [*log.notes, *_name_conflict(path, episodes)]
-    return SurveyedFile(path, log.format, log.policy, log.release, notes, episodes, skipped)
-
-
-def _name_conflict(path: Path, episodes: Sequence[Measured]) -> Iterator[str]:
-    domains = sorted({str(episode.measures.domain) for episode in episodes})
-    named, held = (
-        [domain for domain in DOMAINS if domain in re.findall("[a-z]+", text.lower())]
-        for text in (path.name, " ".join(domains))
-    )
+        raise NotALog(log.path, unusable + causes[0] if causes else "it holds no episode")
+    named = _domains_in(log.path.name)
+    held = _domains_in(" ".join({str(episode.measures.domain) for episode in episodes}))
     if named and held and not set(named) & set(held):
-        yield f"WARNING: its name says {listed(named)}, but its episodes are of {listed(held)}."
+        conflict = f"its name says {listed(named)}, but its episodes are of {listed(held)}"
+        log.notes.append(f"WARNING: {conflict}.")
+    return SurveyedFile(log, episodes, skipped)
 
 
-def _measured(replayed: Replayed, identities: set[str]) -> Measured:
-    episode, repeated = replayed.episode, [REPEATED] * (replayed.identity in identities)
-    if not episode.turns:
-        raise BadEpisode(UNANSWERED)
-    measures = measure(episode, replayed.k_counts_writes)
-    if not (replayed.scored or measures.writes):  # nothing tells which of its calls write
-        measures = Measures(**{n: getattr(measures, n) for n in _WITHOUT_WRITES}, ancestors=None)
-    first_error = None if episode.success else replayed.first_error.value
-    identities.update(filter(None, [replayed.identity]))
-    return Measured(
-        replace(
-            measures,
-            domain=replayed.domain,
-            first_error=first_error,
-            gold_writes=replayed.gold_writes,
-        ),
-        len(episode.turns),
-        episode.state_match,
-        episode.support,
-        episode.training_support,
-        tuple((turn, gain) for turn, gain in enumerate(episode.progress_deltas.tolist()) if gain),
-        tuple(sorted([*replayed.remarks, *repeated])),
-        replayed.scored,
-        replayed.logged_success,
-        replayed.logged_state_match,
-        replayed.gold_is_idle,
-    )
+def _domains_in(text: str) -> list[str]:
+    return [domain for domain in DOMAINS if domain in re.findall("[a-z]+", text.lower())]
 
 
 def _cause(error: Exception) -> str:
-    """Without positions or values, so that like faults are counted together."""
+    """Word why an episode is skipped, without positions, so that like faults count together."""
     match error:
         case BadEpisode():
             return str(error)

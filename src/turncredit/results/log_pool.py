@@ -1,4 +1,4 @@
-"""The measures of several logs in one Parquet file, whose metadata says which rows are whose."""
+"""Store several logs' measures in one Parquet file, whose metadata says which rows are whose."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -13,16 +13,18 @@ from turncredit.density.storage import read_measures, write_measures
 from turncredit.errors import InputError
 from turncredit.settings.public_logs import PublicLog
 
-_KEY = b"turncredit.logs"
+_KEY = "turncredit.logs"
 
 
 class Entry(BaseModel):
+    """One public log in a file of measures, with the counts of its episodes."""
+
     name: str
     log: PublicLog
     episodes: int
     skipped: int
-    verdicts: int  # those that were logged
-    agreeing: int  # with ours
+    verdicts: int  # the episodes for which the log has a verdict
+    agreeing: int  # the episodes whose replay gives that same verdict
 
 
 class _Index(BaseModel):
@@ -31,28 +33,27 @@ class _Index(BaseModel):
 
 
 class Pool(NamedTuple):
+    """The public logs of one benchmark, each with the measures of its episodes."""
+
     route: str  # how the measures were come by, in words
     logs: Sequence[tuple[Entry, list[Measures]]]
 
     @property
     def measures(self) -> list[Measures]:
-        """Those of every log's episodes."""
+        """The measures of every episode, over all the logs."""
         return [episode for _, episodes in self.logs for episode in episodes]
 
 
 def write_pool(pool: Pool, path: Path) -> None:
-    """It is also an ordinary file of measures."""
-    write_measures(pool.measures, path)
-    table = pq.read_table(path)
+    """Write several logs' measures to one Parquet file, which `read_measures` can also read."""
     index = _Index(route=pool.route, entries=[entry for entry, _ in pool.logs])
-    metadata = table.schema.metadata | {_KEY: index.model_dump_json()}
-    pq.write_table(table.replace_schema_metadata(metadata), path, compression="zstd")
+    write_measures(pool.measures, path, **{_KEY: index.model_dump_json()})
 
 
 def read_pool(path: Path) -> Pool:
-    """What `write_pool` wrote."""
+    """Read a Parquet file of several logs' measures, and split its rows by log."""
     rows = iter(read_measures(path))
-    if not (text := pq.read_schema(path).metadata.get(_KEY)):
+    if not (text := pq.read_schema(path).metadata.get(_KEY.encode())):
         raise InputError(f"{path}: does not say which logs it measures")
     index = _Index.model_validate_json(text)
     return Pool(index.route, [(e, list(islice(rows, e.episodes))) for e in index.entries])

@@ -1,4 +1,4 @@
-"""What some logs say about V_d, as plain data: `turncredit vd --json` prints it as it is.
+"""Summarise what some logs say about V_d, as the plain data that `turncredit vd --json` prints.
 
 A summary, of a file or of a domain's pool, has these fields. What is undefined is null.
 
@@ -20,16 +20,15 @@ A summary, of a file or of a domain's pool, has these fields. What is undefined 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from statistics import median
 from typing import Any
 
 from turncredit.benchmarks.bfcl.benchmark import scenario_of
 from turncredit.density.error_classes import ErrorClass, error_shares
 from turncredit.density.measures import Measures
-from turncredit.density.summary import QUANTITIES, Density, Estimate, summarise_density
-from turncredit.logs.interface import Measured
-from turncredit.logs.survey import Survey, SurveyedFile
+from turncredit.density.summary import Density, Estimate, summarise_density
+from turncredit.logs.interface import MeasuredEpisode
+from turncredit.logs.survey import Survey
 from turncredit.results.csv_file import Row, csv_text
 from turncredit.results.published import CROSSOVER
 from turncredit.seeding import generator_for
@@ -53,36 +52,38 @@ _LISTED_DISAGREEMENTS = 100
 
 
 def vd_report(survey: Survey) -> Report:
-    """A file with several domains has an entry for each. Its skipped episodes go to the first."""
-    total = sum(len(file.episodes) for file in survey.files)
-    draws = min(_DRAWS, max(_FEWEST_DRAWS, _EPISODES_DRAWN // total))
-    files = []
-    parts: dict[str | None, list[tuple[Report, list[Measured], list[str]]]] = defaultdict(list)
+    """Summarise measured logs by file and by domain, with the fields that this module lists.
+
+    A file with several domains has an entry for each, and its skipped episodes go to the first.
+    """
+    draws = min(_DRAWS, max(_FEWEST_DRAWS, _EPISODES_DRAWN // len(survey.measures)))
+    files, summaries = [], defaultdict(list)
+    all_episodes: dict[str | None, list[MeasuredEpisode]] = defaultdict(list)
+    all_skipped: dict[str | None, list[str]] = defaultdict(list)
     for file in survey.files:
-        by_domain = defaultdict(list)
+        log, by_domain = file.log, defaultdict(list)
+        origin: Report = {"file": str(log.path), "kind": log.format, "policy": log.policy}
+        origin |= {"release": log.release, "notes": log.notes}
         for episode in file.episodes:
             by_domain[episode.measures.domain].append(episode)
         for number, (domain, episodes) in enumerate(by_domain.items()):
             skipped = [] if number else list(file.skipped.values())
             summary = _summary(domain, episodes, skipped, draws)
-            files.append(_origin(file) | summary | _misses(episodes))
-            parts[domain].append((summary, episodes, skipped))
+            files.append(origin | summary | {"disagreements": _disagreements(episodes)})
+            summaries[domain].append(summary)
+            all_episodes[domain] += episodes
+            all_skipped[domain] += skipped
     pooled: dict[str | None, Report] = {}
-    for domain, each in parts.items():
-        summaries, used, causes = zip(*each, strict=True)
-        whole = summaries[0]
-        if len(each) > 1:
-            whole = _summary(domain, [*chain(*used)], [*chain(*causes)], draws)
-        pooled[domain] = {"files": len(each)} | whole
+    for domain, (whole, *others) in summaries.items():
+        if others:
+            whole = _summary(domain, all_episodes[domain], all_skipped[domain], draws)
+        pooled[domain] = {"files": 1 + len(others)} | whole
     # V_d over different benchmarks would mean nothing, so only a single domain is repeated here.
     only = next(iter(pooled.values())) if len(pooled) == 1 else {}
     return {
         **{name: sum(pool[name] for pool in pooled.values()) for name in ("episodes", "skipped")},
         **{name: only.get(name) for name in ("k_median", "k1_share", "vd")},
-        "first_error": {
-            name.value: sum(pool["first_error"][name] for pool in pooled.values())
-            for name in ErrorClass
-        },
+        "first_error": _error_counts(survey.measures),
         "crossover": CROSSOVER,
         "pooled": pooled,
         "files": files,
@@ -93,25 +94,25 @@ def vd_report(survey: Survey) -> Report:
 def log_density(
     measures: Sequence[Measures], draws: int, seed: int, guarded: bool = False
 ) -> Density:
-    """k, C and V_d of one domain's logged episodes."""
+    """Estimate k, C and V_d over one domain's logged episodes, as `summarise_density` does."""
     rng = generator_for("density", seed)
     return summarise_density(_by_scenario(measures), draws, rng, guarded)
 
 
 def log_error_shares(measures: Sequence[Measures], draws: int) -> dict[ErrorClass, Estimate | None]:
-    """Where one domain's logged failures first go wrong."""
+    """Estimate each class of first error's share of the failures in one domain's logs."""
     return error_shares(_by_scenario(measures), draws, generator_for("first errors", 0))
 
 
 def _by_scenario(measures: Sequence[Measures]) -> Sequence[Measures]:
-    """BFCL's categories are variants of one set of scenarios, so those are what is resampled."""
+    """Give BFCL's episodes their scenario as their task, since its categories share scenarios."""
     if measures[0].domain in BFCL_DOMAINS:
         return [replace(m, task_id=scenario_of(m.task_id)) for m in measures]
     return measures
 
 
 def title_of(domain: str) -> str:
-    """A domain's name for a reader."""
+    """Return a domain's name for a reader, such as `τ²-bench retail` for `tau2_retail`."""
     family, _, name = domain.partition("_")
     if family not in _TITLES:
         return domain
@@ -119,12 +120,12 @@ def title_of(domain: str) -> str:
 
 
 def episodes_csv(survey: Survey) -> bytes:
-    """A row for each measured episode."""
+    """Return the CSV file of `turncredit vd --episodes`, with a row for each episode."""
     return csv_text(list(_episode_rows(survey)), _EPISODE_COLUMNS).encode(errors="backslashreplace")
 
 
 def _episode_rows(survey: Survey) -> Iterator[Row]:
-    """Flags are 0 or 1. A skipped episode keeps its place, with only its cause."""
+    """Yield each episode's cells, with flags as 0 or 1. A skipped episode has only its cause."""
     for file in survey.files:
         rows: dict[int, Row] = {index: {"skipped": cause} for index, cause in file.skipped.items()}
         for episode in file.episodes:
@@ -138,25 +139,18 @@ def _episode_rows(survey: Survey) -> Iterator[Row]:
             }
             if not episode.graded:
                 cells |= dict.fromkeys(("success", "state_match", "support", "training_support"))
-            rows[episode.index] = {
-                k: int(v) if isinstance(v, bool) else v for k, v in cells.items()
-            }
-        yield from ({"file": str(file.path), "index": i, **rows[i]} for i in sorted(rows))
-
-
-def _origin(file: SurveyedFile) -> Report:
-    origin = {"file": str(file.path), "kind": file.format, "policy": file.policy}
-    return origin | {"release": file.release, "notes": list(file.notes)}
+            flags = {name: int(cell) for name, cell in cells.items() if isinstance(cell, bool)}
+            rows[episode.index] = cells | flags
+        yield from ({"file": str(file.log.path), "index": i, **rows[i]} for i in sorted(rows))
 
 
 def _summary(
-    domain: str | None, episodes: Sequence[Measured], skipped: Sequence[str], draws: int
+    domain: str | None, episodes: Sequence[MeasuredEpisode], skipped: Sequence[str], draws: int
 ) -> Report:
-    density = log_density([episode.measures for episode in episodes], draws, 0, guarded=True)
-    estimates = [(name, density.estimates[name]) for name in QUANTITIES]
-    values = {name: estimate and estimate.value for name, estimate in estimates}
-    intervals = {name: estimate.interval if estimate else None for name, estimate in estimates}
-    usual = [e for e in episodes if e.measures.success or not density.successful]
+    """Summarise one domain's episodes, given the cause for each episode that was skipped."""
+    measures = [episode.measures for episode in episodes]
+    density = log_density(measures, draws, 0, guarded=True)
+    in_chain = [e for e in episodes if e.measures.success or not density.successful]
     chain_from = "successful" if density.successful else "all"
     scored = sum(episode.scored for episode in episodes)
     return {
@@ -165,16 +159,20 @@ def _summary(
         "skipped": len(skipped),
         "with_progress": density.with_progress,
         "successful": density.successful,
-        "tasks": len({episode.measures.task_id for episode in episodes}),
+        "tasks": len({episode.task_id for episode in measures}),
         "idle_tasks": len({e.measures.task_id for e in episodes if e.gold_is_idle}),
-        **values,
-        "intervals": intervals,
+        **{name: found and found.value for name, found in density.estimates.items()},
+        "intervals": {name: found and found.interval for name, found in density.estimates.items()},
         "scored": scored,
         "graded": sum(episode.graded for episode in episodes),
-        "vd_bounds": None if scored else _bounds(usual),
+        "vd_bounds": None if scored else _bounds(in_chain),
         "chain_from": "with_progress" if density.paired else chain_from,
-        "chain_without_progress": sum(e.measures.k is None for e in usual) / len(usual),
-        **_first_errors([episode.measures for episode in episodes], draws),
+        "chain_without_progress": sum(e.measures.k is None for e in in_chain) / len(in_chain),
+        "first_error": _error_counts(measures),
+        "first_error_shares": {
+            name.value: share and {"share": share.value, "interval": share.interval}
+            for name, share in log_error_shares(measures, draws).items()
+        },
         "verdicts": _agreement((e.logged_success, e.measures.success) for e in episodes),
         "state_verdicts": _agreement((e.logged_state_match, e.state_match) for e in episodes),
         "skipped_causes": _ranked(skipped),
@@ -183,23 +181,16 @@ def _summary(
     }
 
 
-def _bounds(episodes: Sequence[Measured]) -> tuple[float, float] | None:
-    """In an episode with progress, at least one turn shows it, and at most all."""
+def _bounds(episodes: Sequence[MeasuredEpisode]) -> tuple[float, float] | None:
+    """Bound V_d where turns have no scores: k is at least 1, and at most the number of turns."""
     calls = median(episode.measures.calls for episode in episodes)
     turns = median(episode.turns for episode in episodes)
     return (min(1.0, 1 / calls), min(1.0, turns / calls)) if calls else None
 
 
-def _first_errors(measures: Sequence[Measures], draws: int) -> Report:
+def _error_counts(measures: Sequence[Measures]) -> dict[str, int]:
     counts = Counter(episode.first_error for episode in measures)
-    shares = log_error_shares(measures, draws)
-    return {
-        "first_error": {name.value: counts[name] for name in ErrorClass},
-        "first_error_shares": {
-            name.value: share and {"share": share.value, "interval": share.interval}
-            for name, share in shares.items()
-        },
-    }
+    return {name.value: counts[name] for name in ErrorClass}
 
 
 def _agreement(pairs: Iterable[tuple[bool | None, bool]]) -> dict[str, int]:
@@ -207,17 +198,16 @@ def _agreement(pairs: Iterable[tuple[bool | None, bool]]) -> dict[str, int]:
     return {"logged": len(equal), "agree": sum(equal)}
 
 
-def _misses(episodes: Sequence[Measured]) -> Report:
+def _disagreements(episodes: Sequence[MeasuredEpisode]) -> list[Report]:
+    """List the first episodes whose logged verdict is not the replay's."""
     differing = [e for e in episodes if e.logged_success not in (None, e.measures.success)]
-    return {
-        "disagreements": [
-            {"index": e.index, "task_id": e.measures.task_id, "logged_success": e.logged_success}
-            for e in differing[:_LISTED_DISAGREEMENTS]
-        ]
-    }
+    return [
+        {"index": e.index, "task_id": e.measures.task_id, "logged_success": e.logged_success}
+        for e in differing[:_LISTED_DISAGREEMENTS]
+    ]
 
 
-def _why_no_k(episode: Measured) -> str:
+def _why_no_k(episode: MeasuredEpisode) -> str:
     if not episode.scored:
         return "its turns have no scores"
     if episode.measures.writes is None:

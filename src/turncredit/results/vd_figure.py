@@ -3,16 +3,8 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from turncredit.results.drawing import (
-    FAINT,
-    GREY,
-    OURS,
-    PAPER,
-    SECOND,
-    add_legend,
-    rendered,
-    styled,
-)
+from turncredit.results import drawing
+from turncredit.results.drawing import FAINT, GREY, OURS, PAPER, SECOND
 from turncredit.results.published import VD_RANGES
 from turncredit.results.vd import BFCL_DOMAINS, Report, title_of
 from turncredit.results.vd_terminal import one_line, short_names
@@ -22,14 +14,14 @@ _LABEL_CHARACTERS = 44
 
 
 def vd_figure(report: Report, format: str) -> bytes:
-    """k and C of each file, as the bytes of an image."""
+    """Draw V_d, k and C for each domain and file of a V_d report, and return the image's bytes."""
     names, rows = short_names(report), []
     for domain, pool in list(report["pooled"].items())[:_MAX_ROWS]:
         files = [file for file in report["files"] if file["domain"] == domain]
         rows.append((title_of(domain), pool, True))
         if len(report["files"]) <= _MAX_ROWS:
             rows += [(names[file["file"]], file, False) for file in files]
-    with styled():
+    with drawing.styled():
         figure = Figure(figsize=(9, 1.5 + 0.24 * len(rows)))
         density, chain = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
         for position, (_, summary, pooled) in enumerate(rows):
@@ -41,9 +33,9 @@ def vd_figure(report: Report, format: str) -> bytes:
         density.set(ylim=(len(rows) - 0.4, -0.6), xlabel="V_d = k / C, with its 95% interval")
         density.set_xlim(0, max(1, density.get_xlim()[1]))
         chain.set(xlim=(0, None), xlabel="median k, and median C in calls")
-        add_legend(figure)
+        drawing.add_legend(figure)
         figure.suptitle("How much of the chain the verifier sees (episodes in brackets)")
-        return rendered(figure, format)
+        return drawing.rendered(figure, format)
 
 
 def _draw_row(density: Axes, chain: Axes, row: int, summary: Report, pooled: bool) -> None:

@@ -1,18 +1,17 @@
-"""The V_d report, printed for a person to read."""
+"""Print the V_d report for a person to read."""
 
 import os
-import textwrap
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from textwrap import TextWrapper
 
 from rich.console import Console
 from rich.table import Table
 
 from turncredit.density.error_classes import ErrorClass
-from turncredit.logs.interface import UNKNOWN_TOOL
-from turncredit.logs.stated import MISSES_REWARD
-from turncredit.logs.tau.simulation import WRONG_ID
+from turncredit.logs.faults import UNKNOWN_TOOL
+from turncredit.logs.scored_log import MISSES_REWARD
+from turncredit.logs.tau.tasks import WRONG_ID
 from turncredit.results.published import RETAIL_CHAINS, VD_RANGES
 from turncredit.results.terminal import plain_console, plain_table
 from turncredit.results.vd import Report, title_of
@@ -46,26 +45,20 @@ _VARIANTS = {
 
 
 def print_vd(report: Report, details: bool = False) -> None:
-    """Print a row for each domain, and what qualifies it. `details` adds the rest."""
+    """Print a V_d report: a row for each domain, and its caveats. `details` adds each file."""
     console, names, pools = plain_console(), short_names(report), report["pooled"]
-    by_domain = defaultdict(list)
-    for file in report["files"]:
-        by_domain[file["domain"]].append(file)
     console.print(_table([_row(title_of(d), pool) for d, pool in pools.items()], _PAPER))
-    for domain, files in by_domain.items():
-        title = one_line(title_of(domain))
-        lines = list(_qualifications(pools[domain]))
-        lines += (
-            f"{names[file['file']]}: {line}"
-            for file in files[:_FILES_DESCRIBED]
-            for line in _warnings(file)
-        )
+    for domain, pool in pools.items():
+        files = [file for file in report["files"] if file["domain"] == domain]
+        title, lines = one_line(title_of(domain)), list(_caveats(pool))
+        for file in files[:_FILES_DESCRIBED]:
+            lines += (f"{names[file['file']]}: {line}" for line in _warnings(file))
         if lines or details:
             console.print(f"\n{title}" if len(pools) > 1 or details else "", style="bold")
         for line in lines:
             _paragraph(console, line)
         if details:
-            _print_details(console, pools[domain], files, names)
+            _print_details(console, pool, files, names)
     console.print()
     if others := [f"{path} ({cause})" for path, cause in report["passed_over"].items()]:
         shown = listed(others if details else list(report["passed_over"]), 3, "; ")
@@ -74,12 +67,12 @@ def print_vd(report: Report, details: bool = False) -> None:
 
 
 def one_line(text: str) -> str:
-    """A name from a log, which can neither steer the terminal nor add a line to the report."""
+    """Escape a name from a log, so that it can neither steer the terminal nor add a line."""
     return " ".join(printable(text).split())
 
 
 def short_names(report: Report) -> dict[str, str]:
-    """The files' names if those differ, or else their paths from the folder that they share."""
+    """Map each file of a report to its name, or to a short path if two files share a name."""
     files = list(dict.fromkeys(file["file"] for file in report["files"]))
     if len({Path(file).name for file in files}) == len(files):
         return {file: Path(file).name for file in files}
@@ -88,7 +81,7 @@ def short_names(report: Report) -> dict[str, str]:
 
 
 def _row(name: str, summary: Report) -> dict[str, str]:
-    """A figure that is undefined has an empty cell."""
+    """Word a summary as a row of the main table, with an empty cell for an undefined figure."""
     interval, verdicts = summary["intervals"]["vd"], summary["verdicts"]
     errors = {name: count for name, count in summary["first_error"].items() if count}
     return {
@@ -110,17 +103,16 @@ def _row(name: str, summary: Report) -> dict[str, str]:
 
 
 def _table(rows: Sequence[Mapping[str, str]], beside: Sequence[Mapping[str, str]] = ()) -> Table:
-    """Without the columns that are empty in every row."""
+    """Lay out rows, and dimmed rows `beside` them, without the columns that are always empty."""
     columns = [name for name in rows[0] if any(row.get(name) for row in (*rows, *beside))]
     table = plain_table(*columns)
-    for style, each in (("", rows), ("dim", beside)):
-        for row in each:
-            table.add_row(*(row.get(name, "") for name in columns), style=style)
+    for row in (*rows, *beside):
+        table.add_row(*(row.get(n, "") for n in columns), style="dim" if row in beside else "")
     return table
 
 
-def _qualifications(pool: Report) -> Iterator[str]:
-    """What a reader has to know about a row of the table."""
+def _caveats(pool: Report) -> Iterator[str]:
+    """Yield the sentences that a reader needs beside one domain's row of the table."""
     if not pool["scored"]:
         yield (
             "No turn has a score. To add the verifier's, give each episode `turn_scores` (in "
@@ -148,10 +140,11 @@ def _qualifications(pool: Report) -> Iterator[str]:
         )
     if 0 < pool["graded"] < pool["episodes"]:
         yield f"The outcome of {counted(pool['episodes'] - pool['graded'], 'episode')} is unknown."
-    yield from _each("skipped", pool["skipped_causes"])
+    yield from _by_cause("skipped", pool["skipped_causes"])
 
 
 def _warnings(file: Report) -> Iterator[str]:
+    """Yield the sentences about one file that are printed even without `--details`."""
     verdicts, remarks = file["verdicts"], file["remarks"]
     if wrong := remarks.get(WRONG_ID):
         yield (
@@ -165,8 +158,8 @@ def _warnings(file: Report) -> Iterator[str]:
         )
     if differing := verdicts["logged"] - verdicts["agree"]:
         # A judge's verdict cannot be replayed, so the state's says more about the release.
-        provenance = file["state_verdicts"] if file["state_verdicts"]["logged"] else verdicts
-        doubtful = provenance["agree"] < _TRUSTED_AGREEMENT * provenance["logged"]
+        checked = file["state_verdicts"] if file["state_verdicts"]["logged"] else verdicts
+        doubtful = checked["agree"] < _TRUSTED_AGREEMENT * checked["logged"]
         where = [f"{miss['index']} (task {miss['task_id'][:40]})" for miss in file["disagreements"]]
         yield (
             f"{'WARNING: the' if doubtful else 'The'} replay's verdict differs from the log's in "
@@ -190,7 +183,8 @@ def _print_details(
             variants.add_row(words, _number(share["share"]), _interval(share["interval"], pool))
     console.print(variants)
     if pool["no_progress_causes"] and pool["scored"]:
-        _paragraph(console, f"Episodes without progress: {_tally(pool['no_progress_causes'])}.")
+        causes = (f"{n:,} where {cause}" for cause, n in pool["no_progress_causes"].items())
+        _paragraph(console, f"Episodes without progress: {'; '.join(causes)}.")
     if pool["idle_tasks"]:
         tasks = f"{pool['idle_tasks']:,} of these {counted(pool['tasks'], 'task')}"
         _paragraph(console, f"An agent that does nothing passes the state check on {tasks}.")
@@ -207,38 +201,28 @@ def _print_details(
 
 
 def _remarks(file: Report) -> Iterator[str]:
-    """All that `_warnings` leaves out."""
+    """Yield the sentences about one file that only `--details` prints."""
     remarks = {r: n for r, n in file["remarks"].items() if r not in (WRONG_ID, MISSES_REWARD)}
     prefix = UNKNOWN_TOOL.format("")
     unknown = [remark for remark in remarks if remark.startswith(prefix)]
     if tools := [f"{name.removeprefix(prefix)} ({remarks.pop(name):,})" for name in unknown]:
         yield f"Episodes call tools that the installed release lacks: {listed(tools, 6)}."
-    yield from _each("", remarks)
+    yield from _by_cause("", remarks)
     yield from (note for note in file["notes"] if not note.startswith("WARNING"))
 
 
-def _each(fate: str, causes: Mapping[str, int]) -> Iterator[str]:
+def _by_cause(fate: str, causes: Mapping[str, int]) -> Iterator[str]:
     for cause, count in list(causes.items())[:_CAUSES_SHOWN]:
         yield f"{counted(count, 'episode')} {fate}".rstrip() + f": {cause}."
     if len(causes) > _CAUSES_SHOWN:
         yield f"--json lists {len(causes) - _CAUSES_SHOWN:,} more of these."
 
 
-def _tally(causes: Mapping[str, int]) -> str:
-    return "; ".join(f"{count:,} where {cause}" for cause, count in causes.items())
-
-
 def _paragraph(console: Console, text: str, bullet: str = "") -> None:
-    width, indent = min(console.width, 100), " " * len(bullet)
-    lines: Sequence[str] = textwrap.wrap(
-        printable(text),
-        width,
-        initial_indent=bullet,
-        subsequent_indent=indent,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    console.print("\n".join(lines), soft_wrap=True)
+    """Print a wrapped paragraph. A path or an option is never broken, so that it can be copied."""
+    wrapper = TextWrapper(min(console.width, 100), bullet, " " * len(bullet))
+    wrapper.break_long_words = wrapper.break_on_hyphens = False
+    console.print(wrapper.fill(printable(text)), soft_wrap=True)
 
 
 def _number(value: float | None) -> str:
@@ -246,5 +230,5 @@ def _number(value: float | None) -> str:
 
 
 def _interval(interval: tuple[float, float] | None, summary: Report) -> str:
-    """Tasks are what is resampled, so one task gives no interval."""
+    """Format an interval. A single task gives none, since the tasks are what is resampled."""
     return "[{:.2f}, {:.2f}]".format(*interval) if interval and summary["tasks"] > 1 else ""

@@ -1,36 +1,29 @@
-"""How often each test errs on simulated experiments: `python -m turncredit.statistics.calibration`.
+"""Simulate how often each test errs: `python -m turncredit.statistics.calibration`.
 
 Effects that two arms share cancel in a paired difference, so only their own noise is simulated.
 `turncredit.results.calibration` simulates whole studies, through the rules of Table 2.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from turncredit.seeding import generator_for
-from turncredit.statistics.inference import (
-    Floats,
-    Verdict,
-    excludes_zero,
-    judge_direction,
-    judge_no_difference,
-    slope_test,
-    t_test,
-    wilcoxon_p,
-)
+from turncredit.statistics import inference
+from turncredit.statistics.inference import Verdict, t_test
 
 EXPERIMENTS = 2000
 _TASKS = 19
 _MARGIN = 0.03
-# Of a difference, on the paper's scale. With 19 tasks, its seeds then vary by about 0.058.
+# Standard deviations of a difference, on the paper's scale. Its seeds then vary by about 0.058.
 _BY_SEED, _BY_TASK, _BY_CELL = 0.04, 0.05, 0.18
 SPREADS = ((1, 1, 1, 1, 1), (1, 1.5, 2, 3, 4), (5, 1, 1, 1, 1), (4, 1, 1, 1, 4), (1, 4, 4, 4, 1))
 
 
-@dataclass(frozen=True)
-class ErrorRates:
+class ErrorRates(NamedTuple):
+    """The share of simulated experiments in which each test gives a wrong answer."""
+
     direction: float  # a direction is supported or contradicted, though there is none
     false_equivalence: float  # no difference is supported, though it is as large as the margin
     false_difference: float  # no difference is contradicted, though there is none
@@ -38,46 +31,44 @@ class ErrorRates:
 
 
 def error_rates(seeds: int, null_for_these_tasks: bool = True) -> ErrorRates:
-    """The null holds on the held-out tasks, as verdicts claim, or else only over all tasks."""
-    errors = []
-    for differences in _null_experiments(seeds, null_for_these_tasks):
+    """Simulate experiments in which two arms do not differ, and count each test's errors.
+
+    The arms are equal on the held-out tasks, which is what verdicts are about. If
+    `null_for_these_tasks` is false, they are equal only on average over all possible tasks.
+    """
+    rng, errors = generator_for("calibration", seeds), []
+    for _ in range(EXPERIMENTS):
+        by_task = rng.normal(0, _BY_TASK, _TASKS)
+        if null_for_these_tasks:
+            by_task -= by_task.mean()
+        by_seed = rng.normal(0, _BY_SEED, (seeds, 1))
+        differences = by_task + by_seed + rng.normal(0, _BY_CELL, (seeds, _TASKS))
         per_seed = differences.mean(axis=1)
-        at_margin = judge_no_difference(t_test(per_seed + _MARGIN), _MARGIN)
+        at_zero, at_margin = t_test(per_seed), t_test(per_seed + _MARGIN)
         errors.append(
             [
-                judge_direction(t_test(per_seed), positive=True) is not Verdict.INCONCLUSIVE,
-                at_margin is Verdict.SUPPORTED,
-                judge_no_difference(t_test(per_seed), _MARGIN) is Verdict.CONTRADICTED,
-                (wilcoxon_p(list(differences), "greater") or 1) < 0.05,
+                inference.judge_direction(at_zero, positive=True) is not Verdict.INCONCLUSIVE,
+                inference.judge_no_difference(at_margin, _MARGIN) is Verdict.SUPPORTED,
+                inference.judge_no_difference(at_zero, _MARGIN) is Verdict.CONTRADICTED,
+                (inference.wilcoxon_p(list(differences), "greater") or 1) < 0.05,
             ]
         )
     return ErrorRates(*np.mean(errors, axis=0).tolist())
 
 
 def false_slopes(spreads: Sequence[float], models: int = 6, studies: int = EXPERIMENTS) -> float:
-    """How often a flat line is given a slope, when evenly spaced levels have these spreads."""
+    """Simulate how often a flat line is given a slope, with these deviations at its levels."""
     x = np.repeat(np.linspace(0, 1, len(spreads)), models)
     rng = generator_for("calibration", "slope")
     flat = rng.normal(0, np.repeat(spreads, models), (studies, len(x)))
-    return float(np.mean([excludes_zero(slope_test(x, y)) for y in flat]))
-
-
-def _null_experiments(seeds: int, null_for_these_tasks: bool) -> Iterator[Floats]:
-    rng = generator_for("calibration", seeds)
-    for _ in range(EXPERIMENTS):
-        by_task = rng.normal(0, _BY_TASK, _TASKS)
-        by_task -= by_task.mean() * null_for_these_tasks
-        yield (
-            by_task + rng.normal(0, _BY_SEED, (seeds, 1)) + rng.normal(0, _BY_CELL, (seeds, _TASKS))
-        )
+    return float(np.mean([inference.excludes_zero(inference.slope_test(x, y)) for y in flat]))
 
 
 if __name__ == "__main__":
-    print("null", "seeds", *ErrorRates.__dataclass_fields__, sep="\t")
+    print("null", "seeds", *ErrorRates._fields, sep="\t")
     for scope, these in (("these tasks", True), ("all tasks", False)):
         for count in (5, 12, 32):
-            rates = vars(error_rates(count, these)).values()
-            print(scope, count, *(f"{rate:.1%}" for rate in rates), sep="\t")
+            print(scope, count, *(f"{rate:.1%}" for rate in error_rates(count, these)), sep="\t")
     print("\nstandard deviation by level", "false slopes", sep="\t")
     for spreads in SPREADS:
         print(spreads, f"{false_slopes(spreads, studies=10_000):.1%}", sep="\t")

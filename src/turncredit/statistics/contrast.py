@@ -19,7 +19,10 @@ ArmScores = Mapping[str, Mapping[str, float]]
 
 @dataclass(frozen=True)
 class SchemeResult:
-    """`effect` is the sum of the three contrasts after it."""
+    """A credit scheme's paired contrasts with its three controls.
+
+    The scheme's `effect` over uniform credit is the sum of the other three contrasts.
+    """
 
     effect: TTest  # scheme − uniform
     length_weighting: TTest  # all turns − uniform
@@ -28,7 +31,7 @@ class SchemeResult:
 
     @property
     def verdict(self) -> Verdict:
-        """Supported if it beats uniform and its shuffle; contradicted if it loses to either."""
+        """Supported if the scheme beats uniform and its shuffle; contradicted if either wins."""
         both = {judge_direction(test, positive=True) for test in (self.effect, self.targeting)}
         if Verdict.CONTRADICTED in both:
             return Verdict.CONTRADICTED
@@ -36,7 +39,7 @@ class SchemeResult:
 
 
 def differences(arm: ArrayLike, against: ArrayLike) -> Floats:
-    """Seeds × tasks, from arrays of that shape or with one score a seed."""
+    """Subtract two arms' scores, of shape (seeds,) or (seeds, tasks), giving (seeds, tasks)."""
     _require_same_labels(arm, against)
     try:
         ours, theirs = (np.ma.asarray(x, dtype=np.float64).filled(np.nan) for x in (arm, against))
@@ -55,7 +58,7 @@ def differences(arm: ArrayLike, against: ArrayLike) -> Floats:
 
 
 def _require_same_labels(arm: Any, against: Any) -> None:
-    """Scores are paired by position, which must not contradict the labels that pandas gives."""
+    """Refuse pandas objects whose labels show that pairing them by position would be wrong."""
     ours, theirs = getattr(arm, "axes", ()), getattr(against, "axes", ())
     for labels in (*ours[:1], *theirs[:1]):
         if labels.nlevels > 1 or not labels.is_unique:
@@ -65,25 +68,46 @@ def _require_same_labels(arm: Any, against: Any) -> None:
     for one, other in zip(ours, theirs, strict=False):
         if list(one) != list(other):
             odd = sorted(map(str, set(one) ^ set(other)))
+            cause = f"only one arm has the labels {listed(odd)}"
             raise ValueError(
-                (
-                    f"only one arm has the labels {listed(odd)}"
-                    if odd
-                    else "the labels are in two orders"
-                )
-                + '. Pair the shared ones with arm.align(against, join="inner"), or pass arrays'
+                f"{cause if odd else 'the labels are in two orders'}. Pair the shared ones with "
+                'arm.align(against, join="inner"), or pass arrays'
             )
 
 
 def compare(arm: ArrayLike, against: ArrayLike) -> TTest:
-    """The mean of `arm` − `against`, with its paired t interval. Rows are seeds."""
+    """Compare two arms with a t test, paired by seed.
+
+    Args:
+        arm: The held-out scores of the arm under test, with shape (seeds,) or (seeds, tasks).
+        against: The scores of the other arm, with the same shape and in the same order.
+
+    Returns:
+        The mean of `arm` − `against`, with its intervals over seeds and its p-value.
+
+    Raises:
+        ValueError: If a score is missing, or the shapes or pandas' labels differ.
+    """
     return t_test(differences(arm, against).mean(axis=1).round(_DECIMALS))
 
 
 def judge_scheme(
     scheme: ArrayLike, *, uniform: ArrayLike, all_turns: ArrayLike, shuffled: ArrayLike
 ) -> SchemeResult:
-    """From the held-out scores of a scheme and its three controls, on the same seeds."""
+    """Test whether a credit scheme beats uniform credit, and split its effect into three causes.
+
+    Each argument has an arm's held-out scores on the same seeds, with shape (seeds,) or
+    (seeds, tasks).
+
+    Args:
+        scheme: The scores of the scheme under test.
+        uniform: The scores when every turn gets the episode's whole advantage.
+        all_turns: The scores when the episode's advantage is split evenly over its turns.
+        shuffled: The scores when the scheme's credit is permuted within each episode.
+
+    Returns:
+        The four paired contrasts, and from them a `verdict`.
+    """
     return SchemeResult(
         compare(scheme, uniform),
         compare(all_turns, uniform),
@@ -94,31 +118,33 @@ def judge_scheme(
 
 @dataclass(frozen=True)
 class Pairs:
+    """The differences between two arms' scores, on the seeds and tasks that both arms have."""
+
     seeds: list[str]
-    per_task: list[Floats]  # one array a seed
-    tasks: list[list[str]]  # of those arrays
+    per_task: list[Floats]  # for each seed, the difference on each of its tasks
+    tasks: list[list[str]]  # for each seed, the names of those tasks
     unpaired_seeds: list[str]
     unpaired_tasks: list[tuple[str, str]]  # (seed, task), in seeds that were paired
 
     @property
     def per_seed(self) -> Floats:
-        """Each seed's mean difference over its tasks."""
+        """Each seed's mean difference over its tasks, with shape (seeds,)."""
         return np.array([differences.mean() for differences in self.per_task]).round(_DECIMALS)
 
     def pooled(self, units: Mapping[str, str]) -> "Pairs":
-        """With the seeds that share a unit, such as a warm start, taken as one."""
+        """Merge the seeds that share a unit, such as a trained model. `units` maps seed to unit."""
         members = defaultdict(list)
         for index, seed in enumerate(self.seeds):
             members[units.get(seed, seed)].append(index)
-        per_task = [np.concatenate([self.per_task[i] for i in each]) for each in members.values()]
-        tasks = [[task for i in each for task in self.tasks[i]] for each in members.values()]
+        per_task = [np.concatenate([self.per_task[i] for i in group]) for group in members.values()]
+        tasks = [[task for i in group for task in self.tasks[i]] for group in members.values()]
         return replace(self, seeds=list(members), per_task=per_task, tasks=tasks)
 
 
 def pair(arm: ArmScores, against: ArmScores) -> Pairs:
-    """`arm` − `against`, on the seeds and tasks that both have, whatever their order."""
+    """Subtract `against` from `arm` on the seeds and tasks that both have, matched by name."""
     pairs = Pairs([], [], [], [], [])
-    for seed in sorted({*arm, *against}, key=_numbers_in_order):
+    for seed in sorted({*arm, *against}, key=lambda seed: (len(seed), seed)):  # 2 before 10
         ours, theirs = arm.get(seed, {}), against.get(seed, {})
         common = sorted(ours.keys() & theirs.keys())
         if not common:
@@ -129,7 +155,3 @@ def pair(arm: ArmScores, against: ArmScores) -> Pairs:
         pairs.per_task.append(np.array([ours[t] - theirs[t] for t in common]).round(_DECIMALS))
         pairs.unpaired_tasks.extend((seed, task) for task in sorted(ours.keys() ^ theirs.keys()))
     return pairs
-
-
-def _numbers_in_order(label: str) -> tuple[int, str]:
-    return len(label), label

@@ -1,4 +1,4 @@
-"""Where the targeted arm overtakes the uniform one."""
+"""Estimate the V_d at which targeted credit overtakes uniform credit."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,10 @@ from turncredit.statistics.inference import Floats
 
 @dataclass(frozen=True)
 class Crossover:
-    """A value is infinite where the targeted arm is still behind at the last point."""
+    """The V_d at which targeted credit overtakes uniform credit, with its 95% interval.
+
+    A value is infinite if targeted credit is still behind at the greatest V_d that was tried.
+    """
 
     value: float
     low: float
@@ -18,7 +21,14 @@ class Crossover:
 
 
 def crossover(vd: Floats, gaps: Floats, draws: int, rng: np.random.Generator) -> Crossover:
-    """`gaps` is seeds × points. The 95% interval is from resampling the seeds."""
+    """Find the V_d at which the mean gap turns positive, with an interval from resampling seeds.
+
+    Args:
+        vd: The values of V_d that were tried, ascending, with shape (points,).
+        gaps: The targeted arm's score less the uniform arm's, with shape (seeds, points).
+        draws: The number of resamples.
+        rng: The source of the resamples.
+    """
     seeds = len(gaps)
     resampled = rng.multinomial(seeds, np.full(seeds, 1 / seeds), draws) @ gaps / seeds
     # Plain percentiles are too narrow for few seeds, so they are widened as a t interval is.
@@ -29,7 +39,7 @@ def crossover(vd: Floats, gaps: Floats, draws: int, rng: np.random.Generator) ->
 
 
 def crossings(vd: Floats, curves: Floats) -> Floats:
-    """For each row, the least V_d from which the line through its points stays at or above zero."""
+    """For each curve of shape (points,), interpolate the V_d from which it stays at or above 0."""
     rows, last = np.arange(len(curves)), len(vd) - 1
     behind = last - (curves[:, ::-1] < 0).argmax(axis=1)
     ahead = np.minimum(behind + 1, last)

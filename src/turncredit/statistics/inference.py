@@ -21,7 +21,10 @@ _FEW_SEEDS = 128
 
 @dataclass(frozen=True)
 class TTest:
-    """A mean over seeds. One seed gives no interval, and equal values give no t."""
+    """An estimate, such as a mean difference over seeds, with its t intervals and its t test.
+
+    The intervals are None for a single seed. `t` and `p_value` are None if all values are equal.
+    """
 
     estimate: float
     ci95: Interval | None = None
@@ -31,7 +34,7 @@ class TTest:
 
 
 def t_test(per_seed: ArrayLike) -> TTest:
-    """Whether the mean is 0, with its intervals."""
+    """Test whether the mean of one value for each seed is 0, and give its t intervals."""
     values = np.asarray(per_seed, dtype=np.float64)
     mean, freedom = float(values.mean()), len(values) - 1
     if freedom < 1:
@@ -42,7 +45,7 @@ def t_test(per_seed: ArrayLike) -> TTest:
 
 
 def slope_test(x: Floats, y: Floats) -> TTest:
-    """Whether the least-squares line through these points is flat, with Welch's interval.
+    """Test whether the least-squares slope of `y` on `x` is 0, and give Welch's intervals.
 
     The points at each level of `x` have a variance of their own, so each level needs two points.
     The degrees of freedom are Satterthwaite's.
@@ -74,9 +77,10 @@ def _tested(mean: float, error: float, freedom: float) -> TTest:
 
 
 def wilcoxon_p(per_task: Sequence[Floats], alternative: Literal["greater", "less"]) -> float | None:
-    """The one-sided signed-rank test over task–seed pairs, without the zero differences.
+    """Return the p-value of Wilcoxon's one-sided test on each seed's differences by task.
 
-    It takes the pairs for independent, which they are not, so it never decides a verdict.
+    Zero differences are left out, and the result is None if no others remain.
+    The test takes the pairs for independent, which they are not, so it never decides a verdict.
     """
     from scipy.stats import wilcoxon  # takes a second to import
 
@@ -89,14 +93,17 @@ def wilcoxon_p(per_task: Sequence[Floats], alternative: Literal["greater", "less
 def bootstrap_interval(
     per_task: Sequence[Floats], draws: int, rng: np.random.Generator
 ) -> Interval:
-    """The 95% percentile interval of the mean, resampling seeds and then tasks within each."""
+    """Bootstrap the 95% interval of a mean difference, resampling seeds and then tasks in each.
+
+    `per_task` has an array for each seed, with the difference on each of that seed's tasks.
+    """
     resample = _seed_by_seed if len(per_task) <= _FEW_SEEDS else _draw_by_draw
     low, high = np.quantile(resample(per_task, draws, rng), [0.025, 0.975])
     return float(low), float(high)
 
 
 def _seed_by_seed(per_task: Sequence[Floats], draws: int, rng: np.random.Generator) -> Floats:
-    """Its time grows with the square of the seeds, but stored tables rest on its very draws."""
+    """Resample the mean with a loop over the seeds, which is the quick way for few seeds."""
     chosen = rng.integers(len(per_task), size=(draws, len(per_task)))
     means = np.empty(chosen.shape)
     for seed, differences in enumerate(per_task):
@@ -105,15 +112,15 @@ def _seed_by_seed(per_task: Sequence[Floats], draws: int, rng: np.random.Generat
 
 
 def _draw_by_draw(per_task: Sequence[Floats], draws: int, rng: np.random.Generator) -> Floats:
+    """Resample the mean with a loop over the draws, which keeps memory small for many seeds."""
     sizes = np.array([len(differences) for differences in per_task])
     shares, starts = np.concatenate(per_task) / sizes.repeat(sizes), sizes.cumsum() - sizes
     sums = np.empty(draws)
     for draw in range(draws):
         chosen = rng.integers(len(sizes), size=len(sizes))
         seeds = chosen.repeat(sizes[chosen])
-        sums[draw] = shares[
-            starts[seeds] + (rng.random(len(seeds)) * sizes[seeds]).astype(int)
-        ].sum()
+        tasks = (rng.random(len(seeds)) * sizes[seeds]).astype(int)
+        sums[draw] = shares[starts[seeds] + tasks].sum()
     return sums / len(sizes)
 
 
@@ -127,7 +134,14 @@ def _resampled_means(values: Floats, count: int, rng: np.random.Generator) -> Fl
 
 
 def holm(p_values: ArrayLike) -> Floats:
-    """Holm's step-down adjustment, in the order given."""
+    """Adjust p-values for multiple tests, by Holm's step-down method.
+
+    Args:
+        p_values: The p-value of each test in a family, with shape (tests,).
+
+    Returns:
+        The adjusted p-values, in the same order.
+    """
     values = np.asarray(p_values, dtype=np.float64)
     order = np.argsort(values, kind="stable")
     adjusted = np.empty_like(values)
@@ -136,6 +150,8 @@ def holm(p_values: ArrayLike) -> Floats:
 
 
 class Verdict(StrEnum):
+    """What an experiment says about a claim."""
+
     SUPPORTED = "supported"
     CONTRADICTED = "contradicted"
     INCONCLUSIVE = "inconclusive"
@@ -143,33 +159,43 @@ class Verdict(StrEnum):
 
 
 def is_within(test: TTest, margin: float | None) -> bool:
-    """Whether the 90% interval lies within ±margin. Without a margin, it does not."""
+    """Whether a test's 90% interval lies within ±margin. Without a margin, this is false."""
     if test.t is None or test.ci90 is None or margin is None:
         return False
     return -margin <= test.ci90[0] and test.ci90[1] <= margin
 
 
 def excludes_zero(test: TTest) -> bool:
-    """Whether the 95% interval lies wholly on one side of zero."""
+    """Whether a test's 95% interval lies wholly on one side of zero."""
     return test.t is not None and test.ci95 is not None and not test.ci95[0] <= 0 <= test.ci95[1]
 
 
 def judge_direction(test: TTest, positive: bool, margin: float | None = None) -> Verdict:
-    """Decided by the side of the 95% interval. Failing that, a gap within ±margin contradicts."""
+    """Judge the claim that a difference is positive, or negative if `positive` is false.
+
+    The side of zero on which the 95% interval lies decides. If that interval holds zero, a 90%
+    interval within ±margin contradicts the claim.
+    """
     if excludes_zero(test):
         return Verdict.SUPPORTED if (test.estimate > 0) == positive else Verdict.CONTRADICTED
     return Verdict.CONTRADICTED if is_within(test, margin) else Verdict.INCONCLUSIVE
 
 
 def judge_no_difference(test: TTest, margin: float) -> Verdict:
-    """Supported if the 90% interval is within ±margin; else contradicted if the 95% one lacks 0."""
+    """Judge the claim that two arms do not differ.
+
+    A 90% interval within ±margin supports it. Otherwise a 95% interval without zero contradicts it.
+    """
     if is_within(test, margin):
         return Verdict.SUPPORTED
     return Verdict.CONTRADICTED if excludes_zero(test) else Verdict.INCONCLUSIVE
 
 
 def judge_quantity(estimate: float, interval: Interval | None, claimed: Interval) -> Verdict:
-    """Supported if the interval is within the claimed range; contradicted if it misses it."""
+    """Judge the claim that a quantity lies in a range.
+
+    An interval within that range supports the claim, and one wholly outside contradicts it.
+    """
     if interval and claimed[0] <= interval[0] and interval[1] <= claimed[1]:
         return Verdict.SUPPORTED
     if interval and (interval[0] > claimed[1] or interval[1] < claimed[0]):

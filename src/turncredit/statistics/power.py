@@ -1,4 +1,4 @@
-"""What a paired t test can detect."""
+"""Plan a study: which effect a paired t test can detect, and with how many seeds."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _QUANTILES = (np.arange(200) + 0.5) / 200
 
 
 def detectable_effect(noise: float, seeds: int) -> float | None:
-    """The effect whose 95% interval excludes zero with probability POWER.
+    """Return the least effect that a paired t test detects with 80% power, or None for one seed.
 
     `noise` is the standard deviation of the paired difference over seeds.
     """
@@ -28,7 +28,7 @@ def detectable_effect(noise: float, seeds: int) -> float | None:
 
 
 def task_variance(gaps: Floats) -> float:
-    """The variance of one task's difference within a seed, from differences of seeds × tasks."""
+    """Estimate the noise variance of one task's difference, from gaps of shape (seeds, tasks)."""
     # What a task adds on every seed is part of the effect on these tasks, and is no noise.
     residuals = gaps - gaps.mean(axis=1, keepdims=True) - gaps.mean(axis=0) + gaps.mean()
     return float(np.square(residuals).sum() / max((len(gaps) - 1) * (gaps.shape[1] - 1), 1))
@@ -36,7 +36,7 @@ def task_variance(gaps: Floats) -> float:
 
 @dataclass(frozen=True)
 class Pilot:
-    """The noise of a paired contrast, as a pilot measured it.
+    """The noise between two arms in a pilot study, from which a larger study can be planned.
 
     A small pilot may have been lucky, so power is averaged over the variances that could have
     given it. Power is the chance that the 95% interval lies wholly on the effect's side.
@@ -49,9 +49,13 @@ class Pilot:
 
     @classmethod
     def from_scores(cls, arm: ArrayLike, against: ArrayLike) -> "Pilot":
-        """From arrays of seeds × tasks, or with one score a seed, as `compare` takes them.
+        """Measure the noise between two arms from a pilot's held-out scores.
 
-        Where seeds share a trained model, pass each model's mean: then models are planned.
+        Where seeds share a trained model, pass each model's mean. The plan is then in models.
+
+        Args:
+            arm: One arm's scores, with shape (seeds,) or (seeds, tasks).
+            against: The other arm's scores, with the same shape and in the same order.
         """
         gaps = differences(arm, against)
         (seeds, tasks), per_seed = gaps.shape, gaps.mean(axis=1)
@@ -60,7 +64,14 @@ class Pilot:
         return cls(seeds, tasks, float(per_seed.var(ddof=1)), task_variance(gaps))
 
     def power(self, effect: float, seeds: int, tasks: float | None = None) -> float:
-        """`tasks` are evaluated as the pilot's were, and by default are as many."""
+        """Return the chance that a study detects a true difference between the two arms.
+
+        Args:
+            effect: The true mean difference.
+            seeds: The study's number of seeds.
+            tasks: The study's number of held-out tasks, each evaluated as in the pilot. By
+                default the study has as many as the pilot.
+        """
         if not np.isfinite(effect) or not (tasks is None or tasks > 0):
             raise ValueError("expected a finite effect, and a positive number of tasks")
         if self.tasks == 1 and tasks not in (None, 1):
@@ -79,7 +90,13 @@ class Pilot:
     def seeds_needed(
         self, effect: float, tasks: float | None = None, power: float = POWER
     ) -> int | None:
-        """None if even MAX_SEEDS would not do."""
+        """Return the fewest seeds that detect a true difference, or None if 100,000 would not.
+
+        Args:
+            effect: The true mean difference.
+            tasks: The study's number of held-out tasks, by default the pilot's.
+            power: The wanted chance of detection.
+        """
         _require_chance(power)
         counts = range(MAX_SEEDS + 1)
         found = bisect_left(counts, power, key=lambda seeds: self.power(effect, seeds, tasks))
@@ -88,16 +105,20 @@ class Pilot:
     def smallest_effect(
         self, seeds: int, tasks: float | None = None, power: float = POWER
     ) -> float:
-        """The least that a study of this size detects with this power."""
+        """Return the smallest true difference between the two arms that a study detects.
+
+        Args:
+            seeds: The study's number of seeds.
+            tasks: The study's number of held-out tasks, by default the pilot's.
+            power: The wanted chance of detection.
+        """
         from scipy.optimize import brentq  # slow to import
 
         _require_chance(power)
         if seeds < 2:
             raise ValueError("one seed gives no interval")
-        scale = np.sqrt(self.seed_variance)
-        return float(
-            brentq(lambda e: self.power(e, seeds, tasks) - power, 0, 1e6 * scale, maxiter=500)
-        )
+        most = 1e6 * np.sqrt(self.seed_variance)
+        return float(brentq(lambda e: self.power(e, seeds, tasks) - power, 0, most, maxiter=500))
 
 
 def _require_chance(power: float) -> None:

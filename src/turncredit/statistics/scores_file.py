@@ -1,4 +1,4 @@
-"""Two arms' scores from a user's table: long, with a column a metric, or with a column an arm."""
+"""Read two arms' scores from a user's table, with a row a score or with a column an arm."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -19,21 +19,35 @@ _has_seed = re.compile(r"(?<![a-z])seed(?![a-z])").search  # as random_seed has
 def read_scores(
     text: str, arms: list[str], metric: str | None, named: Mapping[str, str], no_summaries: bool
 ) -> tuple[pd.DataFrame, str | None]:
-    """The arms' rows, with a column for each role, and their metric. `named` is role → column."""
+    """Read the scores of two arms from a table, and refuse whatever has two readings.
 
-    def as_header(names: list[str]) -> tuple[int, ...]:
+    Args:
+        text: The table, as delimited text or as JSON records.
+        arms: The two arms' names, in lower case.
+        metric: The metric to read, if the table has several.
+        named: For each role, such as `seed` or `task`, the name of its column.
+        no_summaries: Whether to count rows that look like a summary of other rows.
+
+    Returns:
+        A row for each score, indexed by its line, with a column for each role; and the metric.
+    """
+
+    def rank_as_header(names: list[str]) -> tuple[int, ...]:
         is_plain = {named["arm"], named["seed"], named["score"]} <= set(names)
         filled = 3 if set(arms) <= set(names) else min(3, 1 + sum(map(bool, names[1:])))
         return is_plain, filled, named["seed"] in names, any(map(_has_seed, names))
 
-    table, delimiter = read_table(text, as_header)
+    table, delimiter = read_table(text, rank_as_header)
     table = _with_index_named(table)
     if named["warm_start"] == "warm_start":
         table = table.rename(columns=lambda name: re.sub(r"^warm\W?start$", "warm_start", name))
     columns = _columns(table, arms, metric, named)
     used = [*columns.values(), *(() if "arm" in columns else arms)]
-    for name in (name for name in used if list(table).count(name) * used.count(name) != 1):
-        raise InputError(f"{'two columns are' if name in table else 'no column is'} named {name}")
+    for name in used:
+        if name not in table:
+            raise InputError(f"no column is named {name}")
+        if list(table).count(name) > 1 or used.count(name) > 1:
+            raise InputError(f"two columns are named {name}")
     rows = table[list(columns.values())].set_axis(list(columns), axis=1)
     if "arm" not in columns:
         rows = pd.concat([rows.assign(arm=arm, score=table[arm].fillna("")) for arm in arms])
@@ -45,7 +59,8 @@ def read_scores(
     if "metric" in rows:
         if metric is None and len(known := rows.metric.str.casefold().dropna().unique()) > 1:
             raise InputError(f"choose a metric with --metric: {listed(known, 20)}")
-        rows = _select(rows, "metric", [folded(metric := metric or rows.metric.iloc[0] or "")])
+        metric = metric or rows.metric.iloc[0] or ""
+        rows = _select(rows, "metric", [folded(metric)])
     elif columns.get("score", "score") != "score":
         metric = metric or columns["score"]
     rows = _select(rows.assign(score=numbers(rows.score, delimiter)), "arm", arms)
@@ -70,7 +85,7 @@ def read_scores(
 
 
 def _warm_starts(rows: pd.DataFrame) -> pd.Series:
-    """Each row's, from whichever row of its seed names one."""
+    """Give each row the name of its model (`warm_start`), from any row of its seed that has one."""
     starts = rows[rows.warm_start.fillna("") != ""].drop_duplicates(["seed", "warm_start"])
     cause = "has two warm starts. Give each warm start's seeds numbers of their own"
     refuse(starts.seed, starts.seed.duplicated(), cause)
@@ -81,7 +96,7 @@ def _warm_starts(rows: pd.DataFrame) -> pd.Series:
 
 
 def _refuse_shared_models(rows: pd.DataFrame, unused: pd.DataFrame) -> None:
-    """A column that groups the seeds by their model changes the test, so it needs its role."""
+    """Refuse an unused column that groups the seeds by model, since that would change the test."""
     for name, cells in unused.items():
         if _is_model(str(name)) and not cells.str.fullmatch(_DECIMAL, na=True).all():
             counts = rows.assign(model=cells).groupby("arm")[["model", "seed"]].nunique()
@@ -93,7 +108,7 @@ def _refuse_shared_models(rows: pd.DataFrame, unused: pd.DataFrame) -> None:
 
 
 def refuse_two_units(scores: pd.Series) -> None:
-    """Rates beside percentages that have no % sign, such as 0.44 and 41."""
+    """Refuse scores that seem to mix rates with percentages, such as 0.44 beside 41."""
     rates, percentages = scores.between(0, 1, "right"), scores > 1
     is_split = scores[rates].min() < 1 and scores[percentages].min() > 10 * scores[rates].max()
     if is_split and scores.min() >= 0 and scores.max() <= 100:
@@ -103,7 +118,7 @@ def refuse_two_units(scores: pd.Series) -> None:
 
 
 def _with_index_named(table: pd.DataFrame) -> pd.DataFrame:
-    """pandas and R write the rows' labels under no name. Call that column `index`."""
+    """Give the name `index` to the unnamed column in which pandas and R write the rows' labels."""
     names = list(table)
     for number, name in enumerate(names[:2]):  # a Markdown table's first column is empty
         if name in ("", "unnamed: 0") and _INDEX not in names and table.iloc[:, number].any():
@@ -114,7 +129,7 @@ def _with_index_named(table: pd.DataFrame) -> pd.DataFrame:
 def _columns(
     table: pd.DataFrame, arms: list[str], metric: str | None, named: Mapping[str, str]
 ) -> dict[str, str]:
-    """Of each role that the table has. With a column an arm, it has no `arm` and no `score`."""
+    """Map each role to its column. A table with a column an arm has no `arm` and no `score`."""
     found = {role: name for role, name in named.items() if name in table or name != role}
 
     def others() -> list[str]:
@@ -149,7 +164,7 @@ def _columns(
 
 
 def _refuse_spilt(table: pd.DataFrame, name: str, never_empty: Collection[str]) -> None:
-    """An unquoted 0,55 fills two cells, and goes unseen if the row's last column is empty."""
+    """Refuse a column of scores whose decimal commas, as in 0,55, spilt into the next column."""
     cells = table.iloc[:, list(table).index(name) :].iloc[:, :2].fillna("")
     whole, rest = cells.iloc[:, 0], cells.iloc[:, -1]
     joined = (whole + "," + rest).rename("score")
@@ -160,8 +175,9 @@ def _refuse_spilt(table: pd.DataFrame, name: str, never_empty: Collection[str]) 
 
 
 def _select(rows: pd.DataFrame, role: str, wanted: list[str]) -> pd.DataFrame:
+    """Keep the rows whose arm or metric is one of those wanted, each of which must be there."""
     refuse(rows[role], rows[role].fillna("") == "", "is empty")
     labels = rows[role].map(folded)
-    for label in sorted(set(wanted) - set(labels.unique())):
-        raise InputError(f"no {role} {label!r}; choose from {listed(rows[role].unique(), 20)}")
+    if absent := sorted(set(wanted) - set(labels.unique())):
+        raise InputError(f"no {role} {absent[0]!r}; choose from {listed(rows[role].unique(), 20)}")
     return rows.assign(**{role: labels})[labels.isin(wanted)].copy()

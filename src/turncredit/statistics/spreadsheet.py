@@ -1,4 +1,4 @@
-"""Delimited text, as spreadsheets and people save it, or JSON records, as a table of text."""
+"""Read delimited text, as spreadsheets and people save it, or JSON records, into a table."""
 
 import csv
 import json
@@ -24,18 +24,23 @@ _reader = partial(csv.reader, skipinitialspace=True)
 
 
 def folded(text: str) -> str:
-    """Names are equal whatever their case, and however their accents are stored."""
+    """Normalise a name, so that neither its case nor the encoding of its accents matters."""
     return unicodedata.normalize("NFC", text).strip().casefold()
 
 
 def refuse(cells: pd.Series, wrong: pd.Series, cause: str) -> None:
-    """Name the first of the cells that are wrong, if any is."""
-    for line, cell in cells[wrong].items():
-        raise InputError(f"line {line}: the {cells.name} {f'{cell!r:.40} ' * bool(cell)}{cause}")
+    """Raise `InputError` with the line of the first cell that `wrong` marks, if it marks any."""
+    if wrong.any():
+        line, cell = next(cells[wrong].items())
+        shown = f"{cell!r:.40} " if cell else ""
+        raise InputError(f"line {line}: the {cells.name} {shown}{cause}")
 
 
-def read_table(text: str, as_header: Callable[[list[str]], Any]) -> tuple[pd.DataFrame, str]:
-    """The rows by line, and their delimiter. The header is the line that `as_header` ranks top."""
+def read_table(text: str, rank: Callable[[list[str]], Any]) -> tuple[pd.DataFrame, str]:
+    """Parse a table into text cells, indexed by line. Return it with its delimiter, "" for JSON.
+
+    The header is the early line, and the delimiter the one, whose names `rank` scores highest.
+    """
     lines, delimiter = re.split(r"\r\n?|\n", unicodedata.normalize("NFC", text)), ""
     if re.match(r'\s*(\[\s*)?\{\s*"', text):  # a spreadsheet's title may start with a bracket too
         _refuse_too_many(text.count('":'))
@@ -44,11 +49,11 @@ def read_table(text: str, as_header: Callable[[list[str]], Any]) -> tuple[pd.Dat
         _refuse_too_many(len(rows) * len(header))
     else:
         candidates = (
-            (list(map(folded, next(_reader([line[:100_000]], delimiter=each)))), number, each)
+            (list(map(folded, next(_reader([line[:100_000]], delimiter=mark)))), number, mark)
             for number, line in enumerate(lines[:_LINES_SEARCHED_FOR_HEADER], start=1)
-            for each in ",;\t|"
+            for mark in ",;\t|"
         )
-        header, start, delimiter = max(candidates, key=lambda found: as_header(found[0]))
+        header, start, delimiter = max(candidates, key=lambda found: rank(found[0]))
         _refuse_too_many(sum(map(bool, lines[start:])) * len(header))
         rows = dict(_rows(lines, header, start, delimiter))
     if not (rows and header):
@@ -62,7 +67,10 @@ def _refuse_too_many(cells: int) -> None:
 
 
 def numbers(cells: pd.Series, delimiter: str) -> pd.Series:
-    """NaN where one is missing. A mark is decimal if the column, or else the delimiter, says so."""
+    """Parse a column of text as numbers, with NaN for a missing one, or refuse an ambiguous cell.
+
+    A point or a comma is decimal if the column's other cells, or else the file's delimiter, say so.
+    """
     texts = cells.fillna("").str.lower().str.replace("−", "-")
     texts = texts.mask(texts == "true", "1").mask(texts == "false", "0")
     texts = _ungrouped(_ungrouped(texts, ",", "."), ".", ",")
@@ -85,7 +93,7 @@ def numbers(cells: pd.Series, delimiter: str) -> pd.Series:
 
 
 def _ungrouped(texts: pd.Series, mark: str, decimal: str) -> pd.Series:
-    """Without `mark`, if one cell such as 1,234.5 shows that it groups digits, and all agree."""
+    """Remove `mark` from a column, if a cell such as 1,234.5 shows that it groups thousands."""
     marked = texts[texts.str.contains(mark, regex=False)]
     grouped = rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{decimal}]\d+)?"
     groups = marked.str.contains(r"[.,]\d+[.,]").any() and marked.str.fullmatch(grouped).all()
@@ -93,6 +101,7 @@ def _ungrouped(texts: pd.Series, mark: str, decimal: str) -> pd.Series:
 
 
 def _rows(lines: list[str], header: list[str], start: int, delimiter: str) -> Iterator[Any]:
+    """Yield each row after line `start` with its line, but for blanks, comments and headers."""
     reader, width = _reader(lines[start:], delimiter=delimiter, strict=True), len(header)
     try:
         for row in reader:
@@ -108,7 +117,7 @@ def _rows(lines: list[str], header: list[str], start: int, delimiter: str) -> It
 
 
 def _records(documents: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """An array's records count as its lines."""
+    """Yield each JSON record with its line. In an array, a record's position counts as its line."""
     for line, document in enumerate(documents, start=1):
         try:
             found = json.loads(document.strip() or "[]")

@@ -1,4 +1,4 @@
-"""Rows that sum up others, such as a mean under the seeds, known by their labels or scores."""
+"""Notice rows that sum up others, such as a mean under the seeds, by their labels or scores."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,8 +18,9 @@ _RANKS: _Summaries = np.nanmedian, np.nanmax, np.nanmin
 
 
 def are_summaries(rows: pd.DataFrame, role: str) -> pd.Series:
-    """For each row, whether its `seed`, or its `task`, seems to be one."""
-    labels = pd.Series(names := rows[role].unique(), names, dtype=object)
+    """Mark each row whose seed or task, as `role` says, seems to be a summary such as a mean."""
+    names = rows[role].unique()
+    labels = pd.Series(names, names, dtype=object)
     forms = labels.str.replace(r"\d+", "0", regex=True)
     numbered = forms == "0" if (forms == "0").any() else forms.duplicated(keep=False)  # or s1, s2
     if role == "seed":
@@ -50,7 +51,7 @@ def are_summaries(rows: pd.DataFrame, role: str) -> pd.Series:
 
 
 def _chance(row: Floats, others: Floats, summary: Callable[..., Any]) -> float:
-    """How likely a real row is to lie as near to this summary of the others, or 1 if it is far."""
+    """Estimate the chance that a real row lies this near to a summary of the others; 1 if far."""
     usable = ~np.isnan(row) & (np.isfinite(others).sum(axis=0) > 1)
     if not usable.any():
         return 1
@@ -71,5 +72,5 @@ def _has_ties(scores: Floats) -> bool:
 
 
 def _step(scores: Floats) -> float:
-    """What the scores seem to be rounded to, such as 0.01."""
+    """Return the step that some scores seem to be rounded to, such as 0.01."""
     return float(0.1 ** sum((abs(scores - scores.round(n)) > 1e-12).any() for n in range(6)))

@@ -1,1 +1,1 @@
-"""BFCL's multi-turn result and score files, V3 and V4."""
+"""Readers of BFCL's multi-turn result and score files, V3 and V4."""

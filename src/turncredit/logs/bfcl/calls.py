@@ -1,4 +1,4 @@
-"""The calls in one logged model response, in any syntax that BFCL's handlers take.
+"""Decode the calls in one logged model response, in any syntax that BFCL's handlers take.
 
 Nothing is evaluated. As in BFCL, a response that cannot be decoded as a whole holds no call.
 """
@@ -27,7 +27,7 @@ _UNDECODABLE = (ValueError, SyntaxError, TypeError, ArithmeticError, RecursionEr
 
 
 def calls_in(response: Any) -> list[Action]:
-    """The calls in a logged response, as text or as data. None, if it cannot be decoded."""
+    """Decode the calls in a model's response, given as text or as data. A broken one has none."""
     try:
         return _from_text(response) if isinstance(response, str) else _from_data(response)
     except _UNDECODABLE:
@@ -35,12 +35,12 @@ def calls_in(response: Any) -> list[Action]:
 
 
 def looks_like_a_call(response: Any) -> bool:
-    """Whether the model seems to have tried one."""
+    """Whether a response seems to attempt a tool call, whether or not it can be decoded."""
     return bool(_CALL_MARK.search(response)) if isinstance(response, str) else bool(response)
 
 
 def decoded_call(text: str, parameters: Mapping[str, Sequence[str]]) -> Action:
-    """A call as a handler wrote it out. If it is no valid call, it runs as an unknown tool."""
+    """Parse a call that BFCL's handler wrote out as Python. A broken one calls an unknown tool."""
     try:
         (action,) = parse_python_calls(text[:_MAX_CHARACTERS], parameters)
         return action
@@ -76,7 +76,7 @@ def _action(name: str, arguments: Any) -> Action:
 
 
 def _from_text(text: str) -> list[Action]:
-    """Wrappings are removed only if it does not read as it is, since arguments may hold them."""
+    """Decode a text as it is, or else inside its tags. Arguments may hold such tags themselves."""
     with suppress(*_UNDECODABLE):
         return _from_bare_text(text)
     before, *tagged = _OPENING_TAG.split(text)
@@ -91,8 +91,7 @@ def _from_bare_text(text: str) -> list[Action]:
     try:
         values = _json_values(text)
     except ValueError:
-        listed = "[" * (not text.startswith("[")) + text + "]" * (not text.endswith("]"))
-        nodes = getattr(_parsed(listed), "elts", [])
+        nodes = getattr(_parsed(f"[{text.removeprefix('[').removesuffix(']')}]"), "elts", [])
         if all(isinstance(node, ast.Call) for node in nodes):
             return list(map(_from_node, nodes))
         values = list(map(_value, nodes))  # JSON's shape in Python's quotes
@@ -116,7 +115,7 @@ def _parsed(text: str) -> ast.expr:
 
 
 def _from_node(node: ast.expr) -> Action:
-    """BFCL's parser drops positional arguments, so this one does too."""
+    """Convert a parsed Python call to an action. Positional arguments are dropped, as BFCL does."""
     if not isinstance(node, ast.Call):
         raise ValueError("not a call")
     arguments = {str(keyword.arg): _value(keyword.value) for keyword in node.keywords}

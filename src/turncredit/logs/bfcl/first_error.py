@@ -1,4 +1,4 @@
-"""The class of a BFCL failure, from the step at which it left its task's reference."""
+"""Class a BFCL failure by the step at which it left its task's gold calls."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,10 @@ from turncredit.episodes.record import Call, Episode, Turn
 
 
 def error_class(episode: Episode, reference: Episode) -> ErrorClass:
-    """Never `speech`, since BFCL grades no words."""
+    """Class the first error of a failed BFCL episode, given the episode that makes the gold calls.
+
+    The class is never `speech`, since BFCL grades no words.
+    """
     found = first_error(episode, reference)
     if found.kind is ErrorKind.OTHER:
         return ErrorClass.UNKNOWN
@@ -21,10 +24,9 @@ def error_class(episode: Episode, reference: Episode) -> ErrorClass:
         return ErrorClass.READ
     due = _writes(gold[failed])
     if found.kind is ErrorKind.STOPPED_EARLY:
-        return (
-            ErrorClass.MISSING_WRITE if len(_writes(made[failed])) < len(due) else ErrorClass.READ
-        )
-    # The kind says only that a write was due. A refused try changes nothing, so it is told by name.
+        lacks_a_write = len(_writes(made[failed])) < len(due)
+        return ErrorClass.MISSING_WRITE if lacks_a_write else ErrorClass.READ
+    # A write was due. A refused try changes no state, so it is recognised by its tool's name.
     rest = _by_user_turn(episode.turns[found.agent_turn - 1 :])[0]
     tried = any(call.write or call.name in due for call in rest)
     return ErrorClass.WRITE if tried else ErrorClass.MISSING_WRITE
@@ -35,6 +37,7 @@ def _writes(calls: Sequence[Call]) -> list[str]:
 
 
 def _by_user_turn(turns: Sequence[Turn]) -> list[list[Call]]:
+    """Group the agent's calls by the user's question. A turn without calls ends each group."""
     calls: list[list[Call]] = [[]]
     for turn in turns:
         calls[-1] += turn.calls

@@ -1,6 +1,5 @@
 """Replay one BFCL result on the backends of its release, by its `inference_log` if it has one."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from turncredit.benchmarks.bfcl.backends import Backends
@@ -10,58 +9,12 @@ from turncredit.benchmarks.interface import Step
 from turncredit.benchmarks.transcript import Transcript, replay
 from turncredit.episodes.record import Episode, Stop
 from turncredit.logs.bfcl.calls import calls_in, decoded_call, looks_like_a_call
-from turncredit.logs.interface import RESULT_DIFFERS, UNKNOWN_TOOL
-
-OTHER_QUESTION = "a logged question is not the installed release's, so the task may differ too"
-UNDECODED = "a response looks like a call, but cannot be decoded"
-
-
-@dataclass(frozen=True)
-class HandledStep:
-    decoded: list[str]  # the calls, as the model's own handler decoded them
-    results: list[Any]
-
-
-@dataclass(frozen=True)
-class TurnLog:
-    entries: dict[str, Any]
-
-    def asked(self, question: list[Any]) -> bool:
-        """Whether these are the words that the model was given."""
-        logged = [m.get("content") for m in _objects(self.entries["begin_of_turn_query"])]
-        return all(any(m["content"] in str(text) for text in logged) for m in question)
-
-    def step(self, number: int, response: Any) -> HandledStep | None:
-        """None unless it logs this very response."""
-        entries = _objects(self.entries.get(f"step_{number}"))
-
-        def of(role: str, field: str) -> list[Any]:
-            return [entry.get(field) for entry in entries if entry.get("role") == role]
-
-        decoded = of("handler_log", "model_response_decoded")
-        if not decoded or of("assistant", "content") != [response]:
-            return None
-        calls = [text for text in as_list(decoded[0]) if text and isinstance(text, str)]
-        return HandledStep(calls, of("tool", "content"))
-
-
-def turn_logs(record: dict[str, Any]) -> dict[int, TurnLog]:
-    """The inference log of each user turn, by its number."""
-    turns = (e for e in _objects(record.get("inference_log")) if "begin_of_turn_query" in e)
-    return dict(enumerate(map(TurnLog, turns)))
-
-
-def as_list(value: Any) -> list[Any]:
-    """A lone value as a list of one."""
-    return value if isinstance(value, list) else [value]
-
-
-def _objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in as_list(value) if isinstance(item, dict)]
+from turncredit.logs.faults import RESULT_DIFFERS, UNKNOWN_TOOL
+from turncredit.logs.interface import as_text
 
 
 def is_answered(result: Any) -> bool:
-    """BFCL writes the error in place of the responses when a request fails."""
+    """Whether a task's `result` holds a response, and not only the error of a failed request."""
 
     def is_response(value: Any) -> bool:
         if isinstance(value, str):
@@ -71,42 +24,76 @@ def is_answered(result: Any) -> bool:
     return isinstance(result, list) and is_response(result)
 
 
+def turn_logs(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """List the entries of a record's `inference_log`, one for each user turn that it logs."""
+    return [log for log in _objects(record.get("inference_log")) if "begin_of_turn_query" in log]
+
+
+def same_questions(record: dict[str, Any], questions: list[list[Any]]) -> list[bool]:
+    """For each user turn whose words the record logs, say whether they are the task's question."""
+    same = []
+    for log, question in zip(turn_logs(record), questions, strict=False):
+        logged = [str(as_text(m.get("content"))) for m in _objects(log["begin_of_turn_query"])]
+        if question and logged:
+            same.append(all(any(m["content"] in text for text in logged) for m in question))
+    return same
+
+
 def replay_reference(tasks: BfclTasks, task_id: str) -> Episode:
-    """The task's gold calls, one a turn."""
-    task, gold = tasks.tasks[task_id], tasks.gold(task_id)
-    steps = (step for turn in gold for step in (*(Step([action]) for action in turn), Step()))
-    environment = BfclEnvironment(tasks.folder, task, gold, tasks.graded_turns(task_id))
-    return replay(environment, task_id, steps)
+    """Return the episode in which an agent makes a task's gold calls, one in each turn."""
+    turns = tasks.gold(task_id)
+    steps = (step for turn in turns for step in (*(Step([action]) for action in turn), Step()))
+    return replay(_environment(tasks, task_id), task_id, steps)
 
 
 def replay_result(tasks: BfclTasks, record: dict[str, Any]) -> tuple[Episode, set[str]]:
-    """The episode, and remarks on it."""
+    """Run a record's calls on fresh backends. Return the graded episode, and remarks on it."""
     task_id, result = record["id"], record["result"]
-    task, gold, remarks = tasks.tasks[task_id], tasks.gold(task_id), set()
-    if len(result) != len(gold):
-        remarks.add("ended early, and so failed: fewer or more turns than the task has")
-
-    transcript = Transcript(BfclEnvironment(tasks.folder, task, gold, tasks.graded_turns(task_id)))
-    logs, parameters = turn_logs(record), Backends.parameters(tasks.folder, task)
-    for index, turn in enumerate(result[: len(gold)]):
-        log = logs.get(index)
-        if log and not log.asked(task["question"][index]):
-            remarks.add(OTHER_QUESTION)
-        for number, response in enumerate(as_list(turn)):
+    transcript, remarks = Transcript(_environment(tasks, task_id)), set()
+    logs = dict(enumerate(turn_logs(record)))
+    parameters = Backends.parameters(tasks.folder, tasks.tasks[task_id])
+    for index, turn in enumerate(result):
+        for number, response in enumerate(_as_list(turn)):
+            step = _objects(logs.get(index, {}).get(f"step_{number}"))
+            decoded = _logged(step, "handler_log", "model_response_decoded")
             # Each model has a decoder of its own, so what that one logged is preferred to ours.
-            if handled := log.step(number, response) if log else None:
-                actions = [decoded_call(text, parameters) for text in handled.decoded]
-            elif not (actions := calls_in(response)) and looks_like_a_call(response):
-                remarks.add(UNDECODED)
+            if decoded and _logged(step, "assistant", "content") == [response]:
+                texts = [text for text in _as_list(decoded[0]) if text and isinstance(text, str)]
+                actions = [decoded_call(text, parameters) for text in texts]
+                logged_results = _logged(step, "tool", "content")
+            else:
+                actions, logged_results = calls_in(response), []
+                if not actions and looks_like_a_call(response):
+                    remarks.add("a response looks like a call, but cannot be decoded")
             if not actions:
                 continue  # BFCL passes over such a response, wherever it stands in the turn
             calls = transcript.act(actions, "", hands_over=False)
             transcript.end_turn(calls=calls)
-            for call, logged in zip(calls, handled.results if handled else (), strict=False):
+            for call, logged in zip(calls, logged_results, strict=False):
                 if call.result != logged and not call.error:
                     remarks.add(RESULT_DIFFERS)
             unknown = (call.name for call in calls if call.name not in parameters)
             remarks.update(UNKNOWN_TOOL.format(name[:60]) for name in unknown)
         transcript.end_turn(calls=transcript.act((), "", hands_over=True))
-    stop = Stop.FINISHED if len(result) == len(gold) else Stop.BENCHMARK_LIMIT
+    stop = Stop.FINISHED
+    if len(result) != len(tasks.tasks[task_id]["question"]):
+        stop = Stop.BENCHMARK_LIMIT
+        remarks.add("ended early, and so failed: fewer or more turns than the task has")
     return transcript.episode(task_id, 0, 0, stop), remarks
+
+
+def _environment(tasks: BfclTasks, task_id: str) -> BfclEnvironment:
+    task, gold = tasks.tasks[task_id], tasks.gold(task_id)
+    return BfclEnvironment(tasks.folder, task, gold, tasks.graded_turns(task_id))
+
+
+def _logged(step: list[dict[str, Any]], role: str, field: str) -> list[Any]:
+    return [entry.get(field) for entry in step if entry.get("role") == role]
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in _as_list(value) if isinstance(item, dict)]

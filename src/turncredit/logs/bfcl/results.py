@@ -1,150 +1,160 @@
-"""A BFCL multi-turn result file: which release it is from, and which score files grade it."""
+"""The reader of BFCL's multi-turn result files, which finds the release that a file is from."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from turncredit.benchmarks.bfcl.benchmark import BfclTasks
 from turncredit.density.error_classes import ErrorClass
+from turncredit.logs.bfcl import replay
 from turncredit.logs.bfcl.first_error import error_class
-from turncredit.logs.bfcl.replay import is_answered, replay_reference, replay_result, turn_logs
-from turncredit.logs.bfcl.scores import Scores, result_digest, scores_for
-from turncredit.logs.files import counterparts
-from turncredit.logs.interface import (
-    UNANSWERED,
-    BadEpisode,
-    Benchmarks,
-    NotALog,
-    Replayed,
-    release_in,
-)
-from turncredit.logs.json_stream import records_in
-from turncredit.wording import counted, listed
+from turncredit.logs.bfcl.scores import ScoreFile, result_digest, score_file_for
+from turncredit.logs.faults import RESULT_DIFFERS, UNANSWERED, BadEpisode, NotALog
+from turncredit.logs.files import bfcl_counterparts
+from turncredit.logs.interface import Benchmarks, Log, MeasuredEpisode, measure_episode, release_in
+from turncredit.logs.options import ReadOptions
+from turncredit.wording import listed
 
-_PACKAGES = {"v4": "bfcl_v4", "v3": "bfcl"}
+_PACKAGES = {"V4": "bfcl_v4", "V3": "bfcl"}
 _CATEGORY = "multi_turn_(base|miss_func|miss_param|long_context)"
-_TASK_ID = re.compile(rf"{_CATEGORY}_\d+")
 _NAME_WEIGHT = 1.5  # a file's name outweighs one episode that happens to fit, and not two
 
-_tasks = cache(lambda folder, category: BfclTasks(folder, [category]))
+_load_tasks = cache(lambda folder, category: BfclTasks(folder, [category]))
 
 
-class BfclResults:
-    def __init__(self, path: Path, score_files: Sequence[Scores], benchmarks: Benchmarks) -> None:
-        self._path, self._benchmarks = path, benchmarks
+class BfclResults(Log):
+    """The reader of a BFCL result file, which is replayed on V3 or V4, whichever it fits best.
+
+    BFCL revises its tasks between releases, and only one revision of each is installed. An episode
+    is skipped if the log shows that its task has changed. The log cannot show every such change,
+    so the other episodes of that file count only if a logged verdict bears out their replay.
+    """
+
+    def __init__(
+        self, path: Path, benchmarks: Benchmarks, options: ReadOptions, scores: Sequence[ScoreFile]
+    ) -> None:
+        super().__init__(path, benchmarks, options)
         digests: dict[str, dict[str, str]] = defaultdict(dict)  # by category and task
         fits: Counter[str] = Counter()
-        favoured: Counter[str] = Counter()  # the episodes that fit one release better
+        changed: set[str] = set()  # the releases in which the task of some episode is another
         has_logs = False
         for record in self.records():
             if category := _category(record):
                 digests[category][record["id"]] = result_digest(record.get("result"))
-                fit = {release: self._fit(record, release) for release in _PACKAGES}
-                fits.update(fit)
-                favoured.update(r for r in fit if fit[r] > min(fit.values()))
-                has_logs |= bool(turn_logs(record))
+                fits.update({release: self._fit(record, release) for release in _PACKAGES})
+                changed.update(r for r in _PACKAGES if self._has_other_questions(record, r))
+                has_logs |= bool(replay.turn_logs(record))
         if not digests:
             raise NotALog(path, "a BFCL result file, but of none of the four multi-turn categories")
-        found = {c: scores_for(digests[c], score_files, counterparts(path)) for c in digests}
-        self.scores = {category: scores for category, scores in found.items() if scores}
-        self.policy = next((scores.model for scores in self.scores.values()), None)
-        self.notes = [f"Its verdicts are from {scores.path}." for scores in self.scores.values()]
-        if not self.scores:
+        found = {c: score_file_for(digests[c], scores, bfcl_counterparts(path)) for c in digests}
+        self.score_files = {category: file for category, file in found.items() if file}
+        self.policy = next((file.model for file in self.score_files.values()), None)
+        self.notes += (f"Its verdicts are from {file.path}." for file in self.score_files.values())
+        if not self.score_files:
             unchecked = "" if has_logs else ", and no sign of which revision of the tasks it met"
             self.notes.append(f"No score file fits it, so it has no logged verdicts{unchecked}.")
-        answers = {
-            task: failure.answer
-            for category, scores in self.scores.items()
-            for task, failure in scores.failures.items()
-            if failure.answer and task in digests[category]
+        self._answers = {
+            task: answer
+            for category, file in self.score_files.items()
+            for task, answer in file.answers.items()
+            if answer and task in digests[category]
         }
-        self._release = self._choose_release(fits, answers)
-        self.format = f"BFCL {self._release.upper()}"
-        self.release = release_in(benchmarks(_PACKAGES[self._release]))
-        for other in favoured.keys() - {self._release}:
-            self.notes.append(
-                f"WARNING: it is graded as {self._release.upper()}, but the questions or turns of "
-                f"{counted(favoured[other], 'episode')} fit {other.upper()} better."
-            )
+        same_answers = {r: sum(self._has_answer(t, r) for t in self._answers) for r in _PACKAGES}
+        self._version = self._choose_release({r: fits[r] + same_answers[r] for r in _PACKAGES})
+        self.format = f"BFCL {self._version}"
+        self.release = release_in(benchmarks(_PACKAGES[self._version]))
+        has_other_answers = same_answers[self._version] < len(self._answers)
+        self._is_other_revision = has_other_answers or self._version in changed
         named = re.findall(_CATEGORY, path.name.lower())
         if named and digests.keys() - named:
             held = listed(sorted(digests))
             self.notes.append(f"WARNING: its name says {named[0]}, but its tasks are of {held}.")
 
-    def records(self) -> Iterator[Any]:
-        """One for each task, as the file has them."""
-        return records_in(self._path)
-
-    def replay(self, record: Any) -> Replayed:
-        """Run the record's calls on fresh backends, and grade them."""
+    def measure(self, record: Any) -> MeasuredEpisode:
+        """Run the calls in one task's responses on fresh backends, and grade and measure them."""
         if not (category := _category(record)):
             raise BadEpisode("its id is not that of a multi-turn task")
-        tasks = self._tasks(self._release, record["id"])
-        if record["id"] not in tasks.tasks:
+        task_id, version = record["id"], self._version
+        tasks = self._tasks(task_id, version)
+        if task_id not in tasks.tasks:
             raise BadEpisode(f"{self.format} has no task of its id")
-        if not is_answered(record.get("result")):
+        if not replay.is_answered(record.get("result")):
             raise BadEpisode(UNANSWERED)
-        episode, remarks = replay_result(tasks, record)
-        first_error = ErrorClass.UNKNOWN
-        if not episode.success:
-            first_error = error_class(episode, replay_reference(tasks, record["id"]))
-        scores = self.scores.get(category)
-        return Replayed(
-            episode,
-            f"bfcl_{self._release}",
-            logged_success=scores.verdict(record["id"], record["result"]) if scores else None,
-            identity=f"{self._path}/{record['id']}",
-            k_counts_writes=True,
-            remarks=remarks,
-            first_error=first_error,
-        )
+        other_revision = f"another revision of BFCL than the installed {self.release}"
+        if self._has_other_questions(record, version) or not self._has_answer(task_id, version):
+            raise BadEpisode(f"its questions or its gold calls are those of {other_revision}")
 
-    def _tasks(self, release: str, task_id: str) -> BfclTasks:
-        tasks: BfclTasks = _tasks(self._benchmarks(_PACKAGES[release]), _category({"id": task_id}))
+        episode, remarks = replay.replay_result(tasks, record)
+        score_file = self.score_files.get(category)
+        verdict = score_file.verdict(task_id, record["result"]) if score_file else None
+        if verdict != episode.success or RESULT_DIFFERS in remarks:
+            best_fit = max(self._fit(record, release) for release in _PACKAGES)
+            if self._is_other_revision or best_fit > self._fit(record, version):
+                cause = "no score file bears out its replay"
+                raise BadEpisode(f"it seems to be from {other_revision}, and {cause}")
+        error = ErrorClass.UNKNOWN
+        if not episode.success:
+            error = error_class(episode, replay.replay_reference(tasks, task_id))
+        domain = f"bfcl_{version.lower()}"
+        measured = measure_episode(episode, domain, remarks, error, k_counts_writes=True)
+        measured.logged_success, measured.identity = verdict, f"{self.path}/{task_id}"
+        return measured
+
+    def _tasks(self, task_id: str, release: str) -> BfclTasks:
+        """Return a release's tasks of the category that a task belongs to."""
+        tasks: BfclTasks = _load_tasks(
+            self.benchmarks(_PACKAGES[release]), _category({"id": task_id})
+        )
         return tasks
 
-    def _fit(self, record: Any, release: str) -> int:
-        """The releases differ in a third of the tasks' questions, and in some numbers of turns."""
-        task = self._tasks(release, record["id"]).tasks.get(record["id"])
-        if task is None or not is_answered(record.get("result")):
-            return 0
-        pairs = zip(turn_logs(record).values(), task["question"], strict=False)
-        same_words = sum(log.asked(question) for log, question in pairs if question)
-        return same_words + (len(record["result"]) == len(task["question"]))
+    def _questions(self, record: Any, release: str) -> list[Any]:
+        """Return a release's questions for a record's task, or none for an unanswered record."""
+        task = self._tasks(record["id"], release).tasks.get(record["id"])
+        return task["question"] if task and replay.is_answered(record.get("result")) else []
 
-    def _choose_release(self, fits: Counter[str], answers: dict[str, Any]) -> str:
-        same = {
-            release: sum(self._tasks(release, t).answers.get(t) == a for t, a in answers.items())
-            for release in _PACKAGES
-        }
-        name = self._path.name.lower()
-        named = re.findall(r"bfcl.?(v\d+)", name) or re.findall(r"(?<![a-z])v[34](?!\d)", name)
-        weights = {r: fits[r] + same[r] + _NAME_WEIGHT * (r in named) for r in _PACKAGES}
+    def _fit(self, record: Any, release: str) -> int:
+        """Count the signs that a record is from a release: its questions, and how many it had."""
+        if not (questions := self._questions(record, release)):
+            return 0
+        has_all_turns = len(record["result"]) == len(questions)
+        return sum(replay.same_questions(record, questions)) + has_all_turns
+
+    def _has_other_questions(self, record: Any, release: str) -> bool:
+        """Whether a record answers other questions, or more, than its task has in a release."""
+        questions = self._questions(record, release)
+        has_more_turns = bool(questions) and len(record["result"]) > len(questions)
+        return has_more_turns or not all(replay.same_questions(record, questions))
+
+    def _has_answer(self, task_id: str, release: str) -> bool:
+        """Whether a release has the gold calls that the score file shows for a task, if any."""
+        installed = self._tasks(task_id, release).answers.get(task_id)
+        return bool(self._answers.get(task_id, installed) == installed)
+
+    def _choose_release(self, fits: Mapping[str, int]) -> str:
+        """Choose V3 or V4 by how well the content fits each, and by the file's name."""
+        name = self.path.name.upper()
+        named = re.findall(r"BFCL.?(V\d+)", name) or re.findall(r"(?<![A-Z])V[34](?!\d)", name)
+        weights = {r: fit + (_NAME_WEIGHT if r in named else 0) for r, fit in fits.items()}
         release = max(weights, key=weights.__getitem__)
+        conflict = f"WARNING: its name says {named[0]}" if named else ""
         if len(set(weights.values())) == 1:
-            conflict = f"WARNING: its name says {named[0].upper()}. " if named else ""
             self.notes.append(
-                f"{conflict}Nothing in it tells V3 from V4, so V4 is assumed. If that is wrong, "
-                "put `BFCL_v3` in the file's name."
+                f"{conflict}{'. ' if named else ''}Nothing in it tells V3 from V4, so V4 is "
+                "assumed. If that is wrong, put `BFCL_v3` in the file's name."
             )
         elif named and release not in named:
-            self.notes.append(
-                f"WARNING: its name says {named[0].upper()}, but its content fits "
-                f"{release.upper()} best, and it is graded as that."
-            )
-        elif len({fits[r] + same[r] for r in _PACKAGES}) == 1:
-            self.notes.append(f"Only its name says that it is {release.upper()}.")
-        if differing := len(answers) - same[release]:
-            self.notes.append(
-                f"WARNING: {differing} of the {len(answers)} answers in its score file are not "
-                "those of the installed release. It is from another revision of the tasks."
-            )
+            graded = f"its content fits {release} best, and it is graded as that"
+            self.notes.append(f"{conflict}, but {graded}.")
+        elif len(set(fits.values())) == 1:
+            self.notes.append(f"Only its name says that it is {release}.")
         return release
 
 
 def _category(record: Any) -> str | None:
-    match = _TASK_ID.fullmatch(str(record.get("id"))) if isinstance(record, dict) else None
+    """Return the multi-turn category that a record's id names, or None if it names none."""
+    task_id = str(record.get("id")) if isinstance(record, dict) else ""
+    match = re.fullmatch(rf"{_CATEGORY}_\d+", task_id)
     return match[1] if match else None

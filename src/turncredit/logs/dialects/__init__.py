@@ -1,1 +1,1 @@
-"""An adapter for each way of logging a conversation. Each gives chat messages."""
+"""Adapters that turn each way of logging a conversation into OpenAI's chat messages."""

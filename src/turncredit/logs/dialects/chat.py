@@ -1,4 +1,4 @@
-"""OpenAI's chat messages, and their near kin, as turns. The other dialects are turned into these.
+"""Group OpenAI's chat messages, and their near kin, into turns. Other dialects are converted first.
 
 Each message of the agent's is a turn. Its calls are `tool_calls`, a `function_call`, blocks of its
 content or <tool_call> tags. Failing those, they are counted by the tool messages that answer.
@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from turncredit.logs.interface import BadEpisode
-from turncredit.logs.stated import decoded
+from turncredit.logs.faults import BadEpisode
+from turncredit.logs.records import decoded
 from turncredit.wording import listed
 
 Message = dict[str, Any]
@@ -34,48 +34,48 @@ _CALL_END = re.compile(r"</tool_call>|[})>]\s*$")
 
 @dataclass(slots=True)
 class ChatTurn:
-    messages: list[Message]  # the agent's, and all until its next
-    speech: str
-    calls: list[str]  # their tools' names
+    """One message of the agent's, with the calls that it made and the replies that it got."""
+
+    messages: list[Message]  # the agent's message, and all that follow until its next
+    speech: str  # the text of the agent's message, without its reasoning
+    calls: list[str]  # the names of the tools that were called
 
 
-def is_agents(message: Message) -> bool:
-    """Whether the agent wrote this message."""
+def is_from_agent(message: Message) -> bool:
+    """Whether a chat message was written by the agent, under any of the usual roles."""
     return message["role"].lower() in _AGENT_ROLES
 
 
-def checked(messages: Sequence[Any]) -> list[Message]:
-    """The messages, each with a role. A choice of the API stands for the message inside it."""
-    found = []
-    for entry in map(decoded, messages):
-        if isinstance(entry, list):
-            raise BadEpisode(SEVERAL)
-        message = entry if isinstance(entry, dict) else {}
-        if not message.get("role") and isinstance(message.get("message"), dict):
-            message = message["message"]
-        if not isinstance(message.get("role"), str):
-            keys = listed([key[:40] for key in message], 4)
-            raise BadEpisode(f"one of its messages has no `role`{keys and f'; it has {keys}'}")
-        found.append(message)
-    return found
+def as_message(entry: Any) -> Message:
+    """Return the message in an entry of a conversation, which may be one of the API's `choices`."""
+    entry = decoded(entry)
+    if isinstance(entry, list):
+        raise BadEpisode(SEVERAL)
+    message = entry if isinstance(entry, dict) else {}
+    if not message.get("role") and isinstance(message.get("message"), dict):
+        message = message["message"]
+    if not isinstance(message.get("role"), str):
+        keys = f"; it has {listed([key[:40] for key in message], 4)}" if message else ""
+        raise BadEpisode(f"one of its messages has no `role`{keys}")
+    return message
 
 
 def unknown_agent_roles(messages: Sequence[Message]) -> list[str]:
-    """The roles that are not known, where to pass over them could lose turns or calls."""
-    known, is_answered = (*_AGENT_ROLES, *_TOOL_ROLES, *_OTHER_ROLES), any(map(is_agents, messages))
+    """List the unknown roles of messages that could be the agent's turns, or hold its calls."""
+    is_answered = any(map(is_from_agent, messages))
     return [
         message["role"]
         for message in messages
-        if (role := message["role"].lower()) not in known
+        if (role := message["role"].lower()) not in (*_AGENT_ROLES, *_TOOL_ROLES, *_OTHER_ROLES)
         and (not is_answered or message.get("tool_calls") or "call" in role)
     ]
 
 
 def turns_in(messages: Sequence[Message]) -> list[ChatTurn]:
-    """The agent's turns, in order."""
+    """Group chat messages into the agent's turns, and find each turn's calls."""
     turns: list[ChatTurn] = []
     for message in messages:
-        if is_agents(message):
+        if is_from_agent(message):
             speech = _speech(message)
             calls = _listed_calls(message) or _tagged_calls(speech, message is messages[-1])
             turns.append(ChatTurn([message], speech, calls))
@@ -89,7 +89,7 @@ def turns_in(messages: Sequence[Message]) -> list[ChatTurn]:
 
 
 def content_of(message: Message) -> Any:
-    """Text, or a list of blocks, or None."""
+    """Return a message's content: a text, a list of blocks, or None."""
     return message.get("content") or message.get("parts")
 
 
@@ -100,7 +100,7 @@ def _blocks(message: Message) -> list[Message]:
 
 
 def _speech(message: Message) -> str:
-    """The text of the message, without its reasoning."""
+    """Return the text of a message, without the model's reasoning."""
     text = "".join(
         block["text"]
         for block in _blocks(message)
@@ -108,11 +108,13 @@ def _speech(message: Message) -> str:
         and not (block.get("thought") or re.match("reasoning|thinking", str(block.get("type"))))
     )
     pieces = _THOUGHT_ENDS.split(text)
+    # A piece is speech unless the tag before it opens a thought, or the tag after it closes one.
     closes = [True, *map(bool, pieces[1::2]), False]
     return "".join(piece for n, piece in enumerate(pieces[::2]) if closes[n] and not closes[n + 1])
 
 
 def _listed_calls(message: Message) -> list[str]:
+    """Name the tools of the calls that a message holds as data, in a field or as blocks."""
     calls = message.get("tool_calls") or message.get("toolCalls")
     if calls := decoded(calls) or message.get("function_call"):
         return list(map(_name, calls if isinstance(calls, list) else [calls]))
@@ -122,6 +124,7 @@ def _listed_calls(message: Message) -> list[str]:
 
 
 def _tagged_calls(speech: str, is_last: bool) -> list[str]:
+    """Name the tools of the calls that a message's text holds in <tool_call> tags."""
     if is_last and not re.search(r"</tool_call>\s*(<\|\w+\|>\s*)*$", speech):
         return []  # it was cut off, or only spoke of calls, and nothing answered
     # A stop token may take the closing tag, but a call that ends in mid-word was never made.

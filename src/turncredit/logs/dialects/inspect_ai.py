@@ -1,4 +1,4 @@
-"""Inspect's evaluation logs: one JSON document, or a `.eval` archive with a file a sample."""
+"""Read Inspect's evaluation logs: one JSON document, or a `.eval` archive with a file a sample."""
 
 import json
 import struct
@@ -13,13 +13,11 @@ import pyarrow as pa
 
 from turncredit.errors import InputError
 from turncredit.logs import json_stream
-from turncredit.logs.dialects.chat import is_agents
-from turncredit.logs.interface import BadEpisode, NotALog
-from turncredit.logs.json_stream import MalformedJson, open_json
-from turncredit.logs.stated import decoded, is_parquet
+from turncredit.logs.faults import BadEpisode, NotALog
+from turncredit.logs.records import PARQUET, ZIP, decoded, starts_with
 from turncredit.wording import listed
 
-# With the numbers that Inspect gives them. The letters: correct, incorrect, partial and no answer.
+# Inspect's grades, as numbers. The letters stand for correct, incorrect, partial and no answer.
 GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0, "yes": 1.0, "no": 0.0}
 
 _HEADERS = ("header.json", "_journal/start.json")  # a run that was killed has only the second
@@ -29,15 +27,15 @@ _NAME_LENGTHS_AT = 26  # in a member's local header, which the name and an extra
 
 
 def evaluation_in(path: Path) -> dict[str, Any] | None:
-    """The log's `eval`, which names the task and the model. None for any other file."""
+    """Return an Inspect log's `eval`, which names the task and model, or None for another file."""
     found = None
-    if is_archive(path):
+    if starts_with(path, ZIP):
         header = next(_members(path, _HEADERS), None)
         if not isinstance(header, dict):
             raise NotALog(path, "an archive, but no log of Inspect's. Unpack it first")
         found = header.get("eval")
-    elif not is_parquet(path):
-        with open_json(path) as stream, suppress(MalformedJson):
+    elif not starts_with(path, PARQUET):
+        with json_stream.open_json(path) as stream, suppress(json_stream.MalformedJson):
             for key in stream.keys():  # noqa: SIM118
                 if stream.peek() == "[":
                     if key not in _LISTS:
@@ -50,50 +48,34 @@ def evaluation_in(path: Path) -> dict[str, Any] | None:
 
 
 def samples_in(path: Path) -> Iterator[Any]:
-    """One record for each sample and epoch."""
-    if is_archive(path):
-        yield from _members(path, ("samples/",))
-        return
-    with open_json(path) as stream:
-        for key in stream.keys():  # noqa: SIM118
-            if key == "samples" and stream.peek() == "[":
-                yield from stream.items()
-            else:
-                stream.skip_value()
-        if stream.peek():
-            raise InputError(f"{path}: text follows the log. Keep one run a file")
+    """Yield a record for each sample and epoch of an Inspect log."""
+    if starts_with(path, ZIP):
+        return _members(path, ("samples/",))
+    return json_stream.records_under(path, "samples")
 
 
 def is_sample(record: Any) -> bool:
-    """Whether a record is a scored sample that was exported from a log."""
+    """Whether a record is a scored sample that was exported from an Inspect log."""
     return isinstance(record, dict) and {"id", "epoch", "messages", "scores"} <= record.keys()
 
 
-def score_key(sample: dict[str, Any], path: Path) -> str | None:
-    """Where the sample keeps its one score. With several, the user has to choose."""
-    scores, keys = decoded(sample.get("scores")), []
-    for name, score in scores.items() if isinstance(scores, dict) else ():
+def only_score(sample: dict[str, Any], path: Path) -> Any:
+    """Return an Inspect sample's one score, or None. With several, ask the user to choose."""
+    scorers, scores = decoded(sample.get("scores")), dict[str, Any]()
+    for name, score in scorers.items() if isinstance(scorers, dict) else ():
         value = score.get("value") if isinstance(score, dict) else None
-        parts = [f".{part}" for part in value] if isinstance(value, dict) else [""]
-        keys += [f"scores.{name}.value{part}" for part in parts if value is not None]
-    if len(keys) > 1:
-        options = listed([f"--field reward={key[:80]}" for key in keys], 4, " or ")
+        if isinstance(value, dict):
+            scores |= {f"scores.{name}.value.{part}": value[part] for part in value}
+        elif value is not None:
+            scores[f"scores.{name}.value"] = value
+    if len(scores) > 1:
+        options = listed([f"--field reward={key[:80]}" for key in scores], 4, " or ")
         raise InputError(f"{path}: its samples have several scores. Choose with {options}")
-    return next(iter(keys), None)
-
-
-def without_examples(messages: list[Any]) -> list[Any]:
-    """The agent's messages that came with the sample's input were not the model's work."""
-    return [m for m in messages if not (is_agents(m) and m.get("source") == "input")]
-
-
-def is_archive(path: Path) -> bool:
-    """Whether the file is a ZIP archive, by its first bytes."""
-    with path.open("rb") as file:
-        return file.read(4) == b"PK\x03\x04"
+    return next(iter(scores.values()), None)
 
 
 def _members(path: Path, prefixes: tuple[str, ...]) -> Iterator[Any]:
+    """Yield the JSON of each file in an archive whose name begins with one of the prefixes."""
     try:
         with ZipFile(path) as archive:
             # A sample that was run again is appended under its old name.

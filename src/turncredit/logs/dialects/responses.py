@@ -1,4 +1,4 @@
-"""Items of OpenAI's Responses API, as NeMo Gym and the Agents SDK log them."""
+"""Read items of OpenAI's Responses API, as NeMo Gym and the Agents SDK log them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ from turncredit.logs.dialects.chat import Message
 
 
 def is_item(entry: Any) -> bool:
-    """Whether it is a call, a call's output or a thought, none of which has a role."""
+    """Whether an entry is an item of the Responses API with no role: a call, result or thought."""
     return (
         isinstance(entry, dict)
         and not entry.get("role")
@@ -16,7 +16,7 @@ def is_item(entry: Any) -> bool:
 
 
 def as_chat(items: Sequence[Any]) -> list[Any]:
-    """All that the model wrote between two inputs is one message, and so one turn."""
+    """Convert Responses items to chat messages. All output between two inputs is one message."""
     messages: list[Any] = []
     turn: Message | None = None
     for item in items:

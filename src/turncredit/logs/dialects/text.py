@@ -1,4 +1,4 @@
-"""A whole rollout decoded into one text, as verl dumps it, in Qwen's or Hermes' template."""
+"""Read a rollout that is one decoded text, as verl dumps it, in Qwen's or Hermes' template."""
 
 import re
 
@@ -11,12 +11,12 @@ _RESULT = re.compile(r"<tool_response>.*?(?:</tool_response>|\Z)", re.DOTALL)
 
 
 def has_calls(text: object) -> bool:
-    """Whether it is text with a tagged call. In other text, calls cannot be told from speech."""
+    """Whether a value is text with a <tool_call> tag, without which no call could be found."""
     return isinstance(text, str) and "<tool_call>" in text
 
 
 def as_chat(text: str) -> list[Message]:
-    """The agent's messages, without the tools' results, which may quote anything."""
+    """Split a decoded rollout into messages, without the tools' results, which may quote calls."""
     messages: list[Message] = []
     parts = _ASSISTANT.split(_RESULT.sub("\0", text))
     if len(parts) > 1 and _PROMPT.match(text):  # whose instructions may show a call

@@ -1,1 +1,1 @@
-"""Logs of τ²-bench and of the original τ-bench. Both are replayed on τ²-bench's domains."""
+"""Readers of τ²-bench's and τ-bench's logs. Both are replayed on τ²-bench's domains."""

@@ -1,4 +1,4 @@
-"""A logged conversation and its task, in the terms that both benchmarks' logs share."""
+"""A logged conversation, in the terms that the logs of τ-bench and τ²-bench share."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from pydantic import AliasChoices, AliasPath, BeforeValidator, Field
 
 from turncredit.logs.interface import Logged
 
-# With any other, a misspelt message would be lost and its episode measured wrongly.
+# With any other role allowed, a misspelt message would be lost and its episode measured wrongly.
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 
 
@@ -17,38 +17,17 @@ def _decoded(arguments: Any) -> Any:
     return json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
 
 
-def _either(name: str, *others: str) -> AliasChoices:
-    return AliasChoices(name, *others, AliasPath("function", name))
+_NAME_KEYS = AliasChoices("name", AliasPath("function", "name"))
+_ARGUMENT_KEYS = AliasChoices("arguments", "kwargs", AliasPath("function", "arguments"))
+_Arguments = Annotated[dict[str, Any], BeforeValidator(_decoded)]
 
 
 class LoggedCall(Logged):
-    """In τ²-bench's shape, τ-bench's or OpenAI's."""
+    """A tool call, as τ²-bench, τ-bench or OpenAI's interface logs it."""
 
-    name: str = Field(validation_alias=_either("name"))
-    arguments: Annotated[dict[str, Any], BeforeValidator(_decoded)] = Field(
-        default_factory=dict, validation_alias=_either("arguments", "kwargs")
-    )
+    name: str = Field(validation_alias=_NAME_KEYS)
+    arguments: _Arguments = Field(default_factory=dict, validation_alias=_ARGUMENT_KEYS)
     id: str = ""
-
-
-class GoldAction(LoggedCall):
-    action_id: str = ""
-    requestor: str = "assistant"
-    compare_args: list[str] | None = None
-
-
-class Criteria(Logged):
-    actions: list[GoldAction] | None = None
-    env_assertions: list[dict[str, Any]] | None = None
-    communicate_info: list[str] = Field(default_factory=list)
-    nl_assertions: list[Any] = Field(default_factory=list)
-    reward_basis: list[str] = Field(default_factory=lambda: ["DB", "COMMUNICATE"])
-
-
-class LoggedTask(Logged):
-    id: str
-    initial_state: dict[str, Any] | None = None
-    evaluation_criteria: Criteria = Field(default_factory=Criteria)
 
 
 Exchange = tuple[LoggedCall, str | None]  # an executed call, and its result if that is logged
@@ -56,11 +35,13 @@ Exchange = tuple[LoggedCall, str | None]  # an executed call, and its result if 
 
 @dataclass
 class LoggedTurn:
+    """One message of the agent's, with its calls and the calls that the user made in reply."""
+
     speech: str = ""
     exchanges: list[Exchange] = field(default_factory=list)
-    user_exchanges: list[Exchange] = field(default_factory=list)  # the user's reaction
+    user_exchanges: list[Exchange] = field(default_factory=list)
 
 
 def tools_called(turns: Sequence[LoggedTurn]) -> set[str]:
-    """By the agent or the user."""
+    """Name the tools that the agent or the user called in some turns."""
     return {call.name for turn in turns for call, _ in (*turn.exchanges, *turn.user_exchanges)}

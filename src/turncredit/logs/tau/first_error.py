@@ -1,4 +1,4 @@
-"""The class of a retail or airline failure whose database is wrong.
+"""Class the first error of a retail or airline episode that left the database wrong.
 
 Gold lists often omit the reads, so a wrong write is judged by data flow: it is an error at a read
 if the agent had not looked up what the right write needs.
@@ -22,6 +22,8 @@ _LOOK_UPS = ("find_", "get_", "search_")
 
 @dataclass(frozen=True, eq=False)
 class _Write:
+    """One write that the agent attempted, with the number of its turn."""
+
     action: Action
     turn: int
     refused: bool
@@ -30,9 +32,17 @@ class _Write:
 def error_class(
     episode: Episode, domain: Domain, gold: Sequence[Action], finished: bool
 ) -> ErrorClass:
-    """Class the first write that did lasting harm, or was the last, refused, try at one still due.
+    """Class the first error of an episode whose final database is not the gold one.
 
-    If there is no such write, the error is a look-up that failed for good, or the missing write.
+    The error is the first write that did lasting harm, or that was the last, refused, try at a
+    gold write that is still due. If there is no such write, the error is a look-up that failed for
+    good, or else the missing write.
+
+    Args:
+        episode: The replayed episode.
+        domain: The benchmark's domain, on which the writes are run again.
+        gold: The task's gold calls.
+        finished: Whether the episode ended by itself, and not at a limit.
     """
     due = accepted_writes(gold, domain)
     writes = [
@@ -49,18 +59,18 @@ def error_class(
             due.remove(same)
             done[write] = same
 
-    meant: dict[_Write, Action | None] = {}
+    intended: dict[_Write, Action | None] = {}
     for write in writes:
         if write.refused:
             made_later = [right for other, right in done.items() if other.turn >= write.turn]
-            if (right := _meant(write.action, [*made_later, *due])) in due:
-                meant[write] = right
+            if (right := _intended(write.action, [*made_later, *due])) in due:
+                intended[write] = right
         elif write in harmful and write not in done:
-            meant[write] = _meant(write.action, due)
-    for write, right in meant.items():
+            intended[write] = _intended(write.action, due)
+    for write, right in intended.items():
         # A refusal changes nothing, so another try at the same write supersedes it.
-        retried = (meant[o] is right and (not o.refused or o.turn > write.turn) for o in meant)
-        if not (write.refused and any(retried)):
+        tries = (other for other in intended if intended[other] is right)
+        if not (write.refused and any(not t.refused or t.turn > write.turn for t in tries)):
             return _by_data_flow(write, right, due, episode)
     if not due:
         return ErrorClass.WRITE  # gold's writes in another order, or a refusal that changed a row
@@ -70,7 +80,7 @@ def error_class(
 
 
 def accepted_writes(actions: Iterable[Action], domain: Domain) -> list[Action]:
-    """The writes that the domain accepts when these actions are run in order."""
+    """List the writes that a domain accepts when some actions are run in order from its start."""
     state = State(domain.initial)
     run = [(action, domain.execute(state, action)) for action in actions]
     return [action for action, call in run if call.write and not call.error]
@@ -87,7 +97,7 @@ def _has_failed_look_up(episode: Episode) -> bool:
 
 
 def _harmful(writes: Sequence[_Write], domain: Domain, gold: State) -> set[_Write]:
-    """The writes that were the last to set a value in which the database differs from gold's."""
+    """Find the writes that were the last to set a value in which the database is not gold's."""
     state = State(domain.initial)
     rows = [state.changed_rows()]
     for write in writes:
@@ -113,8 +123,8 @@ def _is_same(made: Action, right: Action) -> bool:
     return made.name == right.name and made.arguments == right.arguments
 
 
-def _meant(made: Action, due: Sequence[Action]) -> Action | None:
-    """The due write most like this one, among those with its tool or its target."""
+def _intended(made: Action, due: Sequence[Action]) -> Action | None:
+    """Find the due write that an attempt was meant as: the likest one with its tool or target."""
 
     def likeness(right: Action) -> tuple[bool, bool, int]:
         same_target = _target(made) == _target(right)
@@ -126,6 +136,7 @@ def _meant(made: Action, due: Sequence[Action]) -> Action | None:
 def _by_data_flow(
     write: _Write, right: Action | None, due: Sequence[Action], episode: Episode
 ) -> ErrorClass:
+    """Class a wrong write by whether the agent had looked up what the `right` write needs."""
     made = write.action
     if right is not None and right.name != made.name and _target(right) == _target(made):
         return ErrorClass.WRITE  # no look-up would have made this tool right
@@ -142,9 +153,9 @@ def _by_data_flow(
 
 
 def _is_unread(right: Action, turns: Sequence[Turn], made: Action | None = None) -> bool:
-    """Whether these turns never opened the right write's row, or never showed one of its ids.
+    """Whether some turns never opened the row of the `right` write, or never showed one of its ids.
 
-    What the write `made` got right needed no look-up: the user may have said it.
+    The ids that the attempt `made` got right needed no look-up, since the user may have said them.
     """
     answered = [call for turn in turns for call in turn.calls if not call.error]
     shown = "\n".join(call.result for call in answered)
@@ -159,6 +170,7 @@ def _target(action: Action) -> str:
 
 
 def _ids(action: Action) -> set[str]:
+    """Collect the values of an action's arguments that an agent has to look up, such as ids."""
     leaves: dict[LeafPath, Any] = flatten(dict(action.arguments))
     return {
         str(value)

@@ -16,10 +16,12 @@ from turncredit.benchmarks.tau2.package import import_tau2
 from turncredit.benchmarks.tau2.telecom import Telecom, TelecomEnvironment
 from turncredit.benchmarks.transcript import Transcript
 from turncredit.density.error_classes import ErrorClass
-from turncredit.episodes.record import Call, Episode, Stop
-from turncredit.logs.interface import RESULT_DIFFERS, UNKNOWN_TOOL, BadEpisode, Replayed
-from turncredit.logs.tau.conversation import Exchange, LoggedTask, LoggedTurn
+from turncredit.episodes.record import Call, Stop
+from turncredit.logs.faults import RESULT_DIFFERS, UNKNOWN_TOOL, BadEpisode
+from turncredit.logs.interface import MeasuredEpisode, measure_episode
+from turncredit.logs.tau.conversation import Exchange, LoggedTurn
 from turncredit.logs.tau.first_error import accepted_writes, error_class
+from turncredit.logs.tau.tasks import LoggedTask
 from turncredit.wording import listed
 
 DOMAINS = ("retail", "airline", "telecom")
@@ -33,14 +35,14 @@ _TASKS_KEPT = 4096
 
 @cache
 def replayer(folder: Path, domain: str) -> "Replayer":
-    """One for each domain, since loading it is slow."""
+    """Return the `Replayer` of a τ²-bench domain, which is made once since loading is slow."""
     return Replayer(folder, domain)
 
 
 def domain_of(
     folder: Path, tools: Collection[str], hint: str = "", among: Sequence[str] = DOMAINS
 ) -> str:
-    """The domain that has most of these tools. `hint` is text that may name it, for a tie."""
+    """Return the domain that has most of these tools. A domain's name in `hint` breaks a tie."""
     known = {domain: len(_tool_names(folder, domain).intersection(tools)) for domain in among}
     best = [domain for domain in among if known[domain] == max(known.values())]
     named = [d for d in best if len(best) == 1 or d in re.findall("[a-z]+", hint.lower())]
@@ -52,13 +54,15 @@ def domain_of(
 
 @cache
 def _tool_names(folder: Path, domain: str) -> set[str]:
-    """From the source, since loading a domain takes most of a second."""
+    """Name a domain's tools from its source code, since loading it takes most of a second."""
     files = (folder / "tau2" / "domains" / domain).glob("*tools.py")
     definition = re.compile(r"^ +@is_tool.*\s+def (\w+)", re.MULTILINE)
     return {name for file in files for name in definition.findall(file.read_text("utf-8"))}
 
 
 class Replayer:
+    """Runs logged conversations on one of τ²-bench's domains, and grades them."""
+
     def __init__(self, folder: Path, name: str) -> None:
         self._name, self._tools = name, _tool_names(folder, name)
         self._domain = Telecom(folder) if name == "telecom" else Domain(folder, name)
@@ -70,39 +74,54 @@ class Replayer:
         self.installed_tasks = cache(self._installed_tasks)
 
     def replay(
-        self, task: LoggedTask, turns: Sequence[LoggedTurn], finished: bool, solo: bool = False
-    ) -> Replayed:
-        """In solo mode the agent holds the user's tools too."""
+        self,
+        task: LoggedTask,
+        turns: list[LoggedTurn],
+        label: str,
+        finished: bool,
+        solo: bool = False,
+    ) -> MeasuredEpisode:
+        """Run a conversation's calls on a fresh database, and grade and measure the episode.
+
+        Args:
+            task: The task to grade against, as the log gives it.
+            turns: The agent's turns, with the logged result of each call.
+            label: The domain's name in the report, such as `tau2_retail`.
+            finished: Whether the conversation ended by itself. If not, the episode has failed.
+            solo: Whether the agent worked without a user, and so held the user's tools too.
+        """
         official, goal, gold_writes = self._prepared(task.model_dump_json())
         environment: Environment
         if isinstance(self._domain, Telecom):
             environment = telecom = TelecomEnvironment(self._domain, official)
             idle = not telecom.gradable
         else:
-            environment, idle = AsLogged(goal, turns), not goal.rows
+            environment, idle = _RefusingAsLogged(goal, turns), not goal.rows
 
         transcript, remarks = Transcript(environment), set[str]()
         made: list[Action] = []
-        answered: list[Call] = []  # as replayed, those that the log shows to have worked
+        worked: list[Call] = []  # the replays of the calls that worked in the log
         for turn in turns:
             actions = _actions(turn.exchanges, self._user_tools if solo else ())
             reactions = _actions(turn.user_exchanges)
             calls = transcript.act(actions, turn.speech, hands_over=not actions)
-            seen = self._as_logged(calls, turn.exchanges, remarks)
-            answered += (
+            seen = self._with_logged_results(calls, turn.exchanges, remarks)
+            worked += (
                 call
                 for call, (_, logged) in zip(calls, turn.exchanges, strict=True)
-                if logged and not is_refusal(logged) and call.name not in _IN_ANY_DOMAIN
+                if logged and not _is_refusal(logged) and call.name not in _IN_ANY_DOMAIN
             )
-            if idle and any(c.write and c.error and not is_refusal(c.result) for c in seen):
+            if idle and any(c.write and c.error and not _is_refusal(c.result) for c in seen):
                 raise BadEpisode("its writes and its task's are refused here: it has other data")
-            self._as_logged(transcript.act_as_user(reactions), turn.user_exchanges, remarks)
+            self._with_logged_results(
+                transcript.act_as_user(reactions), turn.user_exchanges, remarks
+            )
             transcript.end_turn(calls=seen)
             made += (*actions, *reactions)
-        if answered and all(call.error for call in answered):
+        if worked and all(call.error for call in worked):
             raise BadEpisode(
                 f"it is from a fork of {self._name}, with other tools or other data: all calls "
-                f"that worked in the log fail here, such as {answered[0].name[:60]}"
+                f"that worked in the log fail here, such as {worked[0].name[:60]}"
             )
 
         criteria = task.evaluation_criteria
@@ -121,44 +140,40 @@ class Replayer:
         remarks.update(f"its {kind} check is not replayed" for kind in unchecked)
         first_error = ErrorClass.UNKNOWN
         if state_counts and not episode.state_match:
-            first_error = self._wrong_state(episode, official, finished)
+            # In telecom the user makes most writes, and only the words show who erred.
+            if not isinstance(self._domain, Telecom):
+                gold = task_from(official).gold_actions
+                first_error = error_class(episode, self._domain, gold, finished)
         elif finished and not passed and self._did_all_actions(official, trajectory):
             first_error = ErrorClass.SPEECH
-        return Replayed(
-            episode,
-            self._name,
-            gold_is_idle=idle,
-            remarks=remarks,
-            first_error=first_error,
-            gold_writes=gold_writes,
-        )
-
-    def _wrong_state(self, episode: Episode, official: Any, finished: bool) -> ErrorClass:
-        # In telecom the user makes most writes, and only the words show who erred.
-        if isinstance(self._domain, Telecom):
-            return ErrorClass.UNKNOWN
-        return error_class(episode, self._domain, task_from(official).gold_actions, finished)
+        measured = measure_episode(episode, label, remarks, first_error)
+        measured.measures = replace(measured.measures, gold_writes=gold_writes)
+        return replace(measured, gold_is_idle=idle)
 
     def _did_all_actions(self, official: Any, trajectory: Sequence[Any]) -> bool:
-        """Whether the checks on messages pass once nothing has to be said."""
+        """Whether a conversation would pass the checks on messages if no phrase had to be said."""
         silent = official.model_copy(deep=True)
         silent.evaluation_criteria.communicate_info = []
         return self._checks.passed(silent, trajectory)
 
-    def _as_logged(
+    def _with_logged_results(
         self, calls: Sequence[Call], exchanges: Sequence[Exchange], remarks: set[str]
     ) -> tuple[Call, ...]:
-        """With the results that the agent saw, since its later arguments came from those."""
+        """Give replayed calls their logged results, and add a remark where the two differ.
+
+        The agent took its later arguments from the logged results, so data flow is traced in those.
+        """
         seen = []
         for call, (_, logged) in zip(calls, exchanges, strict=True):
             if call.name not in self._tools:
                 remarks.add(UNKNOWN_TOOL.format(call.name[:60]))
-            elif logged is not None and not same_result(call, logged):
+            elif logged is not None and not _same_result(call, logged):
                 remarks.add(RESULT_DIFFERS)
             seen.append(call if logged is None else replace(call, result=logged))
         return tuple(seen)
 
     def _prepare(self, task_json: str) -> tuple[Any, Any, int | None]:
+        """Build τ²-bench's own task and, except in telecom, its goal and its number of writes."""
         task = json.loads(task_json)
         criteria = task["evaluation_criteria"]
         criteria["reward_basis"] = [k for k in criteria["reward_basis"] if k in _MESSAGE_CHECKS]
@@ -170,7 +185,7 @@ class Replayer:
             # A later release's extra read changes no state. A task with nothing else is a fork's.
             if not (name.startswith(_HARMLESS) and needed & self._tools):
                 raise BadEpisode(
-                    f"its task needs a tool that the installed release lacks: {name[:60]}"
+                    f"its task needs a tool that the installed release lacks: {name:.60}"
                 )
         if isinstance(self._domain, Telecom):
             return official, None, None
@@ -189,35 +204,36 @@ def _actions(exchanges: Iterable[Exchange], user_tools: Collection[str] = ()) ->
     return [Action(call.name, call.arguments, call.name in user_tools) for call, _ in exchanges]
 
 
-class AsLogged(Tau2Environment):
-    """A write that the logged environment refused stays undone, even where ours would accept it."""
+class _RefusingAsLogged(Tau2Environment):
+    """An environment that refuses each write that the log shows as refused, even a valid one."""
 
     def __init__(self, goal: Goal, turns: Sequence[LoggedTurn]) -> None:
         super().__init__(goal)
         self._domain, self._writes = goal.domain, list[Action]()
         logged = (r for turn in turns for _, r in (*turn.exchanges, *turn.user_exchanges))
-        self._refused = (result is not None and is_refusal(result) for result in logged)
+        self._refused = (result is not None and _is_refusal(result) for result in logged)
 
     def execute(self, action: Action) -> Call:
-        """Run the call, unless the log shows that it was refused."""
-        # One that ours refuses too is run for real, since it may change a row before it fails.
+        """Run the conversation's next call, unless the log shows it to be a refused write."""
+        # A call that fails here too is run for real, since it may change a row before it fails.
         if next(self._refused):
             tried = self._domain.execute(self._domain.state_after(self._writes), action)
             if tried.write and not tried.error:
                 return replace(tried, error=True, result="")
         call = super().execute(action)
-        self._writes += [action] * call.write
+        if call.write:
+            self._writes.append(action)
         return call
 
 
-def is_refusal(result: str) -> bool:
-    """Whether a logged result is an error. τ-bench has other words for an invented tool."""
+def _is_refusal(result: str) -> bool:
+    """Whether a tool's result is an error, in the words of τ²-bench or of τ-bench."""
     return result.startswith(("Error", "Unknown action "))
 
 
-def same_result(call: Call, logged: str) -> bool:
+def _same_result(call: Call, logged: str) -> bool:
     """Whether a replayed call gave what the log shows, whatever the wording of a refusal."""
-    if call.result == logged or (is_refusal(call.result) and is_refusal(logged)):
+    if call.result == logged or (_is_refusal(call.result) and _is_refusal(logged)):
         return True
     try:
         return _holds(json.loads(call.result), json.loads(logged))
@@ -226,7 +242,7 @@ def same_result(call: Call, logged: str) -> bool:
 
 
 def _holds(ours: Any, logged: Any) -> bool:
-    """Whether all that was logged is in our result. Later releases print more fields."""
+    """Whether a replayed result has all of a logged one. Later releases print more fields."""
     if isinstance(ours, dict) and isinstance(logged, dict):
         return all(_holds(ours.get(key), value) for key, value in logged.items())
     if isinstance(ours, list) and isinstance(logged, list):

@@ -1,32 +1,31 @@
-"""A τ²-bench result file: one document, a folder, or simulations, bare or inside rollouts."""
+"""The reader of τ²-bench's results.
+
+Results come as one JSON document, as an index beside a folder of episodes, or as a list of
+episodes ("simulations"), which may each lie inside a trainer's record.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from turncredit.errors import InputError
+from turncredit.logs.faults import UNANSWERED, BadEpisode, NotALog
 from turncredit.logs.files import simulation_files
-from turncredit.logs.interface import (
-    UNANSWERED,
-    BadEpisode,
-    Benchmarks,
-    NotALog,
-    Replayed,
-    release_in,
-)
-from turncredit.logs.json_stream import MalformedJson, open_json, records_in
-from turncredit.logs.tau.conversation import LoggedTask
+from turncredit.logs.interface import Benchmarks, Log, MeasuredEpisode, release_in
+from turncredit.logs.json_stream import MalformedJson, open_json, records_in, records_under
+from turncredit.logs.options import ReadOptions
+from turncredit.logs.records import value_at
 from turncredit.logs.tau.replay import DOMAINS, domain_of, replayer
-from turncredit.logs.tau.simulation import Simulation, TaskIndex
+from turncredit.logs.tau.simulation import Simulation
+from turncredit.logs.tau.tasks import LoggedTask, TaskIndex
 from turncredit.wording import counted
 
 _FINISHED = ("user_stop", "agent_stop")
-_NOT_THE_AGENTS = ("infrastructure_error", "unexpected_error")
+_CRASHED = ("infrastructure_error", "unexpected_error")
 _INSTALLED_TASKS = "It lists no tasks, so the installed release's are used."
 _DOMAIN_KEYS = ("domain", "domain_name")
 _SETTINGS = ("info", "environment_info", "config", "metadata")  # which may hold those keys
@@ -35,29 +34,31 @@ _REGISTERED = {name: name for name in DOMAINS} | {"telecom-workflow": "telecom"}
 
 @dataclass
 class Header:
-    """All of a result file but its episodes."""
+    """What a τ²-bench result file holds besides its episodes."""
 
-    fields: dict[str, Any] = field(default_factory=dict)  # those that may name the domain
+    fields: dict[str, Any] = field(default_factory=dict)  # the fields that may name the domain
     tasks: list[LoggedTask] = field(default_factory=list)
-    indexed: int = 0  # episodes that the folder format's index lists
-    is_results: bool = False
+    indexed: int = 0  # how many episodes the folder format's index lists
+    is_results: bool = False  # whether the file is such a document at all
 
 
-def _lookup(value: Any, *keys: str) -> str | None:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+def _text_at(fields: Any, path: str) -> str | None:
+    value = value_at(fields, path)
     return value if isinstance(value, str) else None
 
 
 def _domain_names(fields: Any) -> set[str]:
     if not isinstance(fields, dict):
         return set()
-    names = {name for key in _DOMAIN_KEYS if (name := _lookup(fields, key))}
+    names = {name for key in _DOMAIN_KEYS if (name := _text_at(fields, key))}
     return names.union(*(_domain_names(fields.get(key)) for key in _SETTINGS))
 
 
 def _named_domain(*places: Any) -> str | None:
-    """Only the exact name counts, since forks call theirs such as `retail_bicycles`."""
+    """Return the domain that some headers or records name, or None if they name none.
+
+    Only an exact name counts, since a fork may call its domain `retail_bicycles`.
+    """
     domains = set()
     for name in sorted(set().union(*map(_domain_names, places))):
         if not (domain := _REGISTERED.get(name.strip().lower())):
@@ -70,7 +71,7 @@ def _named_domain(*places: Any) -> str | None:
 
 
 def simulation_in(record: Any, depth: int = 2) -> dict[str, Any] | None:
-    """The record itself, or the part of a trainer's rollout that is a simulation."""
+    """Find the τ²-bench episode in a record: the record itself, or a value up to `depth` inside."""
     if not isinstance(record, dict):
         return None
     inner = (simulation_in(value, depth - 1) for value in record.values() if depth)
@@ -83,7 +84,7 @@ def simulation_in(record: Any, depth: int = 2) -> dict[str, Any] | None:
 
 
 def read_header(path: Path) -> Header:
-    """Its keys may come in any order. `is_results` is false for any other file."""
+    """Read the tasks and settings of a τ²-bench result file, whose keys may come in any order."""
     header = Header()
     with open_json(path) as stream:
         try:
@@ -92,7 +93,7 @@ def read_header(path: Path) -> Header:
                 header.is_results |= is_list and key in ("simulations", "simulation_index")
                 if key in (*_DOMAIN_KEYS, *_SETTINGS):
                     header.fields[key] = stream.value()
-                    named = _lookup(header.fields, "info", "environment_info", "domain_name")
+                    named = _text_at(header.fields, "info.environment_info.domain_name")
                     header.is_results |= bool(named)
                 elif key == "tasks" and is_list:
                     for task in stream.items():
@@ -110,16 +111,18 @@ def read_header(path: Path) -> Header:
     return header
 
 
-class Tau2Results:
+class Tau2Results(Log):
+    """The reader of τ²-bench's results, which replays each episode on the installed domains."""
+
     format = "τ²-bench"
 
-    def __init__(self, path: Path, header: Header, benchmarks: Benchmarks) -> None:
-        self._path, self._header = path, header
-        self.policy = _lookup(header.fields, "info", "agent_info", "llm")
-        self.notes: list[str] = []
-        self._named = header.fields if header.is_results else {}
+    def __init__(self, path: Path, benchmarks: Benchmarks, options: ReadOptions) -> None:
+        super().__init__(path, benchmarks, options)
+        self._header = read_header(path)
+        self.policy = _text_at(self._header.fields, "info.agent_info.llm")
+        self._settings = self._header.fields if self._header.is_results else {}
         try:
-            _named_domain(self._named)
+            _named_domain(self._settings)
         except BadEpisode as error:
             raise NotALog(path, str(error)) from None
         self._folder = benchmarks("tau2")
@@ -128,70 +131,53 @@ class Tau2Results:
         self._usual_domain = cache(self._first_domain_shown)
 
     def records(self) -> Iterator[Any]:
-        """The simulations, wherever the file keeps them."""
+        """Yield each episode's record, from the file itself or from the folder beside it."""
         if not self._header.is_results:
-            yield from records_in(self._path)
+            yield from records_in(self.path)
             return
-        count = 0
-        for record in self._inline():
-            count += 1
+        has_inline = False
+        for record in records_under(self.path, "simulations"):
+            has_inline = True
             yield record
-        if count == 0:
-            files = simulation_files(self._path)
+        if not has_inline:
+            files = simulation_files(self.path)
             yield from map(_simulation_file, files)
             if self._header.indexed > len(files):
                 missing = counted(self._header.indexed - len(files), "episode")
                 self.notes.append(f"simulations/ lacks {missing} that the index lists.")
 
-    def replay(self, record: Any) -> Replayed:
-        """Run a simulation's calls on a fresh database, and grade them."""
-        simulation = Simulation.model_validate(inner := simulation_in(record) or record)
-        if simulation.reason in _NOT_THE_AGENTS:
+    def measure(self, record: Any) -> MeasuredEpisode:
+        """Run an episode's calls on a fresh database, and grade and measure them."""
+        inner = simulation_in(record) or record
+        simulation = Simulation.model_validate(inner)
+        if simulation.reason in _CRASHED:
             raise BadEpisode(f"the run failed, and not the agent ({simulation.reason})")
         if not (simulation.messages or simulation.ticks):
             raise BadEpisode("it has no messages")
         if not simulation.is_answered:
             raise BadEpisode(UNANSWERED)
         turns, reward = simulation.turns(), simulation.reward_info
-        domain = _named_domain(self._named, record, inner) or domain_of(
-            self._folder, simulation.tools(), self._usual_domain()
-        )
-        own = record.get("task")
-        if isinstance(own, dict) and "evaluation_criteria" in own:
-            tasks = TaskIndex([LoggedTask.model_validate(own)])
+        domain = _named_domain(self._settings, record, inner)
+        domain = domain or domain_of(self._folder, simulation.tools(), self._usual_domain())
+        if isinstance(record.get("task"), dict) and "evaluation_criteria" in record["task"]:
+            tasks = TaskIndex([LoggedTask.model_validate(record["task"])])
         else:
             tasks = self._tasks(domain)
-        task, remarks = tasks.task_of(simulation)
+        task, remarks = tasks.task_of(simulation.task_id, reward)
         finished = simulation.reason in _FINISHED
         if not finished:
             remarks.append(f"ended early, and so failed: {simulation.reason[:60]}")
         elif reward.reward_basis is not None:
-            criteria = task.evaluation_criteria.model_copy(
-                update={"reward_basis": reward.reward_basis}
-            )
-            task = task.model_copy(update={"evaluation_criteria": criteria})
-        replayed = replayer(self._folder, domain).replay(task, turns, finished, simulation.is_solo)
-        return replace(
-            replayed,
-            domain=f"tau2_{domain}",
-            logged_success=None if reward.reward is None else reward.reward > 1 - 1e-6,
-            logged_state_match=reward.state_match,
-            identity=simulation.id,
-            remarks=[*remarks, *replayed.remarks],
-        )
-
-    def _inline(self) -> Iterator[Any]:
-        with open_json(self._path) as stream:
-            for key in stream.keys():  # noqa: SIM118
-                if key == "simulations" and stream.peek() == "[":
-                    yield from stream.items()
-                else:
-                    stream.skip_value()
-            if stream.peek():
-                raise InputError(f"{self._path}: text follows the results. Keep one run a file")
+            task = task.with_criteria(reward_basis=reward.reward_basis)
+        replay = replayer(self._folder, domain).replay
+        measured = replay(task, turns, f"tau2_{domain}", finished, simulation.is_solo)
+        measured.logged_success = None if reward.reward is None else reward.reward > 1 - 1e-6
+        measured.logged_state_match, measured.identity = reward.state_match, simulation.id
+        measured.remarks += remarks
+        return measured
 
     def _first_domain_shown(self) -> str:
-        """For an episode whose own tools, if it called any, are in several domains."""
+        """Find the first domain that an episode's tools reveal, for episodes that reveal none."""
         for record in self.records():
             with suppress(ValidationError, BadEpisode):
                 simulation = Simulation.model_validate(simulation_in(record) or record)

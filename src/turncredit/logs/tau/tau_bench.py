@@ -1,40 +1,21 @@
-"""The original τ-bench's trajectories, from tool-calling and from ReAct agents."""
+"""The reader of the original τ-bench's trajectories, from tool-calling and from ReAct agents."""
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import AliasChoices, Field, ValidationError
 
-from turncredit.logs.interface import (
-    UNANSWERED,
-    BadEpisode,
-    Benchmarks,
-    Content,
-    Logged,
-    Replayed,
-    release_in,
-)
-from turncredit.logs.json_stream import records_in
-from turncredit.logs.tau.conversation import (
-    Criteria,
-    Exchange,
-    GoldAction,
-    LoggedCall,
-    LoggedTask,
-    LoggedTurn,
-    Role,
-    tools_called,
-)
+from turncredit.logs.faults import UNANSWERED, BadEpisode
+from turncredit.logs.interface import Content, Log, Logged, MeasuredEpisode, release_in
+from turncredit.logs.tau.conversation import Exchange, LoggedCall, LoggedTurn, Role, tools_called
 from turncredit.logs.tau.replay import domain_of, replayer
+from turncredit.logs.tau.tasks import Criteria, GoldAction, LoggedTask
 
 AnyCall = TypeVar("AnyCall", bound=LoggedCall)
 
-NON_BINARY = "a reward neither 0 nor 1, so the logged checks, or else its sign, give the verdict"
-
+_NON_BINARY = "a reward neither 0 nor 1, so the logged checks, or else its sign, give the verdict"
 _OBSERVATION = "API output:"
 _RESPOND = "respond"
 
@@ -57,7 +38,7 @@ class _Reward(Logged):
 
 class _Info(Logged):
     task: _Task = Field(default_factory=_Task)
-    reward_info: _Reward | None = None
+    reward_info: _Reward = Field(default_factory=_Reward)
 
 
 class _Trajectory(Logged):
@@ -68,68 +49,60 @@ class _Trajectory(Logged):
     traj: list[_Message] = Field([], validation_alias=AliasChoices("traj", "messages"))
 
 
-class TauBenchLog:
-    format = "τ-bench"
-    policy: str | None = None
+class TauBenchLog(Log):
+    """The reader of the original τ-bench's results, which are replayed on τ²-bench's domains."""
 
-    def __init__(self, path: Path, benchmarks: Benchmarks) -> None:
-        self._path, self._folder = path, benchmarks("tau2")
-        self.release = release_in(self._folder)
-        self.notes = ["It is replayed on τ²-bench's tools and data, which descend from these."]
+    format = "τ-bench"
 
     def records(self) -> Iterator[Any]:
-        """One for each trajectory."""
-        return records_in(self._path)
+        """Fetch τ²-bench if need be, and yield the record of each of the file's episodes."""
+        self._folder = self.benchmarks("tau2")
+        self.release = release_in(self._folder)
+        self.notes.append("It is replayed on τ²-bench's tools and data, which descend from these.")
+        yield from super().records()
 
-    def replay(self, record: Any) -> Replayed:
-        """Run a trajectory's calls on a fresh database, and grade them."""
+    def measure(self, record: Any) -> MeasuredEpisode:
+        """Run an episode's calls on a fresh database, and grade and measure them."""
         logged = _Trajectory.model_validate(record)
         if not logged.traj:
             raise BadEpisode("the run failed, and logged no messages")
-        if not any(
-            m.role == "assistant" and (m.tool_calls or m.content.strip()) for m in logged.traj
-        ):
+        answers = (m.tool_calls or m.content.strip() for m in logged.traj if m.role == "assistant")
+        if not any(answers):
             raise BadEpisode(UNANSWERED)
-        task, turns = _task(logged), list(_turns(logged.traj))
-        gold_tools = {action.name for action in task.evaluation_criteria.actions or []}
-        title = logged.traj[0].content.strip().partition("\n")[0]
-        domain = domain_of(
-            self._folder, tools_called(turns) | gold_tools, title, ("retail", "airline")
-        )
+        checks, gold = logged.info.reward_info.info, logged.info.task.actions
+        gold = logged.info.reward_info.actions if gold is None else gold
+        if gold is None:
+            raise BadEpisode("it does not hold its task's actions")
+        gold = [_in_order(action) for action in gold if action.name != _RESPOND]
+        phrases = logged.info.task.outputs or list(checks.get("outputs") or [])
+        criteria = Criteria(actions=gold, communicate_info=phrases)
+        task = LoggedTask(id=logged.task_id, evaluation_criteria=criteria)
+        turns, title = list(_turns(logged.traj)), logged.traj[0].content.strip().partition("\n")[0]
+        tools = tools_called(turns) | {action.name for action in gold}
+        domain = domain_of(self._folder, tools, title, ("retail", "airline"))
         # The reward is computed when the conversation ends, so a step limit leaves it null.
         cut_short = (record.get("info") or {}).get("reward_info", ...) is None and not logged.reward
-        replayed = replayer(self._folder, domain).replay(task, turns, not cut_short)
-
-        checks = logged.info.reward_info.info if logged.info.reward_info else {}
-        verdict = None if logged.reward is None else logged.reward > 0
-        remarks = ["ended early, and so failed: no reward was computed"] if cut_short else []
-        if logged.reward not in (None, 0, 1):
-            remarks.append(NON_BINARY)
-            verdict = checks.get("r_actions", verdict) == 1 and checks.get("r_outputs", 1) == 1
-        return replace(
-            replayed,
-            domain=f"tau_{domain}",
-            logged_success=verdict,
-            logged_state_match=checks["r_actions"] == 1 if "r_actions" in checks else None,
-            identity=f"{self._path}/{domain}/{logged.task_id}/{logged.trial}",
-            remarks=[*remarks, *replayed.remarks],
+        measured = replayer(self._folder, domain).replay(
+            task, turns, f"tau_{domain}", not cut_short
         )
 
-
-def _task(logged: _Trajectory) -> LoggedTask:
-    task, reward = logged.info.task, logged.info.reward_info or _Reward()
-    actions = reward.actions if task.actions is None else task.actions
-    if actions is None:
-        raise BadEpisode("it does not hold its task's actions")
-    criteria = Criteria(
-        actions=[_in_order(action) for action in actions if action.name != _RESPOND],
-        communicate_info=task.outputs or list(reward.info.get("outputs") or []),
-    )
-    return LoggedTask(id=logged.task_id, evaluation_criteria=criteria)
+        verdict = None if logged.reward is None else logged.reward > 0
+        if cut_short:
+            measured.remarks.append("ended early, and so failed: no reward was computed")
+        if logged.reward not in (None, 0, 1):
+            measured.remarks.append(_NON_BINARY)
+            verdict = checks.get("r_actions", verdict) == 1 and checks.get("r_outputs", 1) == 1
+        measured.logged_success = verdict
+        measured.logged_state_match = checks["r_actions"] == 1 if "r_actions" in checks else None
+        measured.identity = f"{self.path}/{domain}/{logged.task_id}/{logged.trial}"
+        return measured
 
 
 def _turns(messages: Sequence[_Message]) -> Iterator[LoggedTurn]:
-    """Only what was answered was run, and only a message without calls reached the user."""
+    """Yield the agent's turns in a τ-bench conversation.
+
+    Only the calls that were answered were run, and only a message without calls reached the user.
+    """
     for index, message in enumerate(messages):
         if message.role != "assistant":
             continue
@@ -153,19 +126,18 @@ def _exchange(call: Any, result: str) -> Exchange:
 
 
 def _in_order(call: AnyCall) -> AnyCall:
-    """τ²-bench's tool for this depends on the order of the items, where τ-bench's does not."""
-    match call.name, call.arguments:
-        case "modify_pending_order_items", {"item_ids": [*old], "new_item_ids": [*new]} if len(
-            old
-        ) == len(new):
-            pairs = sorted(zip(old, new, strict=True), key=lambda pair: str(pair[0]))
-            ordered = {"item_ids": [a for a, _ in pairs], "new_item_ids": [b for _, b in pairs]}
-            return call.model_copy(update={"arguments": call.arguments | ordered})
+    """Sort the items of an order's modification, whose order matters to τ²-bench's tool alone."""
+    old, new = (call.arguments.get(name, ()) for name in ("item_ids", "new_item_ids"))
+    are_pairs = isinstance(old, list) and isinstance(new, list) and len(old) == len(new)
+    if call.name == "modify_pending_order_items" and are_pairs:
+        pairs = sorted(zip(old, new, strict=True), key=lambda pair: str(pair[0]))
+        ordered = {"item_ids": [a for a, _ in pairs], "new_item_ids": [b for _, b in pairs]}
+        return call.model_copy(update={"arguments": call.arguments | ordered})
     return call
 
 
 def _written_action(text: str) -> Any:
-    """ReAct's JSON object after the last `Action:`, whatever fences it."""
+    """Parse the JSON object after the last `Action:` in a ReAct agent's text, or return None."""
     action = text.rpartition("</think>")[2].rpartition("Action:")[2]
     try:
         return json.JSONDecoder().raw_decode(action, max(action.find("{"), 0))[0]
@@ -174,6 +146,7 @@ def _written_action(text: str) -> Any:
 
 
 def _speech(text: str) -> str:
+    """Return the part of an agent's text that reached the user."""
     match _written_action(text):
         case {"name": "respond", "arguments": {"content": str(content)}}:
             return content
