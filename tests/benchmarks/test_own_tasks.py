@@ -25,7 +25,7 @@ from turncredit.errors import InputError
 from turncredit.policies.interface import USER
 from turncredit.settings.study import load_study
 
-STRIDES = [pytest.param(12, id="some"), pytest.param(1, id="all", marks=pytest.mark.slow)]
+STRIDES = [pytest.param(25, id="some"), pytest.param(1, id="all", marks=pytest.mark.slow)]
 _names = itertools.count()
 
 

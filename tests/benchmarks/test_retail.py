@@ -36,7 +36,7 @@ def run(retail, task, actions):
     )
 
 
-@pytest.mark.parametrize("stride", [6, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [13, pytest.param(1, marks=pytest.mark.slow)])
 def test_verdict_is_official_on_the_114_reference_trajectories(retail, tasks, official, stride):
     assert len(tasks) == 114
     for task in list(tasks.values())[::stride]:
@@ -45,9 +45,10 @@ def test_verdict_is_official_on_the_114_reference_trajectories(retail, tasks, of
         assert episode.support == episode.training_support == 1
 
 
-def test_verdict_is_official_when_the_last_call_is_left_out(retail, tasks, official):
+@pytest.mark.parametrize("stride", [12, pytest.param(4, marks=pytest.mark.slow)])
+def test_verdict_is_official_when_the_last_call_is_left_out(retail, tasks, official, stride):
     verdicts = set()
-    for task in list(tasks.values())[::4]:
+    for task in list(tasks.values())[::stride]:
         episode = run(retail, task, task.gold_actions[:-1])
         assert episode.state_match == official.state_match(official.tasks[task.id], episode)
         verdicts.add(episode.state_match)

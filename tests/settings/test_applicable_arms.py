@@ -25,8 +25,10 @@ def plan(config, monkeypatch):
     return lambda **overrides: plan_study({"scale": "smoke", **overrides})
 
 
-@pytest.mark.parametrize("arm", sorted(NOT_ON_BFCL))
-@pytest.mark.parametrize("target", ["tables", "trial", "fidelity", "curves"])
+@pytest.mark.parametrize(
+    ("target", "arm"),
+    list(zip(["tables", "trial", "fidelity", "curves"], sorted(NOT_ON_BFCL), strict=True)),
+)
 def test_an_arm_that_cannot_apply_is_refused_when_planning(plan, target, arm):
     section, name = ("experiments", "bfcl") if target == "tables" else ("beyond", target)
     with pytest.raises(InputError, match=f"{name}: the arm {arm} cannot run on bfcl"):

@@ -7,6 +7,7 @@ import ast
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from pkgutil import iter_modules
 from types import ModuleType
@@ -202,6 +203,7 @@ def _scheme_arm(entry: Layer) -> Arm:
     return Arm(**dict(arm))
 
 
+@cache
 def _modules_in(package: ModuleType) -> list[str]:
     return [module.name for module in iter_modules(package.__path__)]
 
