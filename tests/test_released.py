@@ -1,6 +1,7 @@
 """What an earlier release stored still opens, and still gives its numbers."""
 
 import json
+import re
 import runpy
 import shutil
 import sys
@@ -45,7 +46,7 @@ def test_its_config_plans_and_its_tables_recompute(release, tmp_path):
         shutil.copytree(release / "schemes", tmp_path / "schemes")
         shutil.copy(release / "Snakefile", tmp_path / "released.smk")  # which includes ours
         snakefile = ["--snakefile", "released.smk"]
-    assert "publish_tables" in checkout.snakemake(TABLE, "--dry-run", *snakefile)
+    assert re.search(r"tables +not made yet", checkout.snakemake(TABLE, "--dry-run", *snakefile))
     for table in ("table2", "density"):
         printed = checkout.turncredit("audit", f"results/reference/{table}.csv", "--json")
         assert '"recomputes": true' in printed
@@ -66,7 +67,11 @@ def stored(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "rows", "row"), [("", 43, "cross_family"), ("small/", 50, "bfcl_gain_support")]
+    ("folder", "rows", "row"),
+    [
+        pytest.param("", 43, "cross_family", marks=pytest.mark.slow),
+        ("small/", 50, "bfcl_gain_support"),
+    ],
 )
 def test_the_references_of_20f222b_open_and_audit(stored, folder, rows, row):
     table = f"results/reference/{folder}table2.csv"

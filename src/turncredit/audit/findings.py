@@ -29,16 +29,8 @@ from turncredit.workflow.status import table_status
 
 Findings = dict[str, Any]
 
-_OTHER_FIELDS = (
-    "current",
-    "code_moved_on",
-    "checks",
-    "rows",
-    "artifacts",
-    "settings",
-    "origins",
-    "rebuild",
-)
+_STATUS_FIELDS = ("current", "status", "git", "code_moved_on")
+_TRACED_FIELDS = ("checks", "rows", "artifacts", "settings", "origins", "rebuild")
 _RECORD_FIELDS = ("stage", "files", "inputs", "settings", "code", "started", "seconds", "adopted")
 
 
@@ -55,7 +47,8 @@ def audit_file(file: Path, row: str | None, replay: bool, scratch: Path) -> Find
             run.require_intact()
         rows, evidence = rows_of(run.table, row), collect_evidence(run)
     except Failure as failure:
-        return {"table": file.as_posix(), **_outcome([failure]), **dict.fromkeys(_OTHER_FIELDS)}
+        unknown = dict.fromkeys(_STATUS_FIELDS + _TRACED_FIELDS)
+        return {"table": file.as_posix(), **_outcome([failure]), **unknown}
     findings = _trace_rows(evidence, rows, is_one_row=row is not None, replay=replay)
     status = None if asked.is_reference else table_status(asked.record)
     if status and status.state == "outdated":

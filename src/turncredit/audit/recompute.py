@@ -16,6 +16,7 @@ from turncredit.results.reference import SCORES_FILE
 from turncredit.results.rows import DETAILS, SHORT_TABLE, row_id
 from turncredit.results.target import target_named
 from turncredit.stages.measure import measure_episodes
+from turncredit.store.inventory import holds_episodes
 from turncredit.store.keys import other_than
 from turncredit.store.record import Record
 
@@ -39,7 +40,7 @@ class Recomputed:
 
     rows: dict[str, Cells]  # by id
     experiments: Mapping[str, Results]
-    source: str  # "episodes", or "scores" if a reference run's stored scores stood in for any
+    source: str  # "episodes", or "scores" if some episodes are not here
 
 
 def recompute(evidence: Evidence, row: Cells | None = None) -> Recomputed | None:
@@ -48,22 +49,19 @@ def recompute(evidence: Evidence, row: Cells | None = None) -> Recomputed | None
     if not evidence.folders.keys() >= {*record["inputs"].values()}:
         return None
     paths = {folder: path for path, folder in evidence.folders.items()}
-    stand_ins = []
 
     def scores_in(folder: Path) -> TaskScores:
         if evidence.is_whole(paths[folder]):
             return task_scores_in(folder)
-        stand_ins.append(folder)
         scores: TaskScores = json.loads((folder / SCORES_FILE).read_bytes())
         return scores
 
     def measures_in(folder: Path) -> list[Measures]:
         measured = evidence.records[paths[folder]]
-        if measured["stage"] != "logs":  # only --replay reads the logs again
-            if all(map(evidence.is_whole, measured["inputs"].values())):
-                folders = {name: Path(source) for name, source in measured["inputs"].items()}
-                return measure_episodes(folders, **measured["settings"])
-            stand_ins.append(folder)
+        # Only --replay reads logs again.
+        if measured["stage"] != "logs" and all(map(evidence.is_whole, measured["inputs"].values())):
+            folders = {name: Path(source) for name, source in measured["inputs"].items()}
+            return measure_episodes(folders, **measured["settings"])
         return read_measures(folder / MEASURES_FILE)
 
     target = target_named(record["stage"])
@@ -73,7 +71,8 @@ def recompute(evidence: Evidence, row: Cells | None = None) -> Recomputed | None
     # In format 1, table2.csv held all the details.
     text = target.tables(run)[DETAILS if table.name == SHORT_TABLE else table.name]()
     rows = {row_id(table, cells): cells for cells in parse_rows(text)}
-    return Recomputed(rows, run.experiments, "scores" if stand_ins else "episodes")
+    has_episodes = all(map(evidence.is_whole, filter(holds_episodes, record["lineage"])))
+    return Recomputed(rows, run.experiments, "episodes" if has_episodes else "scores")
 
 
 def is_numbers_only(record: Record) -> bool:

@@ -158,7 +158,7 @@ def restore_advice(file: Path) -> str:
     """Say how to get back a file of results that was changed or lost."""
     if (file.parent / INDEX_FILE).exists():
         return f"`git restore {file.parent}` brings back the committed reference."
-    return f"Delete {file} and run the workflow again, which copies it from data/."
+    return f"Delete it, and run `snakemake --cores 1 {file}` with the run's --config."
 
 
 def _read_record_in(folder: Path) -> Record:

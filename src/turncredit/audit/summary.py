@@ -39,10 +39,8 @@ def _row_fields(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
     claim = _joined(quantity, cells["predicts"], separator="; the prediction is ")
     yield "Claim", _joined(row["id"], cells["prediction"] or claim, separator=": ")
     yield "Policy", _joined(cells["policy"], cells["evidence"], separator="; evidence: ")
-    yield (
-        "Estimate",
-        _joined(_estimate(cells), cells["paper"] and f"the paper has {cells['paper']}"),
-    )
+    paper = cells["paper"] and f"the paper has {cells['paper']}"
+    yield "Estimate", _joined(_estimate(cells), paper)
     if statistic != cells["quantity"]:
         yield "", statistic
     by_model = json.loads(cells["per_warm_start"] or "{}")
@@ -104,10 +102,7 @@ def _check_fields(findings: Findings) -> Iterator[tuple[str, str]]:
         equal = f"{sum(row['recomputes'] for row in rows)} of {counted(len(rows), 'row')} equal"
         yield "Numbers", f"{equal}, when recomputed from {_SOURCES[checks['recomputed_from']]}"
         if checks["numbers_only"]:
-            yield (
-                "",
-                "other code made the table, so its numbers were compared, and not its verdicts",
-            )
+            yield "", "other code made the table, so numbers were compared, and not its verdicts"
     else:
         yield "Numbers", "not recomputed, since a file is missing or damaged"
     if replayed := checks["replayed"]:

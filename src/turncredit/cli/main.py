@@ -24,7 +24,7 @@ _COMMANDS = {
 
 
 def make_app(asked: str = "") -> typer.Typer:
-    """The command line, with the command that was asked for, or else with all of them."""
+    """Build the command line, with only the command that was asked for, or else with all."""
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_about)
     for name in [asked] if asked in _COMMANDS else _COMMANDS:
@@ -43,7 +43,7 @@ def _about() -> None:
 
 
 def main() -> None:
-    """Run the command. Bad input ends it with one message, and the status 2."""
+    """Run `turncredit` on the process's arguments. Bad input gives one message and the status 2."""
     gc.set_threshold(100_000)  # records and rows are all alive at once, and form few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):  # whose encoding may lack a label's letters
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -10,9 +10,9 @@ from turncredit.errors import InputError
 
 @contextmanager
 def in_project(*paths: Path) -> Iterator[list[Path]]:
-    """Work in the root of the first path's study, or else of the current folder's.
+    """Change to the root of the study that holds the first path, or else the current folder.
 
-    Yields the paths as seen from there.
+    Yields the given paths, made relative to that root.
     """
     # Links are not followed, since data/ may be one to a larger disk.
     absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100

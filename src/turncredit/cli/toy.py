@@ -1,4 +1,4 @@
-"""`turncredit tune-toy`: where the synthetic conditions' learning rates come from."""
+"""`turncredit tune-toy` finds the learning rates of the synthetic environment's conditions."""
 
 from pathlib import Path
 from typing import Annotated
