@@ -23,14 +23,18 @@ def test_init_loses_nothing(tmp_path):
     init(tmp_path)
     init(tmp_path)
     assert (tmp_path / ".gitignore").read_text() == "mine"
-    plan = subprocess.check_output(snakemake_command("--dry-run"), cwd=tmp_path, text=True)
-    assert re.search(r"^  paper +not made yet", plan, re.MULTILINE)
     (tmp_path / "config/arms.yaml").write_text("mine")
     (tmp_path / "paper/paper.typ").unlink()
     before = contents(tmp_path)
     with pytest.raises(InputError, match=r"has its own config/arms\.yaml"):
         init(tmp_path)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.slow
+def test_a_new_study_plans_the_whole_report(tmp_path):
+    init(tmp_path)
+    assert re.search(r"paper +not made yet", Checkout(tmp_path).snakemake("--dry-run"))
 
 
 @needs_git

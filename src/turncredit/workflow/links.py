@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def renew_stamp_if_needed() -> None:
     if remove_broken_folders() or not (STAMP.exists() and RUNS.exists()):
         RUNS.mkdir(exist_ok=True)
         STAMP.parent.mkdir(parents=True, exist_ok=True)
-        STAMP.touch()
+        STAMP.write_text(str(time.time()))  # Snakemake ignores a new date on the same content
 
 
 def _is_ours(link: Path) -> bool:
