@@ -12,6 +12,7 @@ rule all:
 
 include: "workflow/rules/policy.smk"
 include: "workflow/rules/arm.smk"
+include: "workflow/rules/whole_run.smk"
 include: "workflow/rules/measures.smk"
 include: "workflow/rules/targets.smk"
 

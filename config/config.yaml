@@ -107,7 +107,14 @@ beyond:
     lr_scales: [0.5, 1, 2]
   # Each scheme's gradient against the true one. Built-in ones are trained too, on the trial's batches.
   fidelity: {extends: cross_family, arms: all, first_seeds: 12, scoring_tasks: 512, true_tasks: 1024}
-  curves: {extends: cross_family, first_seeds: 6, updates: 5, arms: [uniform, all_turns, visible, visible_shuffled]}
+  # Whole training runs. vLLM gets half of the GPU, since the trainer stays loaded beside it.
+  curves:
+    extends: cross_family
+    first_seeds: 8
+    updates: 40
+    evaluate_every: 5
+    arms: [uniform, visible, visible_shuffled, per_turn, per_user_turn, gigpo, light_failures]
+    vllm: {memory: 0.5, user_memory: 0.25}
   oracle_sweep: {extends: cross_family, first_seeds: 12, shares: [0, 0.25, 0.5, 0.75, 1]}
   # `shares` of the mistakes are at the reads, which visible does not credit. So visible - uniform
   # should fall along them, and at the last the shuffle should beat visible.

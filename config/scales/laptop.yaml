@@ -96,6 +96,11 @@ beyond:
     seeds: [2112, 2113, 2114, 2115, 2116, 2117, 2118, 2119, 2120, 2121, 2122, 2123]
   leaderboard: {first_seeds: 6}  # each scheme takes nine updates a seed
   fidelity: {first_seeds: 4}
+  curves:
+    seeds: [2304, 2305, 2306, 2307, 2308, 2309, 2310, 2311]  # new ones, on Table 2's first 8 models
+    pilot_seeds: [936, 937]
+    batch: {tasks: 8, episodes_per_task: 4}
+    learning_rate: 1.0e-3
   oracle_sweep: {first_seeds: 6}
   error_sweep:
     seeds: [2202, 2203, 2204, 2205, 2206, 2207]

@@ -51,7 +51,7 @@ experiments:
 beyond:
   confirmation: {seeds: [3, 4]}
   fidelity: {scoring_tasks: 32, true_tasks: 32}
-  curves: {updates: 2}
+  curves: {updates: 2, evaluate_every: 1, arms: [uniform, visible, visible_shuffled]}
   error_sweep: {shares: [0, 0.5, 1]}
   oracle_sweep: {shares: [0, 0.5, 1], exposures: [random]}
 

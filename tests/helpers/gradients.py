@@ -4,11 +4,12 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
+from peft import PeftModel
 from samples import plain_logprobs, turns_in_context
 from scipy import stats
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from turncredit.training.adapters import with_fresh_adapter, with_saved_adapter
+from turncredit.training.adapters import with_fresh_adapter
 from turncredit.training.batch import build_batch
 from turncredit.training.update import update
 
@@ -20,12 +21,9 @@ def recorded_gradients(model):
     """Yields a list that gains one flat gradient at each optimiser step."""
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     steps = []
-
-    def record(*_):
-        if trained[0].grad is not None:  # a batch without any advantage has no backward pass
-            steps.append(torch.cat([parameter.grad.flatten() for parameter in trained]))
-
-    handle = register_optimizer_step_pre_hook(record)
+    handle = register_optimizer_step_pre_hook(
+        lambda *_: steps.append(torch.cat([parameter.grad.flatten() for parameter in trained]))
+    )
     try:
         yield steps
     finally:
@@ -38,7 +36,9 @@ def random_advantages(episodes):
 
 
 def with_adapter(base, settings, folder):
-    return with_saved_adapter(base, folder) if folder else with_fresh_adapter(base, settings, 1)
+    if folder:
+        return PeftModel.from_pretrained(base, folder, is_trainable=True)
+    return with_fresh_adapter(base, settings, 1)
 
 
 def run_update(base, episodes, advantages, settings, adapter=None):

@@ -1,4 +1,7 @@
-"""What each precision keeps of a pretrained model's update. With -s it prints the docs' table."""
+"""SmolLM2's updates: what each precision keeps, and a short training run on each engine.
+
+With -s it prints the docs' table.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,17 +13,20 @@ from huggingface_hub import try_to_load_from_cache
 from peft import PeftModel
 from real_vllm import REAL_VLLM, needs_vllm
 from transformers import AutoModelForCausalLM, AutoTokenizer
+from whole_runs import run, run_settings
 from wide_products import WideProducts
 
 from turncredit.gpu_check.workload import SCALES, TEMPERATURE, episode_of
-from turncredit.policies import vllm_adapters
+from turncredit.policies import loading, vllm_adapters
 from turncredit.policies.fused_lora import fuse_lora
 from turncredit.policies.vllm_adapters import ServedAdapters
 from turncredit.policies.vllm_server import ServerSpec, start_server, stop_servers
 from turncredit.results.flaws import flaws_of
+from turncredit.settings.arms import Arm
 from turncredit.settings.study import load_study
 from turncredit.settings.vllm import served_rank
 from turncredit.training.adapters import save_adapter
+from turncredit.training.diagnostics import read_history
 from turncredit.training.rounding import probe_of
 from turncredit.training.update import update
 
@@ -143,3 +149,28 @@ def test_vllm_keeps_the_update_at_three_doses_and_loses_it_without_the_dither(
         flaws = [list(flaws_of("arm", [{"update_kept": share}], precision)) for share in shares]
         assert list(map(bool, flaws)) == [remedy == "none"] * 3
     assert served.precision() == precision
+
+
+@pytest.mark.parametrize("engine", ["torch", pytest.param("vllm", marks=needs_vllm)])
+def test_three_updates_load_the_model_once_and_sample_from_each_new_adapter(
+    folder, bfcl_folder, tmp_path, monkeypatch, engine
+):
+    limits = {"max_turns": 2, "max_turn_tokens": 8, "max_episode_tokens": 512}
+    overrides = {"engine": engine, "vllm": {"python": str(REAL_VLLM)}, "sampling": limits}
+    study, loads = load_study(ROOT / "config", {"scale": "small", **overrides}), []
+    monkeypatch.setattr(loading.log, "info", lambda *message: loads.append(message))
+    monkeypatch.chdir(tmp_path)
+    # Without its fine-tuning the model earns no reward, so this scheme makes up its own credit.
+    scheme = "def credit(g): return [[(-1) ** e.replicate] * len(e.turns) for e in g.episodes]"
+    Path("alternate.py").write_text(scheme)
+    experiment, arm = study.beyond["curves"], Arm("support", "alternate.py")
+    settings = run_settings(study, experiment, arm, "board", 3, 3, group=2, learning_rate=2e-4)
+    inputs = {"policy": Path(folder), "benchmark": bfcl_folder}
+    history = read_history(run(settings, inputs, tmp_path, vllm=experiment.vllm.model_dump()))
+    print([(report["kl"], report["sampler_gap_mean"]) for report in history])
+    assert len(loads) == 1
+    assert len(list(Path("logs/vllm").glob("*"))) == (engine == "vllm")
+    assert len(history) == 3
+    # A sampler with an earlier adapter would be off by about the root of the KL.
+    assert min(report["kl"] for report in history) > 1e-3
+    assert max(report["sampler_gap_mean"] for report in history) < 1e-3

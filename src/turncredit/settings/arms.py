@@ -215,11 +215,3 @@ def has_annotation(scheme: str) -> bool:
 
 def _file_of(scheme: str) -> Path:
     return Path(scheme) if is_user_file(scheme) else Path(schemes.__path__[0], f"{scheme}.py")
-
-
-def at_update(arm: str, update: int) -> str:
-    """Return the name of an arm after this many updates, such as `uniform-update3`.
-
-    The name cannot clash with one in arms.yaml, since those hold no hyphen.
-    """
-    return arm if update == 1 else f"{arm}-update{update}"

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from turncredit.section import Count, Positive, Share
+from turncredit.section import BatchShape, Count, Positive, Share
 from turncredit.settings.arms import Arm
 from turncredit.settings.claims import Metric
 from turncredit.settings.experiment import Experiment
+from turncredit.user_code import is_user_file
 
 
 class BeyondExperiment(Experiment):
@@ -58,10 +59,40 @@ class Fidelity(BeyondExperiment):
 
 
 class Curves(BeyondExperiment):
-    """Learning curves: each arm makes several updates, each on a new batch of its own."""
+    """Whole training runs, in which each arm makes many updates on episodes of its own policy.
 
-    updates: Annotated[Count, Field(le=100)] = 5
-    """How many updates each arm makes."""
+    `uniform` and the user's own schemes run beside `arms`. Each arm also makes the paper's one
+    update, with `rollouts` and `update.learning_rate`, to see whether that predicts how runs end.
+    """
+
+    updates: Count = 40
+    """How many updates each run makes."""
+    evaluate_every: Count = 5
+    """How many updates lie between checkpoints. A run is also evaluated at its start and end."""
+    batch: BatchShape | None = None
+    """The size of each update's batch in a run. With null, it is that of `rollouts`."""
+    learning_rate: Positive | None = None
+    """The learning rate of a run. With null, it is `update.learning_rate`."""
+    learning_rates: dict[str, Positive] = Field({})
+    """The tuned learning rate of each of these arms, in place of `learning_rate`."""
+    pilot_rate: Positive | None = None
+    """For tuning: run every arm at this rate, on the pilot's seeds, models and tasks."""
+
+    def run_rate(self, arm: str) -> float:
+        """Return the learning rate of the named arm's run, before the arm's own `lr_scale`."""
+        usual = self.learning_rate or self.update.learning_rate
+        return (self.pilot_rate or self.learning_rates.get(arm, usual)) * self.lr_scale
+
+    def arms_among(self, declared: Mapping[str, Arm]) -> dict[str, Arm]:
+        """Return the arms to run: `uniform`, those that `arms` names, and the user's own."""
+        names = self.arms or [name for name, arm in declared.items() if not arm.optional]
+        users = [name for name, arm in declared.items() if is_user_file(arm.scheme)]
+        return {"uniform": Arm("support", "uniform")} | {n: declared[n] for n in (*names, *users)}
+
+
+def checkpoints_of(updates: int, evaluate_every: int) -> list[int]:
+    """List the numbers of updates after which a training run is evaluated, from 0 to its end."""
+    return [*range(0, updates, evaluate_every), updates]
 
 
 _Shares = Annotated[list[Share], Field(min_length=2)]

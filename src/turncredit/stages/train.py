@@ -1,8 +1,10 @@
 """The stage that makes one GRPO update. It sees advantages, and never which arm they are from."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from turncredit.credit.profile import summarise_credit
 from turncredit.credit.storage import CREDIT_FILE, read_credit
@@ -13,11 +15,11 @@ from turncredit.policies.hub import model_folder
 from turncredit.policies.loading import borrow_policy
 from turncredit.settings.update import TrainSettings
 from turncredit.stages.context import StageContext
-from turncredit.training.adapters import save_adapter, with_fresh_adapter, with_saved_adapter
+from turncredit.training.adapters import save_adapter, with_fresh_adapter
 from turncredit.training.batch import build_batch
-from turncredit.training.diagnostics import read_diagnostics, write_diagnostics, write_probe
+from turncredit.training.diagnostics import write_diagnostics, write_probe
 from turncredit.training.rounding import probe_of
-from turncredit.training.update import update
+from turncredit.training.update import Trainer
 
 log = logging.getLogger(__name__)
 
@@ -25,37 +27,49 @@ log = logging.getLogger(__name__)
 def train(settings: TrainSettings, context: StageContext, out: Path) -> None:
     """Train a LoRA adapter with one GRPO update, on one seed's rollouts and one arm's advantages.
 
-    Reads `policy`, `rollouts` and `credit`. With the optional input `adapter`, the update
-    continues that adapter and does not start a fresh one.
+    Reads `policy`, `rollouts` and `credit`.
     Writes `training.json`, with the update's KL, gradient norms and counts of episodes. Unless the
     update diverged, it also writes PEFT's `adapter_config.json` and `adapter_model.safetensors`,
     and in 16 bits `probe.json`, from which a sampler's loss to rounding is measured.
     """
-    earlier = context.inputs.get("adapter")
-    if earlier and read_diagnostics(earlier)["diverged"]:
-        write_diagnostics(read_diagnostics(earlier), out)
-        return
-    rollouts = context.inputs["rollouts"] / EPISODES_FILE
-    credits = read_credit(context.inputs["credit"] / CREDIT_FILE)
+    train_step(new_trainer(settings, context), settings, context.inputs, out)
+
+
+def new_trainer(settings: TrainSettings, context: StageContext) -> Trainer:
+    """Return a trainer of the seed's fresh adapter, on the model of the input `policy`."""
     folder = model_folder(context.inputs["policy"])
     base = borrow_policy(folder, context.device, settings.precision, context.job_end)
+    model = with_fresh_adapter(base, settings.update, settings.seed)
+    return Trainer(model, settings.update, settings.temperature)
+
+
+def train_step(
+    trainer: Trainer,
+    settings: TrainSettings,
+    inputs: Mapping[str, Path],
+    out: Path,
+    measure_rounding: bool = True,
+) -> dict[str, Any]:
+    """Make one update on the folders `rollouts` and `credit`, and write the files of `train`.
+
+    Returns the content of `training.json`.
+    """
+    rollouts = inputs["rollouts"] / EPISODES_FILE
+    episodes, credits = read_episodes(rollouts), read_credit(inputs["credit"] / CREDIT_FILE)
     advantages = [credit.turn_advantages for credit in credits]
-    episodes = read_episodes(rollouts)
-    batch = build_batch(episodes, advantages, settings.update, base.device)
+    batch = build_batch(episodes, advantages, settings.update, trainer.device)
     if not batch.micro_batches:
         raise InputError(f"{rollouts}: no sampled token lies within `update.max_tokens`")
 
-    if earlier:
-        model = with_saved_adapter(base, earlier)
-    else:
-        model = with_fresh_adapter(base, settings.update, settings.seed)
-    report = update(model, batch.micro_batches, settings.update, settings.temperature)
+    report = trainer.step(batch.micro_batches)
+    if measure_rounding:
+        trainer.measure_rounding(batch.micro_batches, report)
     if report.diverged:
         log.warning("the update diverged, so this seed has no adapter")
     else:
-        save_adapter(model, out)
+        save_adapter(trainer.model, out)
         if settings.precision != "float32" and report.update_kept is not None:
-            write_probe(*probe_of(model, batch.micro_batches), out)
+            write_probe(*probe_of(trainer.model, batch.micro_batches), out)
     turns = [turn for episode in episodes for turn in episode.turns]
     counts = {
         "episodes": len(episodes),
@@ -65,4 +79,6 @@ def train(settings: TrainSettings, context: StageContext, out: Path) -> None:
         "malformed_turns": sum(bool(turn.parse_error) for turn in turns),
         "cut_turns": sum(len(turn.sampled_ids) == settings.max_turn_tokens for turn in turns),
     }
-    write_diagnostics(counts | summarise_credit(credits) | asdict(report), out)
+    diagnostics = counts | summarise_credit(credits) | asdict(report)
+    write_diagnostics(diagnostics, out)
+    return diagnostics

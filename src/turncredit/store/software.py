@@ -11,7 +11,7 @@ from turncredit.store.changes import changed_values
 from turncredit.store.record import Record
 
 _LIBRARIES = ("torch", "transformers", "peft")
-_RUN_A_POLICY = ("sample", "common_batch", "train", "gradient")
+_RUN_A_POLICY = ("sample", "common_batch", "train", "gradient", "training_run")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def require_one_software(made: Iterable[Record], to_make: Iterable[Artifact] = (
 
 
 def _peers(path: str, settings: Mapping[str, Any], policy: str) -> tuple[str, int, str]:
-    return path.split("/")[2], settings["seed"], policy
+    return path.split("/")[2], settings.get("train", settings)["seed"], policy
 
 
 def _software(record: Record) -> dict[str, Any]:

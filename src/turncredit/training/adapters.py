@@ -32,11 +32,6 @@ def with_fresh_adapter(model: PreTrainedModel, settings: UpdateSettings, seed: i
     return adapted
 
 
-def with_saved_adapter(model: PreTrainedModel, folder: Path) -> PeftModel:
-    """Add the adapter that `folder` holds to a model, so that its training can go on."""
-    return PeftModel.from_pretrained(model, folder, is_trainable=True, torch_device="cpu")
-
-
 def save_adapter(model: PeftModel, folder: Path) -> None:
     """Write an adapter's two PEFT files into `folder`, with the same bytes on every run.
 

@@ -9,6 +9,7 @@ from turncredit.formats import read_json, to_json
 DIAGNOSTICS_FILE = "training.json"
 PROBE_FILE = "probe.json"  # beside an adapter that was trained in 16 bits
 KEPT_FILE = "kept.json"  # beside the episodes that vLLM sampled with such an adapter
+HISTORY_FILE = "history.json"  # of a whole training run
 _FORMAT = "training/3"
 
 
@@ -28,6 +29,16 @@ def read_diagnostics(adapter: Path, evaluation: Path | None = None) -> dict[str,
     if evaluation and (evaluation / KEPT_FILE).exists():
         return report | read_json(evaluation / KEPT_FILE, "kept/1")
     return report
+
+
+def write_history(reports: Sequence[Mapping[str, Any]], folder: Path) -> None:
+    """Store a training run's history: each update's diagnostics, reward and entropy, in order."""
+    (folder / HISTORY_FILE).write_bytes(to_json({"updates": reports}, "history/1"))
+
+
+def read_history(folder: Path) -> list[dict[str, Any]]:
+    """Read what each update of a training run reported, in order."""
+    return list(read_json(folder / HISTORY_FILE, "history/1")["updates"])
 
 
 def write_probe(passages: Sequence[Sequence[int]], effects: Sequence[float], adapter: Path) -> None:

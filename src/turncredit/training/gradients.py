@@ -31,7 +31,7 @@ def policy_gradient(
     kept = [index for index, values in enumerate(advantages) if values.any()]
     share = sum(sizes[index] for index in kept) / sum(sizes)
     credited = [episodes[i] for i in kept], [advantages[i] * share for i in kept]
-    batches = build_batch(*credited, trainer.settings, trained[0].device).micro_batches
+    batches = build_batch(*credited, trainer.settings, trainer.device).micro_batches
     for index, states in enumerate(sampled_states(trainer.model, batches, [True] * len(batches))):
         batch = batches[index]
         (batch.weights * batch.advantages * trainer.logits.logprobs(states, batch)).sum().backward()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
 from peft import PeftModel
 from peft.helpers import rescale_adapter_scale
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from turncredit.policies.fused_lora import fuse_lora
@@ -62,7 +64,8 @@ class Trainer:
 
     def __init__(self, model: PeftModel, settings: UpdateSettings, temperature: float) -> None:
         self.model, self.settings = model, settings
-        self.precision = model.get_input_embeddings().weight.dtype
+        embeddings = model.get_input_embeddings().weight
+        self.precision, self.device = embeddings.dtype, embeddings.device
         fuse_lora(model.eval())  # dropout would make this another policy than the one that sampled
         self.logits = SampledLogits(model, temperature)
         if settings.gradient_checkpointing:
@@ -120,6 +123,26 @@ class Trainer:
             effects = [new - self.base_logprobs[index] for index, new in logprobs]
             report.update_kept = share_kept(self.model, self.logits, batches, effects)
 
+    def save(self, file: Path) -> None:
+        """Write the adapter's weights and the optimiser's state to one safetensors file."""
+        tensors: dict[str, Tensor] = {}
+        for name, weight in self.weights.items():
+            state = {"weight": weight, **self.optimiser.state.get(weight, {})}
+            tensors |= {f"{name}/{part}": tensor for part, tensor in state.items()}
+        save_file(tensors, file)
+
+    @torch.no_grad()
+    def load(self, file: Path) -> None:
+        """Restore the adapter's weights and the optimiser's state from a file that `save` wrote."""
+        for key, tensor in load_file(file).items():
+            name, part = key.split("/")
+            weight = self.weights[name]
+            if part == "weight":
+                weight.copy_(tensor)
+            else:  # AdamW keeps its count of steps on the CPU
+                device = "cpu" if part == "step" else weight.device
+                self.optimiser.state[weight][part] = tensor.to(device, copy=True)
+
     def _diverged(self, report: UpdateReport) -> UpdateReport:
         refuse_overflow(self.precision)  # which would otherwise be counted against the arm
         report.diverged = True
@@ -147,7 +170,9 @@ class Trainer:
                 (loss_scale * (batch.weights * (pg_loss + kl_loss)).sum()).backward()
             clipped.append(is_clipped)
         for weight in self.weights.values():
-            if loss_scale != 1 and weight.grad is not None:
+            if not any(trained):  # Adam still counts this step, and its momentum still moves
+                weight.grad = torch.zeros_like(weight)
+            elif loss_scale != 1 and weight.grad is not None:
                 weight.grad /= loss_scale
         return torch.cat(clipped)
 

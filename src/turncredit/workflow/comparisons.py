@@ -13,6 +13,7 @@ from turncredit.results.targets.leaderboard import at_rate
 from turncredit.settings.arms import Arm, require_applicable
 from turncredit.settings.beyond import (
     Beyond,
+    Curves,
     ErrorSweep,
     Fidelity,
     Leaderboard,
@@ -20,6 +21,7 @@ from turncredit.settings.beyond import (
     SchemeTest,
 )
 from turncredit.settings.experiment import Experiment
+from turncredit.settings.layers import unknown
 from turncredit.settings.study import Study
 from turncredit.user_code import is_user_file
 
@@ -51,6 +53,8 @@ def comparisons_of(study: Study, target: str) -> dict[str, Comparison]:
             found = _pilot(study)
         case "trial" | "confirmation" | "leaderboard":
             found = {target: _scheme_test(study, target)}
+        case "curves":
+            found = {target: _curves(study)}
         case "oracle_sweep":
             found = {target: _oracle_sweep(study)}
         case "error_sweep":
@@ -167,6 +171,17 @@ def _require_apart_from_trial(study: Study, target: str) -> None:
         )
     if experiment.tasks != trial.tasks:
         raise InputError(f"{place}.tasks: differ from the trial's, so the two could share tasks")
+
+
+def _curves(study: Study) -> Comparison:
+    experiment = declared(study, "curves", Curves)
+    if experiment.evaluate_on == "training":
+        raise InputError("config: beyond.curves.evaluate_on: a run has no one training batch")
+    if strangers := sorted(experiment.learning_rates.keys() - study.arms.keys()):
+        cause = unknown("arm", strangers[0], list(study.arms))
+        raise InputError(f"config: beyond.curves.learning_rates: {cause}")
+    arms = experiment.arms_among(study.arms)
+    return Comparison(experiment.piloted() if experiment.pilot_rate else experiment, arms)
 
 
 def _oracle_sweep(study: Study) -> Comparison:

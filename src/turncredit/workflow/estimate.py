@@ -4,10 +4,11 @@ The throughputs are assumptions about one H100-class GPU. None has been measured
 """
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 from turncredit.benchmarks.catalogue import Tokens
 from turncredit.settings.experiment import Experiment
+from turncredit.stages.training_run_settings import TrainingRunSettings
 from turncredit.store.artifact import Artifact
 from turncredit.training.footprint import Shape
 from turncredit.workflow.job import Job
@@ -56,7 +57,7 @@ def loads_in(job: Job) -> int:
     if not (job.needs_gpu and job.experiment):
         return 0
     if job.uses_vllm:
-        return job.experiment.vllm_servers.count(None)
+        return job.experiment.vllm_servers.count(None) + (job.rule == "training_run")
     return len(job.experiment.vllm_servers) if "engine" in job.first.settings else 1
 
 
@@ -64,6 +65,15 @@ def work_for(
     artifact: Artifact, experiment: Experiment, billions: float, shape: Shape | None
 ) -> Work:
     """A rough count of what making it takes."""
+    if artifact.stage == "training_run":
+        run = TrainingRunSettings.model_validate(artifact.settings)
+        each_update = experiment.model_copy(update={"rollouts": run.rollouts.shape})
+        one = work_for(replace(artifact, stage="train"), each_update, billions, shape)
+        total = Work(stored_bytes=one.stored_bytes * len(run.checkpoints))
+        for settings in [*[run.rollouts] * run.updates, *run.evaluations.values()]:
+            sampling = replace(artifact, stage="sample", settings=settings.model_dump())
+            total += work_for(sampling, experiment, billions, shape)
+        return sum([replace(one, stored_bytes=0)] * run.updates, total)
     prefix, own, sampled = astuple(typical_tokens(experiment))
     forward_seconds = 2e9 * billions / _FLOPS
     if artifact.stage == "train":

@@ -19,10 +19,13 @@ def card_bytes(job: Job, experiment: Experiment, shapes: Shapes) -> float | None
         return None
     update, precision = experiment.update, experiment.precision
     longest, typical = experiment.sampling.max_episode_tokens, typical_tokens(experiment)
-    if job.rule == "train":
+    if job.rule in ("train", "training_run"):
         tokens = max(min(update.max_tokens, longest), update.micro_batch_tokens)
         settings = precision, update.lora_rank, update.gradient_checkpointing
-        return on_a_gpu(update_bytes(agent, *settings, tokens, typical.prefix))
+        # In a whole run, the trainer has only what the job's own vLLM servers leave of the card.
+        is_shared = job.uses_vllm and None in experiment.vllm_servers
+        share = 1 - experiment.vllm.memory if is_shared else 1
+        return on_a_gpu(update_bytes(agent, *settings, tokens, typical.prefix)) / share
     if "engine" not in (told := job.first.settings):
         return None  # a user's judge
     apart = experiment.user_model not in (None, experiment.model)

@@ -17,7 +17,8 @@ from turncredit.store.record import record_in
 from turncredit.user_code import is_user_file
 from turncredit.workflow.links import ALL_SEEDS, links_in
 
-_RUN_A_MODEL = ("warm_start", "fine_tune", "sample", "common_batch", "train", "gradient")
+_SAMPLE = ("sample", "common_batch", "training_run")
+_RUN_A_MODEL = ("warm_start", "fine_tune", "train", "gradient", *_SAMPLE)
 
 
 class Outputs:
@@ -84,7 +85,7 @@ class Job:
     @property
     def runs_users_scheme(self) -> bool:
         """Whether the job calls a scheme or a judge in a user's file."""
-        settings = self.first.settings
+        settings = self.first.settings.get("credit", self.first.settings)
         return is_user_file(settings.get("rule", settings).get("scheme", ""))
 
     @property
@@ -97,7 +98,8 @@ class Job:
     @property
     def uses_vllm(self) -> bool:
         """Whether the job samples on a vLLM server."""
-        return self.first.settings.get("engine") == "vllm"
+        is_on_vllm = self.experiment is not None and self.experiment.engine == "vllm"
+        return is_on_vllm and self.first.stage in _SAMPLE
 
     @property
     def is_pretrained(self) -> bool:
@@ -109,7 +111,7 @@ class Job:
         """Whether the job needs a GPU of its own. Talking to the user's servers needs none."""
         if self.study.run.device != "cuda" or self.experiment is None:
             return False
-        if self.uses_vllm:
+        if self.uses_vllm and self.first.stage != "training_run":
             return None in self.experiment.vllm_servers
         return self.loads_model and self.first.stage not in ("warm_start", "fine_tune")
 

@@ -12,9 +12,11 @@ from typing import Any
 
 from turncredit.benchmarks.catalogue import TaskSource, Wheel
 from turncredit.benchmarks.compact import RequestBatch
+from turncredit.errors import InputError
 from turncredit.results.target import target_named
 from turncredit.section import Section
 from turncredit.settings.claims import BASE, greedy
+from turncredit.settings.layers import unknown
 from turncredit.settings.update import GradientSettings, TrainSettings
 from turncredit.settings.warm_start import CheckpointSettings, ImitationSettings, TuningSettings
 from turncredit.stages.annotate import AnnotateSettings
@@ -25,6 +27,7 @@ from turncredit.stages.public_logs import PublicLogSettings
 from turncredit.stages.sample import PartSettings, parts_of
 from turncredit.stages.setup import FetchSettings, OwnBenchmarkSettings
 from turncredit.stages.synthetic import SweepSettings
+from turncredit.stages.training_run_settings import TrainingRunSettings
 from turncredit.store.artifact import Artifact
 from turncredit.workflow.comparisons import reported_name
 from turncredit.workflow.job import Job
@@ -154,13 +157,60 @@ def evaluate_greedily(
     job: Job, seeds: list[int], shape: Values, sampling: Values, **sampled: Any
 ) -> Linked:
     """One episode of each held-out task, with the likeliest token at every step."""
-    sampled["shape"] = shape | {"episodes_per_task": 1}
-    sampled["sampling"] = sampling | {"temperature": _COLD}
+    sampled |= _cold(shape, sampling)
     if job.inputs["adapter"] and sampled["engine"]["engine"] == "vllm":
         sampled |= _served(job, [BASE, "policy"])
     for seed in seeds:
         place = f"evaluate/{greedy(job.wildcards['arm'])}/seed{seed}"
         yield f"seed{seed}", _sample(job, place, f"seed{seed}", seed, **sampled)
+
+
+def training_run(
+    job: Job,
+    seeds: list[int],
+    updates: int,
+    evaluate_every: int,
+    tasks: Values,
+    shape: Values,
+    held_out_tasks: Values,
+    held_out_shape: Values,
+    noise: list[str | int],
+    sampling: Values,
+    engine: Values,
+    scheme: Values,
+    grpo: Values,
+) -> Linked:
+    """An arm's whole training run for each seed."""
+    arm, scale = job.wildcards["arm"], job.study.run.scale
+    held_out: Values = held_out_tasks | engine | {"streams": {"policy": noise} if noise else {}}
+    train = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
+    for seed in seeds:
+        link = f"seed{seed}"
+        fields = {
+            "rollouts": sample_of(seed, shape=shape, sampling=sampling, **tasks, **engine),
+            "evaluation": sample_of(seed, shape=held_out_shape, sampling=sampling, **held_out),
+            "greedy": sample_of(seed, **_cold(held_out_shape, sampling), **held_out),
+            "annotate": scheme["annotate"],
+            "credit": scheme["credit"] | {"seed": seed},
+            "train": train | {"update": grpo, "precision": engine["precision"], "seed": seed},
+            "log_folder": f"logs/{scale}/tensorboard/{arm}/{link}",
+        }
+        schedule = {"updates": updates, "evaluate_every": evaluate_every}
+        settings = TrainingRunSettings.model_validate(fields | schedule)
+        place, inputs = f"training_run/{arm}/{link}", job.inputs_for(link)
+        yield link, job.artifact(place, "training_run", settings, inputs)
+
+
+def run_evaluation(job: Job) -> Linked:
+    """One evaluation of each seed's training run."""
+    arm, name = job.wildcards["arm"], job.wildcards["name"]
+    for link, folder in job.links_of("run").items():
+        run = TrainingRunSettings.model_validate(job.outputs.settings(folder))
+        if name not in run.evaluations:
+            raise InputError(f"{job.output}: {unknown('evaluation', name, list(run.evaluations))}")
+        settings = run.evaluations[name].model_copy(update={"policies": [name]})
+        place, inputs = f"evaluate/{arm}-{name}/{link}", job.inputs_for(link)
+        yield link, job.artifact(place, "run_evaluation", settings, inputs)
 
 
 def references(job: Job, tasks: Values) -> Linked:
@@ -234,6 +284,9 @@ def _named_for_target(kind: str, folder: Path, links: dict[str, Path]) -> dict[s
             return {f"density/rollouts/{experiment}": links[ALL_SEEDS]}
         case ["mistakes"]:
             return {f"mistakes/{experiment}": links[ALL_SEEDS]}
+        case ["run_evaluation", arm, name]:  # every arm starts as the base
+            start = name.replace("update0", BASE)
+            rest = ["evaluate", start if start != name else f"{arm}-{name}"]
         case _ if ALL_SEEDS in links:
             return {"/".join(rest): links[ALL_SEEDS]}
     step, arm = ("evaluate", greedy(rest[1])) if rest[0] == "greedy" else rest
@@ -261,6 +314,14 @@ def _sample(
 ) -> Artifact:
     settings = sample_of(seed, **tasks, **engine, **fields)
     return job.artifact(place, stage, settings, job.inputs_for(link), parts_of(settings))
+
+
+def _cold(shape: Values, sampling: Values) -> Values:
+    """Return the shape and the sampling of a greedy evaluation, from those of a sampled one."""
+    return {
+        "shape": shape | {"episodes_per_task": 1},
+        "sampling": sampling | {"temperature": _COLD},
+    }
 
 
 def _served(job: Job, policies: list[str]) -> Values:

@@ -197,7 +197,7 @@ def _bytes_of_gpus(field: str, ids: Sequence[str]) -> float | None:
 def _missing_memory(ahead: _Ahead, card: float, free: float | None) -> Iterator[str]:
     for name, jobs in ahead.jobs.items():
         for doing, is_update in (("an update", True), ("sampling", False)):
-            alike = (job for job in jobs if job.needs_gpu and (job.rule == "train") == is_update)
+            alike = (j for j in jobs if j.needs_gpu and j.rule.startswith("train") == is_update)
             job = max(alike, key=lambda job: ahead.need(job) or 0, default=None)
             if not (job and job.experiment):
                 continue

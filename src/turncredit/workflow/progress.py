@@ -1,5 +1,6 @@
 """One line on how far a run has come, and how long it has left."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -119,6 +120,9 @@ def _guess(job: Job, artifact: Artifact) -> float:
         case "sample" | "common_batch":
             episodes = settings["shape"]["tasks"] * settings["shape"]["episodes_per_task"]
             return float(episodes * max(1, len(settings["policies"])) * _TO_SAMPLE)
+        case "training_run":  # its small batches and its evaluations cost about twice as much
+            episodes = math.prod(settings["rollouts"]["shape"].values()) * settings["updates"]
+            return float(2 * episodes * (_TO_SAMPLE + _TO_TRAIN))
         case "train" | "gradient" if job.experiment:
             batch = job.experiment.rollouts
             return batch.tasks * batch.episodes_per_task * _TO_TRAIN

@@ -1,6 +1,7 @@
 """The values of the rules' params, worked out from config/ for one experiment and arm."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from turncredit.credit.assign import CreditRule
 from turncredit.errors import InputError
 from turncredit.logs.files import files_read
 from turncredit.section import BatchShape
-from turncredit.settings.arms import Arm
+from turncredit.settings.arms import Arm, has_annotation
+from turncredit.settings.beyond import Curves
 from turncredit.settings.experiment import Experiment
 from turncredit.settings.model import MODEL_FILES
 from turncredit.settings.public_logs import committed_measures
@@ -188,6 +190,19 @@ def update(experiment: Experiment, arm: Arm) -> UpdateSettings:
     )
 
 
+def run_update(experiment: Curves, arm: Arm, wildcards: Mapping[str, str]) -> UpdateSettings:
+    """Return the `update` of an arm's whole training run, which has a learning rate of its own."""
+    rate = experiment.run_rate(wildcards["arm"]) * arm.lr_scale
+    return update(experiment, arm).model_copy(update={"learning_rate": rate})
+
+
+def run_scheme(experiment: Experiment, arm: Arm) -> Values:
+    """Return what a whole training run needs in place of the rules `annotate` and `credit`."""
+    credit = {"rule": credit_rule(experiment, arm), "max_tokens": longest_trained(experiment)}
+    annotate = scheme_files(arm, "annotate")[0] if has_annotation(arm.scheme) else None
+    return {"annotate": annotate, "credit": credit | scheme_files(arm)[0]}
+
+
 def survey(study: Study, name: str) -> SurveySettings:
     """Return the result files that config lists under `logs.<name>`, and how to read them."""
     log = study.run.logs[name]
@@ -227,6 +242,12 @@ def judge_modules(experiment: Experiment, arm: Arm) -> list[str]:
     """Return the modules that a scheme's `annotate` needs. Its controls are not among them."""
     rule = replace(credit_rule(experiment, arm), controls=())
     return [*task_modules(experiment), *rule.modules, *scheme_files(arm, "annotate")[1]]
+
+
+def run_modules(study: Study, experiment: Experiment, arm: Arm) -> list[str]:
+    """Return the modules that a whole training run loads by name, to sample and to give credit."""
+    judging = judge_modules(experiment, arm) if has_annotation(arm.scheme) else []
+    return [*sampler_modules(study, experiment), *scheme_modules(experiment, arm), *judging]
 
 
 def _short_rendering(experiment: Experiment) -> Values:
