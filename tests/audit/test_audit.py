@@ -72,12 +72,20 @@ def test_every_measured_row_passes_and_leads_to_its_episodes(
         assert [a for a in report["artifacts"].values() if a["content"][:12] not in tree] == []
 
 
-def test_an_outdated_table_fails_and_names_the_cause(rerun):
-    rerun.edit("config/arms.yaml", "shuffle_of: per_turn", "shuffle_of: binary")
-    report = audit_json(rerun, TABLE, status=1)
-    (problem,) = problems(report)
-    assert problem.startswith(f"{TABLE}: OUTDATED: ")
+def test_an_outdated_table_fails_and_names_the_cause(smoke_run, status):
+    status("outdated", "train uniform: training/loss.py was edited")
+    report = audit_json(smoke_run, TABLE, "--row", "dense_vs_binary", status=1)
+    assert problems(report) == [f"{TABLE}: OUTDATED: train uniform: training/loss.py was edited"]
     assert (report["current"], report["rows"][0]["recomputes"]) == (False, True)
+
+
+@pytest.mark.slow
+def test_an_edit_outdates_a_table_until_it_is_touched(rerun):
+    audit = ("audit", TABLE, "--row", "dense_vs_binary")
+    rerun.edit("config/arms.yaml", "shuffle_of: per_turn", "shuffle_of: binary")
+    assert re.search(r"OUTDATED: .*shuffled", rerun.turncredit(*audit, status=1))
+    rerun.snakemake(TABLE, "--touch")
+    assert re.search(r"Kept with --touch.*shuffled", rerun.turncredit(*audit), re.DOTALL)
 
 
 @needs_git

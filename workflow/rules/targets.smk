@@ -192,7 +192,7 @@ rule confirmation:
     localrule: True
     params:
         code=target_code("confirmation"),
-        settings=from_config(target_settings.confirmation),
+        settings=from_config(target_settings.confirmation, target="confirmation"),
     run:
         run_job(rule, input, output, params, wildcards, threads, log)
 
