@@ -61,6 +61,17 @@ def study(config, monkeypatch):
     return keys
 
 
+_unedited_keys = {}
+
+
+@pytest.fixture
+def before(study):
+    """The keys of the unedited study, which are the same in every folder."""
+    if not _unedited_keys:
+        _unedited_keys.update(study())
+    return _unedited_keys
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "changed"),
     [
@@ -75,8 +86,7 @@ def study(config, monkeypatch):
         ("weights.txt", "1", "22", "annotate credit control"),
     ],
 )
-def test_an_edit_changes_just_the_keys_that_rest_on_it(study, file, old, new, changed):
-    before = study()
+def test_an_edit_changes_just_the_keys_that_rest_on_it(study, before, file, old, new, changed):
     edit(Path(file), old, new)
     assert [name for name, key in study().items() if key != before[name]] == changed.split()
 

@@ -30,7 +30,7 @@ class Tokens:
 
     prefix: int
     """The tokens at the start that other episodes share, such as the system prompt."""
-    own: int
+    rest: int
     """The tokens after the prefix."""
     sampled: int
     """How many of the tokens after the prefix are sampled, by the agent or the simulated user."""

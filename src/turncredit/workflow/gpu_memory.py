@@ -33,7 +33,7 @@ def card_bytes(job: Job, experiment: Experiment, shapes: Shapes) -> float | None
     if apart and not (user or (job.uses_vllm and experiment.vllm.user_server)):
         return None
     if not job.uses_vllm:
-        tokens = experiment.sampling.batch_episodes * min(longest, typical.prefix + typical.own)
+        tokens = experiment.sampling.batch_episodes * min(longest, typical.prefix + typical.rest)
         return on_a_gpu(sum(sampling_bytes(s, precision, tokens, 0) for s in (agent, user) if s))
     vllm = experiment.vllm
     if any(word.startswith(("-q", "--quantization", "--cpu-offload")) for word in vllm.arguments):
