@@ -19,7 +19,14 @@ def experiment(rng, seeds, tasks, effect, repeats=()):
     return effect + by_task - by_task.mean() + noise
 
 
-@pytest.mark.parametrize(("pilot_seeds", "tasks"), [(5, 20), (12, 10), (12, 80)])
+@pytest.mark.parametrize(
+    ("pilot_seeds", "tasks"),
+    [
+        (5, 20),
+        pytest.param(12, 10, marks=pytest.mark.slow),
+        pytest.param(12, 80, marks=pytest.mark.slow),
+    ],
+)
 def test_the_recommended_size_detects_as_often_as_promised(pilot_seeds, tasks):
     rng, detected = np.random.default_rng(0), []
     for _ in range(150):

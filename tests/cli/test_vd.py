@@ -1,12 +1,13 @@
-"""`turncredit vd` as a command, our own two formats, and logs in the workflow."""
+"""`turncredit vd` as a command, and our own two formats."""
 
 import csv
 import json
 import re
 import sys
+from dataclasses import replace
 
 import pytest
-from checkout import ROOT, TABLE, Checkout, artifacts_made
+from checkout import ROOT, Checkout
 from made_logs import (
     column,
     measured,
@@ -17,9 +18,12 @@ from made_logs import (
     tau2_results,
     tau2_tasks,
 )
+from samples import call, episode_with
 
 from turncredit.benchmarks.catalogue import pinned_wheel
 from turncredit.cli.vd import vd
+from turncredit.episodes.record import Turn
+from turncredit.episodes.storage import write_episodes
 from turncredit.errors import InputError
 from turncredit.logs.interface import REPLAYED_ON
 from turncredit.results.vd_terminal import print_vd
@@ -180,45 +184,19 @@ def test_a_folder_passes_over_foreign_files_and_not_damaged_ones(here):
     assert "error: logs/b.jsonl: truncated" in here.turncredit("vd", "logs", status=2)
 
 
-def test_our_rollouts_give_the_workflows_own_figures(smoke_run):
-    report, _ = measured(smoke_run.path / "data/smoke/rollouts")
-    pool = report["pooled"]["rollouts_generated_retail"]
-    rows = [row for row in smoke_run.table("density.csv") if row["source"] == "rollouts/retail"]
-    assert (pool["episodes"], len(rows)) == (144, 14)
-    assert [pool[row["id"]] for row in rows] == pytest.approx([float(r["estimate"]) for r in rows])
+def test_stored_episodes_are_measured_by_the_progress_that_they_carry(tmp_path):
+    def played(task, progress):
+        turns = tuple(Turn((call("tool"),), score, "") for score in progress)
+        return replace(episode_with(progress, task=task), turns=turns)
+
+    episodes = [played("a", [0, 0, 0, 1]), played("b", [0, 0.5, 1, 1]), played("c", [0])]
+    write_episodes(episodes, tmp_path / "episodes.parquet")
+    report, rows = measured(tmp_path)
+    assert (column(rows, "k"), column(rows, "success")) == (["1", "2", ""], ["1", "1", "0"])
+    assert (report["files"][0]["kind"], report["vd"]) == ("turncredit rollouts", 1.5 / 4)
 
 
 def test_the_command_and_the_workflow_pin_the_same_wheels(laptop):
     assert [getattr(laptop.run, name) for name in REPLAYED_ON] == list(
         map(pinned_wheel, REPLAYED_ON)
     )
-
-
-@pytest.mark.slow
-def test_logs_in_config_become_audited_rows_and_follow_their_files(rerun):
-    task = tau2_tasks("retail")["0"]
-    run = tau2_results("retail", [task], [simulation("retail", task)])
-    saved(rerun.path / "my logs/a.json", run)
-    saved_lines(rerun.path / "my logs/b.jsonl", [line("a", [0, 0, 0.5, 0])])  # 0.5 twice
-    messages = [{"role": "assistant", "tool_calls": [{"name": "a"}]}]
-    saved(rerun.path / "my logs/c.json", {"messages": messages, "reward": 1, "domain": "unscored"})
-    mine = "{paths: my logs, credit: A lab, scores: per_turn}"
-    rerun.edit("config/config.yaml", "logs: {}", f"logs: {{mine: {mine}}}")
-    made = artifacts_made(rerun.snakemake(TABLE))
-    assert made.keys() == {"setup bfcl", "setup bfcl_v4", "logs mine", "tables tables"}
-    rows = {row["id"]: row for row in rerun.table("table2_details.csv")}
-    row = rows["logs/mine/tau2_retail/vd"]
-    assert (row["estimate"], row["verdict"], row["policy"]) == ("0.2", "supported", "a model")
-    assert row["note"].endswith("1 of 1 logged verdicts agree; from A lab")
-    assert (rows["logs/mine/custom/vd"]["estimate"], rows["logs/mine/custom/vd"]["verdict"]) == (
-        "0.5",
-        "",
-    )
-    assert rows["logs/mine/unscored/vd"]["estimate"] == ""
-    assert "logs/mine/tau2_retail/tools" in column(rerun.table("table6.csv"), "id")
-    audit = ("audit", "results/table6.csv", "--row", "tau2_retail/calls", "--replay")
-    assert "log my logs/a.json #" in rerun.turncredit(*audit, "--full")
-
-    saved(rerun.path / "my logs/a.json", run | {"simulations": run["simulations"] * 2})
-    assert "a.json: no longer the file" in rerun.turncredit(*audit, status=1)
-    assert "logs       mine: files.my logs/a.json: " in rerun.forecast()

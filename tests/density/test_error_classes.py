@@ -227,6 +227,7 @@ def test_the_held_out_labels_give_the_documented_agreement(shared):
         assert f"(`{name}`) | {' | '.join(map(str, counts))} |" in page
 
 
+@pytest.mark.slow
 def test_the_labels_of_other_models_give_the_documented_agreement(shared):
     labels = labels_in("tests/first_error_labels.csv")
     found = classes_of(labels, shared / "logs")

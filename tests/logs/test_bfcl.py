@@ -242,6 +242,7 @@ def test_score_files_are_found_by_place_or_content_and_must_fit(tmp_path):
         measured(result, score)
 
 
+@pytest.mark.slow
 def test_public_verdicts_equal_the_score_files_but_for_the_leak(shared):
     report, rows = measured(shared / "logs/bfcl")
     assert (len(rows), report["skipped"]) == (800, 0)

@@ -65,9 +65,9 @@ def made(benchmark, logs, wheels=(), **supply):
 @pytest.mark.parametrize(
     ("benchmark", "name", "wheels"),
     [
-        ("retail", "gpt4o_test", ["tau2"]),
+        pytest.param("retail", "gpt4o_test", ["tau2"], marks=pytest.mark.slow),
         ("retail", "qwen3_4b_2507", ["tau2"]),
-        ("bfcl", "v4_base_glyphh", ["bfcl", "bfcl_v4"]),
+        pytest.param("bfcl", "v4_base_glyphh", ["bfcl", "bfcl_v4"], marks=pytest.mark.slow),
     ],
 )
 def test_all_three_routes_give_the_same_measures(shared, served, benchmark, name, wheels):
@@ -201,7 +201,8 @@ def sources(scale):
 def test_only_a_stand_in_with_a_list_uses_the_logs_and_the_registration_sees_it(config):
     assert sources("laptop") == [{"public_logs"}, {"benchmark"}]
     assert sources("paper") == [{None}, {"benchmark"}]
-    assert not plan_study({"scale": "smoke"}).public_log_density("bfcl").inputs
+    measures = plan_study({"scale": "smoke"}).target("tables").inputs["density/public_logs/bfcl"]
+    assert not measures.inputs
     (config / "public_logs.yaml").unlink()
     assert sources("laptop") == [{None}, {"benchmark"}]
     assert not any("public" in n for n in plan_study({"scale": "smoke"}).target("tables").inputs)

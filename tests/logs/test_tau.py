@@ -299,6 +299,7 @@ def test_tau_benchs_oddities_are_read_or_counted(run, tmp_path):
     assert report["vd"] is None  # two domains are never pooled
 
 
+@pytest.mark.slow
 def test_public_logs_equal_a_separate_implementation(shared):
     report, rows = measured(shared / "logs/tau2", shared / "logs/tau1")
     ours = {(row["file"].rpartition("/")[2], row["index"]): row for row in rows}

@@ -17,7 +17,7 @@ from turncredit.statistics.inference import judge_quantity, t_test
 ABOUT_5_PERCENT = 0.06
 
 
-@pytest.mark.parametrize("seeds", [5, 32])
+@pytest.mark.parametrize("seeds", [5, pytest.param(32, marks=pytest.mark.slow)])
 def test_the_rules_for_contrasts_are_calibrated_and_wilcoxons_test_is_not(seeds):
     rates = error_rates(seeds)
     assert 0.04 < rates.direction < ABOUT_5_PERCENT
@@ -30,11 +30,11 @@ def test_the_rules_for_contrasts_are_calibrated_and_wilcoxons_test_is_not(seeds)
     ("name", "models", "noise"),
     [
         ("a direction, with no gap", 8, 1.0),
-        ("a direction, with a gap of the margin", 12, 1.0),
-        ("no difference, with no gap", 10, 2.0),
+        pytest.param("a direction, with a gap of the margin", 12, 1.0, marks=pytest.mark.slow),
+        pytest.param("no difference, with no gap", 10, 2.0, marks=pytest.mark.slow),
         ("no difference, with a gap of the margin", 8, 0.1),
-        ("a null setting, with no gap", 8, 2.0),
-        ("a null setting, with a gap of the margin", 12, 0.1),
+        pytest.param("a null setting, with no gap", 8, 2.0, marks=pytest.mark.slow),
+        pytest.param("a null setting, with a gap of the margin", 12, 0.1, marks=pytest.mark.slow),
         ("a null setting, whose parent learns but has no gap", 8, 0.1),
     ],
 )
@@ -44,7 +44,9 @@ def test_each_kind_of_verdict_is_rarely_wrong(name, models, noise):
 
 
 @pytest.mark.parametrize("claim", ["a direction", "no difference", "a null setting"])
-@pytest.mark.parametrize(("models", "noise"), [(8, 0.1), (12, 2.0)])
+@pytest.mark.parametrize(
+    ("models", "noise"), [(8, 0.1), pytest.param(12, 2.0, marks=pytest.mark.slow)]
+)
 def test_arms_that_learn_nothing_rarely_get_any_verdict(claim, models, noise):
     shares = verdict_shares(TRUTHS[f"{claim}, with arms that learn nothing"], models, noise, 2000)
     assert shares["supported"] + shares["contradicted"] < ABOUT_5_PERCENT
@@ -63,11 +65,14 @@ def test_a_precise_study_gets_the_right_verdict(name, right):
     assert verdict_shares(TRUTHS[name], 8, 0.1, 200)[right] > 0.9
 
 
-@pytest.mark.parametrize("spreads", SPREADS)
+@pytest.mark.parametrize(
+    "spreads", [pytest.param(s, marks=[] if s[0] == 5 else pytest.mark.slow) for s in SPREADS]
+)
 def test_a_flat_line_is_rarely_given_a_slope_whatever_the_variances(spreads):
     assert 0.035 < false_slopes(spreads, studies=4000) < ABOUT_5_PERCENT
 
 
+@pytest.mark.slow
 def test_a_quantity_at_the_edge_of_its_range_is_rarely_contradicted():
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(2000):

@@ -67,6 +67,7 @@ class _Call(Logged):
     write: bool | None = None
 
     def as_call(self, made_progress: bool) -> Call:
+        """Convert a logged call. Unless it says otherwise, it writes if its turn made progress."""
         result = self.result if isinstance(self.result, str) else json.dumps(self.result)
         arguments = self.arguments
         if isinstance(arguments, str):
