@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import huggingface_hub as hub  # which loads each of its parts on first use
+from huggingface_hub import constants
 
 from turncredit.credentials import without_url_secrets
 from turncredit.errors import InputError
@@ -50,7 +51,7 @@ def model_folder(artifact: Path) -> Path:
 
 def cache_folder() -> Path:
     """Return the folder in which Hugging Face caches downloaded models."""
-    return Path(hub.constants.HF_HUB_CACHE)
+    return Path(constants.HF_HUB_CACHE)
 
 
 def bytes_to_fetch(name: str, revision: str | None) -> int:
