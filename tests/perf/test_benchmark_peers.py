@@ -60,6 +60,7 @@ def test_an_updating_peer_has_our_gradient_norms(case, monkeypatch):
     sizes = {"TASKS": 1, "GROUP": 3, "LAYERS": 1, "PREFIX": 260, "OWN": 60, "SAMPLED": 30}
     for name, size in sizes.items():  # a prefix of under 256 tokens would not be shared
         monkeypatch.setattr(update_work, name, size)
+    monkeypatch.setattr(update_prefix_grouper, "PREFIX", sizes["PREFIX"])
     monkeypatch.setattr(update, "peak_flops", lambda: 1e9)
     ours, peer = case.ours().details, case.peer().details
     assert [peer[key] for key in case.AGREE] == pytest.approx([ours[k] for k in case.AGREE], 1e-4)
