@@ -12,8 +12,8 @@ from pathlib import Path
 
 from turncredit.episodes.mistakes import Mechanism
 from turncredit.results import columns
-from turncredit.results.columns import Columns, with_interval, written
 from turncredit.results.csv_file import Cells, read_table
+from turncredit.results.render import Layout, with_interval, written
 from turncredit.results.rows import row_id
 
 ROOT = Path(__file__).parents[1]
@@ -61,14 +61,14 @@ def _mistakes_by_experiment(names: str) -> Iterator[Cells]:
         yield {"name": f"`{name}`", **shares}
 
 
-_ID: Columns = {"Row": lambda row: f"`{row['id']}`"}
+_ID: Layout = {"Row": lambda row: f"`{row['id']}`"}
 _GAP = partial(with_interval, spec="+.3f")
 _CLAIM = {"Quantity": columns.quantity, "Paper": columns.papers, "Ours": with_interval}
 _CLAIMS = {**_ID, **_CLAIM, "Verdict": columns.verdict}
 _CLAIMS["Second set"] = lambda row: with_interval(_in_second_set(row))
 _CLAIMS["Its verdict"] = lambda row: columns.verdict(_in_second_set(row))
 _POOLS = r"(public_logs|references)/\w+/\w+"
-_SPEED: Columns = {
+_SPEED: Layout = {
     "Case": lambda row: f"`{row['name']}`",
     **{"Ours": _cell("ours", ".4g"), "Peer": _cell("peer", ".4g"), "Unit": _cell("unit")},
     "Peer / ours": _cell("ratio", ".3g"),
@@ -76,7 +76,7 @@ _SPEED: Columns = {
     **{"Our MB": _cell("ours_peak_mb", ".0f"), "Peer's MB": _cell("peer_peak_mb", ".0f")},
 }
 _ERRORS = {name: f"first_error_{name}" for name in ("read", "write", "missing_write", "speech")}
-TABLES: dict[str, Callable[[], tuple[list[Cells], Columns]]] = {
+TABLES: dict[str, Callable[[], tuple[list[Cells], Layout]]] = {
     "table2": lambda: (_chosen("table2_details", section="rows"), _CLAIMS),
     "small": lambda: (
         _chosen("small/table2_details", "bfcl_(per_turn|shuffled|.*gain.*)|.*per_turn_bfcl"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from turncredit.results.display import Display, latex_table
+from turncredit.results.render import Table, latex
 from turncredit.results.terminal import plain_console, plain_table
 
 
@@ -28,4 +28,4 @@ def test_the_console_escapes_lines_headings_and_cells(capsys):
     ],
 )
 def test_latex_loses_no_letter(text, source):
-    assert f"\n{source} \\\\\n" in latex_table("t", Display("", ["x"], [[text]], ""))
+    assert f"\n{source} \\\\\n" in latex("t", Table("", ["x"], [[text]], ""))

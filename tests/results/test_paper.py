@@ -8,7 +8,7 @@ import pytest
 import typst
 from checkout import ROOT
 
-from turncredit.results.csv_file import Finished, read_table
+from turncredit.results.csv_file import FinishedTables, read_table
 from turncredit.results.targets.paper import content_of
 
 REFERENCE = ROOT / "results/reference"
@@ -25,7 +25,7 @@ def bold_words(tmp_path):
         shutil.copy(file, tmp_path)
 
     def compiled(row, **cells):
-        content = content_of(Finished("laptop", [REFERENCE, tmp_path]), small)
+        content = content_of(FinishedTables("laptop", [REFERENCE, tmp_path]), small)
         content["results"][row]["cells"] |= cells
         (tmp_path / "run.json").write_text(json.dumps(content))
         return typst.query(str(tmp_path / "paper.typ"), "strong", ignore_system_fonts=True)

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from checkout import TABLE, Checkout, artifacts_made, change_one_byte, rules_run
 
-from turncredit.results.display import Display, latex_table
+from turncredit.results.render import Table, latex
 from turncredit.settings.study import load_study
 
 TINY = [
@@ -103,7 +103,7 @@ def test_a_study_with_little_in_it_still_gets_a_report_and_text_stays_text(rerun
 
 def test_latex_escapes_every_special_character():
     hostile = "[a] & \\input{x} 50% $_#^~ −1 é 漢"
-    source = latex_table("t", Display(hostile, [hostile], [[hostile]], hostile))
+    source = latex("t", Table(hostile, [hostile], [[hostile]], hostile))
     escaped = r"{[}a{]} \& \textbackslash{}input\{x\} 50\% \$\_\#\textasciicircum{}"
     assert source.count(escaped + r"\textasciitilde{} $-$1 \'{e} {[U+6F22]}") == 4
     assert not re.search(r"\\input", source)

@@ -14,59 +14,56 @@ from turncredit.episodes.first_error import (
     FirstError,
 )
 from turncredit.formats import read_json
-from turncredit.results.csv_file import Row, csv_text
+from turncredit.results.contrasts import of_seed_scores
+from turncredit.results.csv_file import csv_text
+from turncredit.results.estimate_row import EstimateRow, table_text
 from turncredit.results.experiment import METRICS, Results
 from turncredit.seeding import generator_for
 from turncredit.settings.claims import BASE, GREEDY
 from turncredit.settings.study import StatisticsSettings
-from turncredit.statistics.inference import t_test
 
 Failure = Mapping[str, Any]
+_COLUMNS = ("id", "quantity", "estimate", "ci_low", "ci_high", "seeds", "metric", "arms")
 
 
 def listing(results: Results, errors: Path) -> str:
-    """A row for each failed episode."""
+    """Write the text of first_errors.csv, which has a row for each failed episode."""
     columns = ["seed", "task", "replicate", *(f.name for f in fields(FirstError)), *results.origin]
-    return csv_text([{**failure, **results.origin} for failure in failures_in(errors)], columns)
+    return csv_text(({**failure, **results.origin} for failure in failures_in(errors)), columns)
 
 
 def summary(results: Results, errors: Path, statistics: StatisticsSettings) -> str:
-    """A base policy's scores, and the shares of its first errors, as CSV."""
-    rows = (*_scores(results), *_shares(failures_in(errors), len(results.seeds), statistics))
-    return csv_text([{**row, **results.origin} for row in rows])
-
-
-def _scores(results: Results) -> Iterator[Row]:
+    """Write base_policy.csv's text: the policy's scores, and the shares of its first errors."""
+    rows = []
     for name, arm in (("sampled", BASE), ("greedy", GREEDY)):
         for metric in METRICS:
-            test = t_test(scores := list(results.per_seed(metric, arm).values()))
-            low, high = test.ci95 or (None, None)
-            yield {
-                "id": f"{name}_{metric}",
-                "quantity": f"the base policy's mean {metric}, {name}",
-                **{"estimate": test.estimate, "ci_low": low, "ci_high": high},
-                **{"seeds": len(scores), "metric": metric, "arms": arm},
-            }
+            row = of_seed_scores(results, metric, arm).row(f"{name}_{metric}")
+            row.quantity = f"the base policy's mean {metric}, {name}"
+            rows.append(row)
+    if failures := failures_in(errors):
+        rows += _shares(failures, results, statistics)
+    return table_text(rows, (*_COLUMNS, *results.origin))
 
 
-def _shares(failures: list[Failure], seeds: int, statistics: StatisticsSettings) -> Iterator[Row]:
-    """A task's episodes fail alike, so the intervals resample tasks."""
-    if not failures:
-        return
+def _shares(
+    failures: Sequence[Failure], results: Results, statistics: StatisticsSettings
+) -> Iterator[EstimateRow]:
+    """Give each first error's share. A task's episodes fail alike, so tasks are resampled."""
     tasks, task_of = np.unique([failure["task"] for failure in failures], return_inverse=True)
     rng = generator_for("bootstrap", statistics.seed)
     drawn = rng.integers(len(tasks), size=(statistics.bootstrap_draws, len(tasks)))
 
-    def row(name: str, what: str, counted: Sequence[bool]) -> Row:
+    def row(name: str, what: str, counted: Sequence[bool]) -> EstimateRow:
         hits = np.bincount(task_of, counted)
         shares = hits[drawn].sum(axis=1) / np.bincount(task_of)[drawn].sum(axis=1)
-        low, high = np.quantile(shares, [0.025, 0.975]).tolist()
-        return {
-            "id": f"first_error_{name}",
-            "quantity": f"the share of {len(failures)} failures whose first error {what}",
-            **{"estimate": float(hits.sum() / len(failures)), "ci_low": low, "ci_high": high},
-            "seeds": seeds,
-        }
+        return EstimateRow(
+            id=f"first_error_{name}",
+            quantity=f"the share of {len(failures)} failures whose first error {what}",
+            estimate=float(hits.sum() / len(failures)),
+            interval=tuple(np.quantile(shares, [0.025, 0.975]).tolist()),
+            seeds=len(results.seeds),
+            details={**results.origin},
+        )
 
     for kind in ErrorKind:
         yield row(kind, f"is of the kind {kind}", [f["kind"] == kind for f in failures])
@@ -74,5 +71,5 @@ def _shares(failures: list[Failure], seeds: int, statistics: StatisticsSettings)
 
 
 def failures_in(errors: Path) -> list[Failure]:
-    """Each failed episode's first error, from the artifact that holds them."""
+    """Read each failed episode's first error from the folder of a `first_errors` artifact."""
     return list(read_json(errors / FIRST_ERRORS_FILE, FIRST_ERRORS_FORMAT)["failures"])

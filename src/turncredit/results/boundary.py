@@ -3,19 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
 from turncredit.results.claims import Analysis, standing_of
-from turncredit.results.csv_file import Row, number_list
-from turncredit.results.sweeps import Cell
-from turncredit.results.toy import Exposure
+from turncredit.results.contrasts import judge, of_gaps
+from turncredit.results.csv_file import Cell
+from turncredit.results.estimate_row import EstimateRow
+from turncredit.results.sweeps import Point
+from turncredit.results.toy import Exposure, Floats
 from turncredit.seeding import generator_for
 from turncredit.settings.claims import PaperValue
+from turncredit.settings.study import StatisticsSettings
 from turncredit.settings.synthetic import EXPOSURE, Sweep
 from turncredit.statistics.crossover import crossover
-from turncredit.statistics.inference import judge_direction, judge_quantity, t_test
+from turncredit.statistics.inference import judge_quantity
 
 _CONDITION = (
     *("sweep", "condition", "structure", "algorithm", "signal", "turns", "causal", "actions"),
@@ -32,81 +35,77 @@ CROSSOVER_COLUMNS = (
 )
 
 
+def crossover_row(
+    row_id: str, against: str, vd: Floats, gaps: Floats, statistics: StatisticsSettings
+) -> EstimateRow:
+    """Estimate the V_d from which targeted credit beats the arm `against`.
+
+    `gaps` is seeds × points, and holds targeted − `against` at each value in `vd`.
+    """
+    rng = generator_for("crossover", statistics.seed)
+    found = crossover(vd, gaps, statistics.bootstrap_draws, rng)
+    row = EstimateRow(id=row_id, estimate=found.value, interval=(found.low, found.high))
+    row.quantity = f"V_d from which targeted beats {against}"
+    row.note = None if isfinite(found.high) else "an empty value means no crossover"
+    return row
+
+
 @dataclass(frozen=True)
 class Condition:
+    """One condition of a synthetic sweep, with the scores of its arms."""
+
     name: str  # such as exposure/chain
     sweep: Sweep
-    cells: list[Cell]
-    settings: Analysis  # of the table
-    paper: PaperValue  # its crossover
+    points: list[Point]
+    settings: Analysis
+    paper: PaperValue  # the crossover that the paper reports for this condition
 
-    def points(self) -> Iterator[Row]:
-        """The paper predicts that concentration wins only where it can cover every causal turn."""
-        for cell in self.cells:
-            if cell.arm == "uniform":
-                continue
-            gaps = self._gaps(cell)
-            test, covers = t_test(gaps), cell.causal <= self.sweep.budget
-            low, high = test.ci95 or (None, None)
-            place: Row = (
-                {
-                    "id": f"{self.name}/{cell.causal}",
-                    "predicts": "positive" if covers else "negative",
-                    "verdict": judge_direction(test, covers),
-                }
-                if cell.exposed is None
-                else {
-                    "id": f"{self.name}/{cell.exposure}/{cell.exposed}",
-                    "exposure": cell.exposure,
-                    "exposed": cell.exposed,
-                    "vd": cell.exposed / cell.causal,
-                }
-            )
-            yield {
-                **place,
-                "quantity": f"{cell.arm} - uniform",
-                "arm_mean": float(np.mean(cell.scores)),
-                "against_mean": float(np.mean(self._uniform(cell))),
-                **{"estimate": test.estimate, "ci_low": low, "ci_high": high},
-                **self._origin(cell.causal),
-                "per_seed": number_list(gaps),
-            }
+    def point_rows(self) -> Iterator[EstimateRow]:
+        """Compare each concentrated or targeted arm with uniform, for synthetic.csv."""
+        for point in (point for point in self.points if point.arm != "uniform"):
+            contrast = of_gaps(self._gaps(point), point.arm, "uniform")
+            row = contrast.row(f"{self.name}/{point.causal}", **self._origin(point.causal))
+            row.details["arm_mean"] = float(np.mean(point.scores))
+            row.details["against_mean"] = float(np.mean(self._uniform(point)))
+            if point.exposed is None:
+                # The paper predicts that concentration wins only if it covers every causal turn.
+                predicts = "positive" if point.causal <= self.sweep.budget else "negative"
+                row.verdict, row.details["predicts"] = judge(contrast, predicts)[0], predicts
+            else:
+                row.id = f"{self.name}/{point.exposure}/{point.exposed}"
+                row.details |= {"exposure": point.exposure, "exposed": point.exposed}
+                row.details["vd"] = point.exposed / point.causal
+            yield row
 
-    def crossovers(self) -> Iterator[Row]:
-        """On the paper's five values of V_d, and on every k / C."""
+    def crossover_rows(self) -> Iterator[EstimateRow]:
+        """Find each exposure's crossover, on the paper's five values of V_d and on every k / C."""
         kind, _, label = self.name.partition("/")
-        if kind != EXPOSURE:
-            return
-        causal, statistics = self.sweep.causal[0], self.settings.statistics
-        paper = self.paper
+        causal, paper, statistics = self.sweep.causal[0], self.paper, self.settings.statistics
         quarters = np.unique(np.floor(np.linspace(0, causal, 5) + 0.5).astype(int))
-        for exposure in get_args(Exposure):
-            gaps = np.array([self._gaps(c) for c in self.cells if c.exposure == exposure]).T
+        for exposure in get_args(Exposure) if kind == EXPOSURE else ():
+            gaps = np.array([self._gaps(p) for p in self.points if p.exposure == exposure]).T
             for grid, counts in (("quarters", quarters), ("all", np.arange(causal + 1))):
-                rng = generator_for("crossover", statistics.seed)
-                found = crossover(counts / causal, gaps[:, counts], statistics.bootstrap_draws, rng)
-                numbers = {"estimate": found.value, "ci_low": found.low, "ci_high": found.high}
-                verdict = None
-                if paper.low is not None and paper.high is not None:
-                    interval = found.low, found.high
-                    verdict = judge_quantity(found.value, interval, (paper.low, paper.high))
-                yield {
-                    "id": f"crossover/{label}/{exposure}/{grid}",
-                    "quantity": "V_d from which targeted beats uniform",
-                    **{"exposure": exposure, "grid": grid, "verdict": verdict},
-                    **{name: value if isfinite(value) else None for name, value in numbers.items()},
-                    **{"paper": paper.value, "paper_low": paper.low, "paper_high": paper.high},
-                    "note": None if isfinite(found.high) else "an empty value means no crossover",
-                    **self._origin(causal),
+                row_id = f"crossover/{label}/{exposure}/{grid}"
+                row = crossover_row(row_id, "uniform", counts / causal, gaps[:, counts], statistics)
+                row.details = {"exposure": exposure, "grid": grid, **self._origin(causal)}
+                row.details |= {
+                    "paper": paper.value,
+                    "paper_low": paper.low,
+                    "paper_high": paper.high,
                 }
+                if paper.low is not None and paper.high is not None:
+                    row.verdict = judge_quantity(0, row.interval, (paper.low, paper.high))
+                yield row
 
-    def _uniform(self, beside: Cell) -> list[float]:
-        return next(c.scores for c in self.cells if (c.arm, c.causal) == ("uniform", beside.causal))
+    def _uniform(self, beside: Point) -> list[float]:
+        return next(
+            p.scores for p in self.points if (p.arm, p.causal) == ("uniform", beside.causal)
+        )
 
-    def _gaps(self, cell: Cell) -> Any:
-        return np.subtract(cell.scores, self._uniform(cell))
+    def _gaps(self, point: Point) -> Floats:
+        return np.subtract(point.scores, self._uniform(point), dtype=np.float64)
 
-    def _origin(self, causal: int) -> Row:
+    def _origin(self, causal: int) -> dict[str, Cell]:
         kind, _, label = self.name.partition("/")
         return {
             **{name: value for name, value in self.sweep if name in _CONDITION},

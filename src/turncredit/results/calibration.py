@@ -6,11 +6,13 @@ Each simulated study has a known truth, and is judged by the code that judges a 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from turncredit.results.contrasts import Contrast
+from turncredit.results.claims import blind_spot
+from turncredit.results.contrasts import judge, of_task_scores
 from turncredit.results.experiment import Results
 from turncredit.seeding import generator_for
 from turncredit.settings.claims import BASE, ContrastRow, Metric
@@ -65,9 +67,9 @@ NOISES = (0.1, 0.5, 1.0, 2.0)
 
 
 def verdict_shares(truth: Truth, models: int, noise: float, studies: int) -> dict[Verdict, float]:
-    """The share of simulated studies that get each verdict."""
-    rng, counts = generator_for("verdicts", models, str(noise)), Counter[Verdict | None]()
-    row = ContrastRow(
+    """Simulate studies with a known truth, and give the share of them that gets each verdict."""
+    rng, counts = generator_for("verdicts", models, str(noise)), Counter[Verdict]()
+    claim = ContrastRow(
         claim=1,
         experiment="simulated",
         arm="a",
@@ -77,21 +79,26 @@ def verdict_shares(truth: Truth, models: int, noise: float, studies: int) -> dic
         weakened_from="parent" if truth.parent else None,
     )
     for _ in range(studies):
-        results = simulated(truth.gains, models, noise * MARGIN, rng)
-        parent = simulated(truth.parent, models, noise * MARGIN, rng) if truth.parent else None
-        counts[Contrast(row, results, results.seeds, MARGIN, parent).judged()[0]] += 1
+        study = {"simulated": simulated(truth.gains, models, noise * MARGIN, rng)}
+        if truth.parent:
+            study["parent"] = simulated(truth.parent, models, noise * MARGIN, rng)
+        contrast = of_task_scores(study["simulated"], "success", "a", "uniform")
+        unseen = partial(blind_spot, claim, study)
+        counts[judge(contrast, truth.predicts, MARGIN, blind_spot=unseen)[0]] += 1
     return {verdict: counts[verdict] / studies for verdict in Verdict}
 
 
 def simulated(
     gains: Mapping[str, float], models: int, spread: float, rng: np.random.Generator
 ) -> Results:
-    """One experiment. Half of the variance of a model's gain is shared by the model's seeds."""
+    """Simulate one experiment. Half of the variance of a model's gain is shared by its seeds."""
     seeds = [str(seed) for seed in range(models * _SEEDS_A_MODEL)]
     scores: dict[tuple[Metric, str], ArmScores] = {}
     for arm, gain in {BASE: 0.0, **gains}.items():
-        own = np.tile(rng.normal(0, spread / np.sqrt(2), models), _SEEDS_A_MODEL)
-        values = 0.4 + gain + own + rng.normal(0, spread * np.sqrt(_SEEDS_A_MODEL / 2), len(seeds))
+        shared = np.tile(rng.normal(0, spread / np.sqrt(2), models), _SEEDS_A_MODEL)
+        values = (
+            0.4 + gain + shared + rng.normal(0, spread * np.sqrt(_SEEDS_A_MODEL / 2), len(seeds))
+        )
         scores["success", arm] = {s: {"task": v} for s, v in zip(seeds, values, strict=True)}
     return Results(
         scale="simulated",

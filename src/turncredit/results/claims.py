@@ -1,35 +1,31 @@
 """A table of claims, such as Table 2: each with the paper's value, ours and a verdict."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from turncredit.density.summary import QUANTITIES
-from turncredit.results import csv_file
-from turncredit.results.contrasts import Cells, Contrast, estimate_cells
+from turncredit.results import sentences
+from turncredit.results.contrasts import Contrast, judge, of_task_scores
+from turncredit.results.csv_file import Cell, Cells
 from turncredit.results.densities import Source, density_provenance
-from turncredit.results.experiment import Results, Run, TargetSettings
-from turncredit.results.sentences import (
-    contrast_prediction,
-    quantity_prediction,
-    quantity_reason,
-    sentence,
-)
+from turncredit.results.estimate_row import EstimateRow, adjust_p_values, interval_cells
+from turncredit.results.experiment import Results, TargetSettings
 from turncredit.results.target import Provenance, seeds_behind
-from turncredit.settings.claims import ContrastRow, PaperRange, QuantityRow, Row
+from turncredit.seeding import generator_for
+from turncredit.settings.claims import BASE, ContrastRow, PaperRange, QuantityRow
 from turncredit.settings.study import StatisticsSettings
-from turncredit.statistics.inference import (
-    Verdict,
-    holm,
-    judge_quantity,
-)
+from turncredit.statistics.inference import Verdict, bootstrap_interval, judge_quantity, wilcoxon_p
+from turncredit.statistics.power import detectable_effect
 from turncredit.wording import counted
 
+Claim = ContrastRow | QuantityRow
 COLUMNS = (
     *("id", "claim", "quantity", "metric", "setting", "paper", "estimate", "ci_low", "ci_high"),
     *("p_value", "seeds_agreeing", "seeds", "verdict", "evidence", "predicts", "p_holm"),
@@ -43,218 +39,274 @@ COLUMNS = (
     *("warm_starts", "per_warm_start", "against_learning_rate"),
     *("base_greedy", "arm_greedy", "against_greedy", "prediction", "reason", "short_policy"),
 )
-_POLICIES = {
-    "public_logs": "real models, from public logs",
-    "references": "none: the benchmark's gold calls",
-}
+# The p-value under which uniform clearly beats the base. At 0.05, arms that learn nothing would get
+# a verdict in 7% of studies: 5% by the interval's side, and the rest by the margin.
+_CLEARLY = 0.01
 
 
 class Analysis(TargetSettings):
-    """What a table of claims is told."""
+    """The settings of a target that judges claims."""
 
-    paper_settings: dict[str, str]
-    not_run: dict[str, str] = Field({})
-    margins: dict[str, dict[str, float]]
-    no_margin: dict[str, str] = Field({})  # why the pilot gives none, by experiment
-    registration: dict[str, Any] | None = None  # None: a run of the first release
+    paper_settings: dict[str, str]  # by experiment: what the paper ran
+    not_run: dict[str, str] = Field({})  # by experiment: why this scale leaves it out
+    margins: dict[str, dict[str, float]]  # by experiment and metric
+    no_margin: dict[str, str] = Field({})  # by experiment: why the pilot gives none
+    registration: dict[str, Any] | None = None  # None in a record of the first release
     statistics: StatisticsSettings
-
-
-def claim_provenance(
-    cells: csv_file.Cells, row: Row | None, settings: TargetSettings
-) -> Provenance:
-    """Of a printed row, and the claim that it is about."""
-    if cells["verdict"] == "not run":
-        return Provenance(f"none, since {cells['note']}")
-    if not isinstance(row, ContrastRow):
-        experiment = dict(settings.experiments).get(cells["experiment"])
-        return density_provenance(
-            {"benchmark": experiment.benchmark if experiment else "", **cells}
-        )
-    seeds = list(map(str, row.seeds_among(list(map(int, seeds_behind(cells, settings)))) or ()))
-    several = cells.get("per_warm_start") and f" over their {cells['warm_starts']} models"
-    return Provenance(
-        f"{cells['quantity']} in {row.metric}, paired by seed and task, averaged over "
-        f"{counted(len(seeds), 'seed')}, with a paired t interval{several or ''}",
-        cells["experiment"],
-        arms=[row.arm, row.against],
-        seeds=seeds,
-        metric=row.metric,
-        is_contrast=True,
-    )
 
 
 @dataclass(frozen=True)
-class Table2:
-    scale: str
-    results: Mapping[str, Results]
-    densities: Mapping[str, Source]
-    paper_settings: Mapping[str, str]
-    margins: Mapping[str, Mapping[str, float]]  # experiment → metric
-    statistics: StatisticsSettings
-    registration: Mapping[str, Any] | None = None
-    not_run: Mapping[str, str] = field(default_factory=dict)  # why, by experiment
-    only: str | None = None  # the id of the one row that is wanted
-    no_margin: Mapping[str, str] = field(default_factory=dict)  # why, by experiment
+class ClaimTable:
+    """Makes the row of each claim, from a run's experiments and its measures of V_d."""
 
-    @classmethod
-    def of_run(cls, run: Run[Analysis], densities: Mapping[str, Source]) -> Table2:
-        """From a target's settings and inputs."""
-        told = run.settings
-        return cls(
-            told.scale,
-            run.experiments,
-            densities,
-            told.paper_settings,
-            told.margins,
-            told.statistics,
-            told.registration,
-            told.not_run,
-            run.row["id"] if run.row else None,
-            told.no_margin,
-        )
+    settings: Analysis
+    experiments: Mapping[str, Results]
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    only: str | None = None  # the id of the one row that an audit wants
 
-    def family(self, rows: Mapping[str, Row]) -> list[Cells]:
-        """The rows' cells, with Holm's adjustment over those that have a p-value."""
-        table = [self._row(row_id, row) for row_id, row in rows.items()]
-        tested = [cells for cells in table if cells.get("p_value") is not None]
-        adjusted = holm(np.array([cells["p_value"] for cells in tested]))
-        for cells, p_holm in zip(tested, adjusted, strict=True):
-            cells["p_holm"] = float(p_holm)
-        return [cells for cells in table if self.only in (None, cells["id"])]
+    def rows(self, claims: Mapping[str, Claim]) -> list[EstimateRow]:
+        """Make a row for each claim, with Holm's adjustment over the claims that have a test."""
+        rows = [self._row(row_id, claim) for row_id, claim in claims.items()]
+        adjust_p_values(rows)
+        return [row for row in rows if self.only in (None, row.id)]
 
-    def log_rows(self, rows: Mapping[str, Row]) -> Iterator[Cells]:
-        """Each log repeats the claims on its benchmark's k and C. Without any, it gives V_d.
+    def log_rows(self, claims: Mapping[str, Claim]) -> Iterator[EstimateRow]:
+        """Repeat the claims about a benchmark's k and C on each log of that benchmark.
 
-        A public log gives k and C too, whether or not the paper claims a value for them.
+        A public log also gives k, C and V_d where the paper claims no value for them. A user's
+        log gives V_d if no claim applies to it.
         """
-        public = [log for source in self.densities.values() for log in source.logs]
-        users = [source for name, source in self.densities.items() if name.startswith("logs/")]
+        public = [log for source in self.sources.values() for log in source.logs]
+        users = [source for source in self.sources.values() if source.kind == "logs"]
         for source in (*public, *users):
-            claims = {
-                row_id: row
-                for row_id, row in rows.items()
-                if isinstance(row, QuantityRow) and self._benchmark_of(row) == source.benchmark
-            }
-            for row_id, row in claims.items():
-                own: Cells = {"id": f"{source.name}/{row.quantity}", "experiment": None}
-                stated = self._stated(row_id, row) | own
-                yield stated | self._quantity(row.quantity, row.paper, source)
-            claimed = {row.quantity for row in claims.values()}
+            claimed = []
+            for claim_id, claim in claims.items():
+                if isinstance(claim, QuantityRow) and self._benchmark_of(claim) == source.benchmark:
+                    claimed.append(claim.quantity)
+                    row_id = f"{source.name}/{claim.quantity}"
+                    row = self._quantity_row(row_id, claim.quantity, source, claim.paper)
+                    row.details |= self._stated(claim_id, claim) | {"experiment": None}
+                    yield row
             unclaimed = [name for name in ("k_median", "calls", "vd") if name not in claimed]
-            if source in users:
-                unclaimed = [] if claims else ["vd"]
+            if source.kind == "logs":
+                unclaimed = [] if claimed else ["vd"]
             for quantity in unclaimed:
-                measured = self._quantity(quantity, None, source)
-                yield {"id": f"{source.name}/{quantity}", "scale": self.scale, **measured}
+                yield self._quantity_row(f"{source.name}/{quantity}", quantity, source, None)
 
-    def _stated(self, row_id: str, row: Row) -> Cells:
-        if isinstance(row, ContrastRow):
-            prediction = contrast_prediction(row)
+    def _row(self, row_id: str, claim: Claim) -> EstimateRow:
+        results = self.experiments.get(claim.experiment)
+        if isinstance(claim, QuantityRow) and (source := self._source_for(claim)):
+            row = self._quantity_row(row_id, claim.quantity, source, claim.paper)
+        elif isinstance(claim, ContrastRow) and results:
+            row = self._contrast_row(row_id, claim, results)
         else:
-            prediction = quantity_prediction(row.quantity, row.paper, self._benchmark_of(row))
-        return {
-            "id": row_id,
-            "claim": row.claim,
-            "prediction": prediction,
-            "paper": row.paper.value,
-            "paper_low": row.paper.low,
-            "paper_high": row.paper.high,
-            "paper_setting": self.paper_settings.get(row.experiment),
-            "scale": self.scale,
-            "experiment": row.experiment,
-            **standing_of(row_id, self.registration),
+            absent = f"this run has no experiment {claim.experiment}"
+            why = self.settings.not_run.get(claim.experiment)
+            row = _not_run(row_id, claim, f"{absent}: {why}" if why else absent)
+        row.details = self._stated(row_id, claim) | row.details | {"experiment": claim.experiment}
+        return row
+
+    def _stated(self, claim_id: str, claim: Claim) -> dict[str, Cell]:
+        """Give the cells that state a claim, which are known before any run."""
+        cells: dict[str, Cell] = {
+            "claim": claim.claim,
+            "paper": claim.paper.value,
+            "paper_low": claim.paper.low,
+            "paper_high": claim.paper.high,
+            "paper_setting": self.settings.paper_settings.get(claim.experiment),
+            "scale": self.settings.scale,
+            **standing_of(claim_id, self.settings.registration),
         }
+        if isinstance(claim, QuantityRow):
+            benchmark = self._benchmark_of(claim)
+            return cells | {"prediction": sentences.quantity_prediction(claim, benchmark)}
+        cells["prediction"] = sentences.contrast_prediction(claim)
+        return cells | {"metric": claim.metric, "predicts": claim.predicts}
 
-    def _row(self, row_id: str, row: Row) -> Cells:
-        cells = self._stated(row_id, row)
-        if isinstance(row, ContrastRow):
-            quantity = f"{row.arm} - {row.against}"
-            cells |= {"quantity": quantity, "metric": row.metric, "predicts": row.predicts}
-            if results := self.results.get(row.experiment):
-                return cells | self._contrast(row, results, whole=self.only in (None, row_id))
-        elif source := self._source_for(row):
-            return cells | self._quantity(row.quantity, row.paper, source)
-        else:
-            cells["quantity"] = QUANTITIES[row.quantity]
-        absent = f"this run has no experiment {row.experiment}"
-        reason = self.not_run.get(row.experiment)
-        return cells | _not_run(f"{absent}: {reason}" if reason else absent)
-
-    def _contrast(self, row: ContrastRow, results: Results, whole: bool) -> Cells:
-        """Unless `whole`, only as far as the p-value that other rows' adjustment needs."""
-        for arm in (row.arm, row.against):
-            if (row.metric, arm) not in results.scores:
-                return _not_run(f"the experiment leaves out the arm {arm}")
-        if (chosen := row.seeds_among(list(map(int, results.seeds)))) is None:
-            lacking = (
-                "other" if row.seeds else f"fewer than {row.after_seeds + (row.first_seeds or 1)}"
+    def _contrast_row(self, row_id: str, claim: ContrastRow, results: Results) -> EstimateRow:
+        for arm in (claim.arm, claim.against):
+            if (claim.metric, arm) not in results.scores:
+                return _not_run(row_id, claim, f"the experiment leaves out the arm {arm}")
+        if not (seeds := _seeds_of(claim, results.seeds)):
+            needed = claim.after_seeds + (claim.first_seeds or 1)
+            lacking = "other" if claim.seeds else f"fewer than {needed}"
+            return _not_run(row_id, claim, f"this scale has {lacking} seeds")
+        contrast = of_task_scores(results, claim.metric, claim.arm, claim.against, seeds)
+        row = contrast.row(row_id)
+        if self.only not in (None, row_id):  # Holm's adjustment needs only its p-value
+            return row
+        row.details |= _arm_cells(claim, contrast, results, seeds)
+        margin = self.settings.margins.get(claim.experiment, {}).get(claim.metric)
+        if claim.by_construction and results.generated:
+            row.reason = (
+                f"It gets no verdict, as it is true by construction: {claim.by_construction}."
             )
-            return _not_run(f"this scale has {lacking} seeds")
-        contrast = Contrast(
-            row,
-            results,
-            list(map(str, chosen)),
-            self.margins.get(row.experiment, {}).get(row.metric),
-            self.results.get(row.weakened_from or ""),
-            self.no_margin.get(row.experiment),
-        )
-        if whole:
-            return contrast.cells(self.statistics)
-        return {"p_value": contrast.test.p_value if contrast.test else None}
-
-    def _source_for(self, row: QuantityRow) -> Source | None:
-        results = self.results.get(row.experiment)
-        if row.uses_rollouts(results.evidence if results else None):
-            return self.densities.get(f"rollouts/{row.experiment}")
-        kind = "public_logs" if row.source == "public_logs" else "references"
-        return self.densities.get(f"{kind}/{self._benchmark_of(row)}")
-
-    def _benchmark_of(self, row: QuantityRow) -> str | None:
-        results = self.results.get(row.experiment)
-        return row.benchmark or (results.benchmark if results else None)
-
-    def _quantity(self, quantity: str, paper: PaperRange | None, source: Source) -> Cells:
-        cells: Cells = {
-            "quantity": QUANTITIES[quantity],
-            "setting": source.setting,
-            "policy": source.policy,
-            "evidence": source.evidence,
-            "note": source.note,
-            "source": source.name,
-        }
-        if source.name.startswith("rollouts/"):
-            results = self.results[str(source.experiment)]
-            cells |= {"seeds": len(results.seeds), "short_policy": results.short_policy}
+            row.details["evidence"] = "by construction"
         else:
-            cells["short_policy"] = _POLICIES.get(source.name.partition("/")[0], source.policy)
-        estimate = source.density.estimates[quantity]
-        if estimate is not None:
-            cells |= estimate_cells(
-                estimate.value, estimate.interval, paper.value if paper else None
-            )
-        if source.evidence == "by construction":
-            cells["reason"] = "It gets no verdict, as our generator of requests sets this number."
-        elif paper:
-            verdict = Verdict.INCONCLUSIVE
-            if estimate:
-                verdict = judge_quantity(estimate.value, estimate.interval, (paper.low, paper.high))
-            reasons = (quantity_reason(verdict, estimate, paper), source.remarks.get(quantity))
-            cells |= {"verdict": verdict, "reason": " ".join(filter(None, reasons))}
-        else:
-            cells["reason"] = "It gets no verdict, as the paper predicts nothing for these tasks."
+            why_none = self.settings.no_margin.get(claim.experiment)
+            unseen = partial(blind_spot, claim, self.experiments)
+            row.verdict, row.reason = judge(contrast, claim.predicts, margin, why_none, unseen)
+        if contrast.test is None:
+            return row
+        if row.verdict is Verdict.INCONCLUSIVE and contrast.test.t is not None:
+            gaps = list(contrast.by_unit.values())
+            smallest = detectable_effect(float(np.std(gaps, ddof=1)), len(gaps))
+            row.note = f"the smallest effect that it could have seen is {smallest:.3f}"
+        row.details |= {"margin": margin, "paper_in_interval": _holds(row, claim.paper.value)}
+        row.details |= interval_cells("ci90", contrast.test.ci90) | model_cells(contrast, results)
+        row.details |= self._other_tests(claim, results, seeds)
+        return row
+
+    def _other_tests(
+        self, claim: ContrastRow, results: Results, seeds: Sequence[str]
+    ) -> dict[str, Cell]:
+        """Run the paper's own tests, which stand beside the verdict and do not decide it."""
+        pairs = results.paired(claim.metric, claim.arm, claim.against, seeds)
+        statistics, per_task = self.settings.statistics, pairs.pooled(results.warm_starts).per_task
+        rng = generator_for("bootstrap", statistics.seed)
+        bootstrap = bootstrap_interval(per_task, statistics.bootstrap_draws, rng)
+        cells = interval_cells("bootstrap", bootstrap)
+        if claim.predicts != "no_difference":
+            positive = claim.predicts == "positive"
+            cells["seeds_agreeing"] = int((pairs.per_seed * (1 if positive else -1) > 0).sum())
+            cells["wilcoxon_p"] = wilcoxon_p(pairs.per_task, "greater" if positive else "less")
         return cells
 
+    def _source_for(self, claim: QuantityRow) -> Source | None:
+        results = self.experiments.get(claim.experiment)
+        if claim.uses_rollouts(results.evidence if results else None):
+            return self.sources.get(f"rollouts/{claim.experiment}")
+        kind = "public_logs" if claim.source == "public_logs" else "references"
+        return self.sources.get(f"{kind}/{self._benchmark_of(claim)}")
 
-def standing_of(claim_id: str, registration: Mapping[str, Any] | None) -> Cells:
-    """The cells that say whether a claim was registered, and if not, why."""
-    if registration is None:  # a run of the first release
+    def _benchmark_of(self, claim: QuantityRow) -> str | None:
+        results = self.experiments.get(claim.experiment)
+        return claim.benchmark or (results.benchmark if results else None)
+
+    def _quantity_row(
+        self, row_id: str, quantity: str, source: Source, paper: PaperRange | None
+    ) -> EstimateRow:
+        row = source.row(row_id, quantity, self.settings.scale)
+        row.details["short_policy"] = sentences.SOURCE_POLICIES.get(source.kind, source.policy)
+        row.details["paper_in_interval"] = _holds(row, paper.value if paper else None)
+        if source.kind == "rollouts":
+            results = self.experiments[str(source.experiment)]
+            row.seeds, row.details["short_policy"] = len(results.seeds), results.short_policy
+        if source.evidence == "by construction":
+            row.reason = "It gets no verdict, as our generator of requests sets this number."
+        elif paper is None:
+            row.reason = "It gets no verdict, as the paper predicts nothing for these tasks."
+        else:
+            row.verdict = judge_quantity(row.estimate or 0, row.interval, (paper.low, paper.high))
+            reasons = sentences.quantity_reason(row, paper), source.remarks.get(quantity)
+            row.reason = " ".join(filter(None, reasons))
+        return row
+
+
+def blind_spot(claim: ContrastRow, experiments: Mapping[str, Results]) -> str | None:
+    """Say why a claim's experiment could not have shown a difference, or None if it could.
+
+    Uniform must clearly beat the base. For a null setting, it must do so in the stronger setting,
+    which must also show the claim's contrast.
+    """
+    parent = claim.weakened_from
+    results = experiments.get(parent or claim.experiment)
+
+    def clear_gap(arm: str, against: str, level: float) -> float:
+        if not (
+            results and {(claim.metric, arm), (claim.metric, against)} <= results.scores.keys()
+        ):
+            return 0
+        test = of_task_scores(results, claim.metric, arm, against).test
+        return test.estimate if test and test.p_value is not None and test.p_value < level else 0
+
+    if parent and not clear_gap(claim.arm, claim.against, 0.05):
+        return f"the stronger setting, {parent}, shows no gap that could vanish"
+    if clear_gap("uniform", BASE, _CLEARLY) > 0:
+        return None
+    place = f" in {parent}" if parent else ""
+    return f"uniform does not clearly beat the base{place}, so the arms may not have learnt"
+
+
+def model_cells(contrast: Contrast, results: Results) -> dict[str, Cell]:
+    """Give the number of models behind a contrast, and the mean difference on each as JSON."""
+    if not results.warm_starts:
+        return {"warm_starts": 1 if results.has_warm_start else None}
+    means = {unit: float(np.round(gap, 6)) for unit, gap in contrast.by_unit.items()}
+    return {"warm_starts": len(means), "per_warm_start": json.dumps(means)}
+
+
+def standing_of(claim_id: str, registration: Mapping[str, Any] | None) -> dict[str, Cell]:
+    """Give the cells that say whether a claim was registered in advance, and if not, why."""
+    if registration is None:
         return {}
     cause = registration["exploratory"].get(claim_id)
     status = "exploratory" if cause else "registered"
     return {"registration": status, "plan": registration["plan"], "plan_note": cause}
 
 
-def _not_run(reason: str) -> Cells:
-    cells: Cells = {"verdict": Verdict.NOT_RUN, "reason": sentence(reason), "note": reason}
-    return cells | {"registration": None, "plan_note": None}
+def claim_provenance(cells: Cells, claim: Claim | None, settings: TargetSettings) -> Provenance:
+    """Find what a stored row of a table of claims rests on. A log's row has no `claim`."""
+    if cells["verdict"] == "not run":
+        return Provenance(f"none, since {cells['note']}")
+    if not isinstance(claim, ContrastRow):
+        experiment = dict(settings.experiments).get(cells["experiment"])
+        benchmark = experiment.benchmark if experiment else ""
+        return density_provenance({"benchmark": benchmark, **cells})
+    seeds = _seeds_of(claim, seeds_behind(cells, settings))
+    models = f" over their {cells['warm_starts']} models" if cells.get("per_warm_start") else ""
+    statistic = (
+        f"{cells['quantity']} in {claim.metric}, paired by seed and task, averaged over "
+        f"{counted(len(seeds), 'seed')}, with a paired t interval{models}"
+    )
+    arms = [claim.arm, claim.against]
+    return Provenance(statistic, cells["experiment"], arms, seeds, claim.metric, is_contrast=True)
+
+
+def _arm_cells(
+    claim: ContrastRow, contrast: Contrast, results: Results, seeds: Sequence[str]
+) -> dict[str, Cell]:
+    """Describe how the two arms of a contrast were trained, and what each of them scored."""
+    arms = {"arm": claim.arm, "against": claim.against}
+    cells: dict[str, Cell] = {
+        "short_policy": results.short_policy,
+        "unfinished_share": results.share_of_rollouts("unfinished_episodes"),
+        "overlong_share": results.share_of_rollouts("overlong_episodes"),
+        "aggregation": results.aggregation,
+        "no_progress": " and ".join(results.no_progress_rules_used(arms.values())),
+        "no_progress_credit": max(
+            results.mean_report("no_progress_credit", arm, seeds) or 0.0 for arm in arms.values()
+        ),
+        "diverged_seeds": len(contrast.diverged),
+        "errors_at": results.errors_at,
+        "base_greedy": results.greedy_mean(claim.metric, BASE, seeds),
+        "learning_rate": results.learning_rate(claim.arm),
+        "against_learning_rate": results.learning_rate(claim.against),
+        "epochs": results.settings.get("update", {}).get("epochs"),
+    }
+    for side, arm in arms.items():
+        scores = [results.per_seed(claim.metric, arm)[seed] for seed in contrast.by_seed]
+        cells[f"{side}_mean"] = fmean(scores) if scores else None
+        cells[f"{side}_kl"] = results.mean_report("kl", arm, seeds)
+        cells[f"{side}_greedy"] = results.greedy_mean(claim.metric, arm, seeds)
+    return cells
+
+
+def _seeds_of(claim: ContrastRow, available: Sequence[str]) -> list[str]:
+    return [str(seed) for seed in claim.seeds_among(list(map(int, available))) or ()]
+
+
+def _holds(row: EstimateRow, value: float | None) -> bool | None:
+    if row.interval is None or value is None:
+        return None
+    return row.interval[0] <= value <= row.interval[1]
+
+
+def _not_run(row_id: str, claim: Claim, why: str) -> EstimateRow:
+    row = EstimateRow(id=row_id, verdict=Verdict.NOT_RUN, reason=sentences.sentence(why), note=why)
+    if isinstance(claim, ContrastRow):
+        row.quantity = f"{claim.arm} - {claim.against}"
+    else:
+        row.quantity = QUANTITIES[claim.quantity]
+    row.details = {"registration": None, "plan_note": None}
+    return row

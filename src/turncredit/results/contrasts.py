@@ -1,207 +1,175 @@
-"""One arm against another, as a row of a table of claims."""
+"""The difference between two arms, and the verdict on it. Every table's verdicts come from here."""
 
-import json
-from dataclasses import dataclass
-from functools import cached_property
-from statistics import fmean
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-from turncredit.results.csv_file import Cell, number_list
+from turncredit.results.csv_file import Cell, Row, cell_text
+from turncredit.results.estimate_row import EstimateRow, interval_cells
 from turncredit.results.experiment import Results
+from turncredit.results.render import written
 from turncredit.results.sentences import sentence
-from turncredit.seeding import generator_for
-from turncredit.settings.claims import BASE, ContrastRow
-from turncredit.settings.study import StatisticsSettings
-from turncredit.statistics.contrast import Pairs
+from turncredit.settings.claims import Metric
 from turncredit.statistics.inference import (
-    Interval,
     TTest,
     Verdict,
-    bootstrap_interval,
     excludes_zero,
     is_within,
     judge_direction,
     judge_no_difference,
     t_test,
-    wilcoxon_p,
 )
-from turncredit.statistics.power import detectable_effect
 from turncredit.wording import counted
 
-Cells = dict[str, Cell]
-# The p-value under which uniform clearly beats the base. At 0.05, arms that learn nothing would get
-# a verdict in 7% of studies: 5% by the interval's side, and the rest by the margin.
-_CLEARLY = 0.01
+ScoresOf = Callable[[str], Mapping[str, float]]  # arm → seed → score, without diverged seeds
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """The unit of inference is the model if there are several, and otherwise the seed."""
+    """The mean of `arm` − `against` with its t test, or the mean of `arm` if `against` is None.
 
-    row: ContrastRow
-    results: Results
-    seeds: list[str]
-    margin: float | None
-    parent: Results | None = None  # of a null setting
-    why_no_margin: str | None = None
+    The test is over the units of inference: the models if there are several, or else the seeds.
+    """
 
-    @cached_property
-    def test(self) -> TTest | None:
-        """None if every seed diverged."""
-        return t_test(self._units.per_seed) if self._units.seeds else None
+    test: TTest | None  # None if no seed is left
+    arm: str
+    against: str | None = None
+    by_seed: Mapping[str, float] = field(default_factory=dict)
+    by_unit: Mapping[str, float] = field(default_factory=dict)
+    diverged: Sequence[str] = ()  # the seeds that are left out
+    flaw: str | None = None  # why the arms' updates allow no verdict
+    context: Row = field(default_factory=dict)  # cells that name the metric and the experiment
 
-    def cells(self, statistics: StatisticsSettings) -> Cells:
-        """All but those that state the claim."""
-        row, pairs, test = self.row, self._pairs, self.test
-        verdict, reason = self.judged()
-        notes = []
-        if verdict is Verdict.INCONCLUSIVE and test and test.t is not None:
-            gaps = self._units.per_seed
-            smallest = detectable_effect(float(gaps.std(ddof=1)), len(gaps))
-            notes.append(f"the smallest effect that it could have seen is {smallest:.3f}")
-        cells = self._setting() | {"verdict": verdict, "reason": reason, "note": "; ".join(notes)}
-        if row.by_construction and self.results.generated:
-            cells["evidence"] = "by construction"
-        if test is None:
-            return cells
-        rng = generator_for("bootstrap", statistics.seed)
-        bootstrap = bootstrap_interval(self._units.per_task, statistics.bootstrap_draws, rng)
-        cells |= estimate_cells(test.estimate, test.ci95, row.paper.value)
-        cells |= {"p_value": test.p_value, **_bounds("bootstrap", bootstrap)}
-        cells |= {"margin": self.margin, **_bounds("ci90", test.ci90), **self._models()}
-        if row.predicts == "no_difference":
-            return cells
-        positive = row.predicts == "positive"
-        cells["seeds_agreeing"] = int((pairs.per_seed * (1 if positive else -1) > 0).sum())
-        cells["wilcoxon_p"] = wilcoxon_p(pairs.per_task, "greater" if positive else "less")
-        return cells
+    def row(self, row_id: str, **details: Cell) -> EstimateRow:
+        """Put the contrast in a row, without a verdict. `details` are further cells."""
+        return EstimateRow(
+            id=row_id,
+            quantity=f"{self.arm} - {self.against}" if self.against else f"the mean of {self.arm}",
+            arms=[self.arm, self.against] if self.against else [self.arm],
+            estimate=self.test.estimate if self.test else None,
+            interval=self.test.ci95 if self.test else None,
+            p_value=self.test.p_value if self.test else None,
+            seeds=len(self.by_seed),
+            per_seed=self.by_seed.values(),
+            details={**self.context, **details},
+        )
 
-    def judged(self) -> tuple[Verdict | None, str]:
-        """The verdict, and the reason for it in whole sentences."""
-        row, test = self.row, self.test
-        if row.by_construction and self.results.generated:
-            return (
-                None,
-                f"It gets no verdict, as it is true by construction: {row.by_construction}.",
-            )
-        # Seeds that diverge are not missing at random, so those that remain cannot decide.
-        if (lost := self._pairs.unpaired_seeds) or test is None:
-            reason = f"An update diverged on seeds {' '.join(lost)}, so the rest cannot decide."
-            return Verdict.INCONCLUSIVE, reason
-        if flaw := self.results.flaw((row.arm, row.against), self.seeds):
-            return Verdict.INCONCLUSIVE, sentence(flaw)
-        if test.t is None:
-            reason = f"The difference does not vary over {self._over}, so there is no test."
-            return Verdict.INCONCLUSIVE, reason
-        if row.predicts == "no_difference":
-            return self._judge_likeness(test)
-        return self._judge_direction(test)
 
-    def _judge_direction(self, test: TTest) -> tuple[Verdict, str]:
-        verdict = judge_direction(test, self.row.predicts == "positive", self.margin)
-        if excludes_zero(test):
-            how = "as predicted" if verdict is Verdict.SUPPORTED else "against the prediction"
-            return verdict, f"{self._gap(test)}, {how}, and the 95% interval excludes 0."
-        if verdict is Verdict.CONTRADICTED:
-            return self._within_margin(verdict, "so any effect is too small to count")
-        return verdict, f"Over {self._over}, the 95% interval includes 0{self._doubt()}."
+def mean_test(values: Collection[float]) -> TTest | None:
+    """Test whether the mean of the values is 0. Without any value there is no test."""
+    return t_test(list(values)) if len(values) else None
 
-    def _judge_likeness(self, test: TTest) -> tuple[Verdict, str]:
-        if self.margin is None:
-            why = self.why_no_margin or "claims.yaml registers no margin for this scale"
-            return Verdict.INCONCLUSIVE, f"Calling two arms alike needs a margin, but {why}."
-        verdict = judge_no_difference(test, self.margin)
-        if is_within(test, self.margin):
-            return self._within_margin(verdict, "so the two arms do equally well")
-        if verdict is Verdict.CONTRADICTED:
-            return verdict, (
-                f"{self._gap(test)}. The 95% interval excludes 0, and the gap is not shown to be "
-                f"within the margin of ±{self.margin:.2g}."
-            )
-        return verdict, f"Over {self._over}, the 95% interval includes 0{self._doubt()}."
 
-    def _within_margin(self, verdict: Verdict, meaning: str) -> tuple[Verdict, str]:
-        """Arms that learn nothing are alike, so an experiment must be able to show a difference."""
-        found = f"Over {self._over}, the 90% interval is within the margin of ±{self.margin:.2g}"
-        if blind_spot := self._blind_spot():
-            return Verdict.INCONCLUSIVE, f"This is not testable here. {found}, but {blind_spot}."
+def mean_cells(column: str, test: TTest | None) -> dict[str, Cell]:
+    """Put a test's mean in `column`, and its 95% interval in COLUMN_low and COLUMN_high."""
+    return {column: test.estimate, **interval_cells(column, test.ci95)} if test else {}
+
+
+def of_gaps(gaps: Collection[float], arm: str, against: str) -> Contrast:
+    """Make a contrast from differences that are given, one for each independent seed."""
+    by_seed = {str(seed): float(gap) for seed, gap in enumerate(gaps)}
+    return Contrast(mean_test(gaps), arm, against, by_seed, by_seed)
+
+
+def of_seed_scores(
+    results: Results,
+    metric: Metric,
+    arm: str,
+    against: str | None = None,
+    scores_of: ScoresOf | None = None,
+) -> Contrast:
+    """Make a contrast from each seed's mean score, or from the scores that `scores_of` gives."""
+    scores_of = scores_of or partial(results.per_seed, metric)
+    by_seed = scores_of(arm)
+    if against:
+        theirs = scores_of(against)
+        # Rounded, so that float noise gives a tie no sign.
+        by_seed = {s: round(by_seed[s] - theirs[s], 12) for s in by_seed if s in theirs}
+    by_unit = results.per_unit(by_seed)
+    diverged = [seed for seed in results.seeds if seed not in by_seed]
+    contrast = Contrast(mean_test(by_unit.values()), arm, against, by_seed, by_unit, diverged)
+    return replace(contrast, context={"metric": metric, **results.context})
+
+
+def of_task_scores(
+    results: Results, metric: Metric, arm: str, against: str, seeds: Sequence[str] = ()
+) -> Contrast:
+    """Make a contrast from scores that are paired by seed and task, on these seeds or on all."""
+    pairs = results.paired(metric, arm, against, seeds)
+    by_seed, by_unit = (
+        dict(zip(paired.seeds, paired.per_seed.tolist(), strict=True))
+        for paired in (pairs, pairs.pooled(results.warm_starts))
+    )
+    test, flaw = mean_test(by_unit.values()), results.flaw((arm, against), seeds or results.seeds)
+    context = {"metric": metric, **results.context}
+    return Contrast(test, arm, against, by_seed, by_unit, pairs.unpaired_seeds, flaw, context)
+
+
+def judge(
+    contrast: Contrast,
+    predicts: str,
+    margin: float | None = None,
+    why_no_margin: str | None = None,
+    blind_spot: Callable[[], str | None] = lambda: None,
+) -> tuple[Verdict, str]:
+    """Give the verdict on a prediction about a contrast, and the reason in whole sentences.
+
+    Args:
+        contrast: The measured difference.
+        predicts: `positive`, `negative` or `no_difference`.
+        margin: The size of a gap that is too small to count, if one was registered.
+        why_no_margin: The words for the reason, where a missing margin prevents a verdict.
+        blind_spot: Says why the experiment could not have shown a difference, if it could not.
+            Arms that learn nothing are alike, so then an interval within the margin says nothing.
+    """
+    test = contrast.test
+    # Seeds that diverge are not missing at random, so those that remain cannot decide.
+    if contrast.diverged or test is None:
+        lost = " ".join(contrast.diverged)
+        return (
+            Verdict.INCONCLUSIVE,
+            f"An update diverged on seeds {lost}, so the rest cannot decide.",
+        )
+    if contrast.flaw:
+        return Verdict.INCONCLUSIVE, sentence(contrast.flaw)
+    unit = "seed" if contrast.by_unit.keys() == contrast.by_seed.keys() else "model"
+    units = counted(len(contrast.by_unit), unit)
+    if test.t is None:
+        return (
+            Verdict.INCONCLUSIVE,
+            f"The difference does not vary over {units}, so there is no test.",
+        )
+
+    if predicts != "no_difference":
+        verdict = judge_direction(test, predicts == "positive", margin)
+        margin_decides = is_within(test, margin) and not excludes_zero(test)
+        meaning = "so any effect is too small to count"
+    elif margin is not None:
+        verdict = judge_no_difference(test, margin)
+        margin_decides = is_within(test, margin)
+        meaning = "so the two arms do equally well"
+    else:
+        why = why_no_margin or "claims.yaml registers no margin for this scale"
+        return Verdict.INCONCLUSIVE, f"Calling two arms alike needs a margin, but {why}."
+
+    if margin_decides:
+        found = f"Over {units}, the 90% interval is within the margin of ±{margin:.2g}"
+        if unseen := blind_spot():
+            return Verdict.INCONCLUSIVE, f"This is not testable here. {found}, but {unseen}."
         return verdict, f"{found}, {meaning}."
-
-    def _doubt(self) -> str:
-        if self.margin is None:
-            return ""
-        return f", but is too wide to rule out a gap as large as the margin of {self.margin:.2g}"
-
-    def _blind_spot(self) -> str | None:
-        row, learner = self.row, self.results
-        if parent := row.weakened_from:
-            if not (self.parent and self.parent.differs(row.metric, row.arm, row.against)):
-                return f"the stronger setting, {parent}, shows no gap that could vanish"
-            learner = self.parent
-        if (learner.differs(row.metric, "uniform", BASE, _CLEARLY) or 0) > 0:
-            return None
-        where = f" in {parent}" if parent else ""
-        return f"uniform does not clearly beat the base{where}, so the arms may not have learnt"
-
-    def _gap(self, test: TTest) -> str:
-        side = "higher" if test.estimate > 0 else "lower"
-        size = f"{abs(test.estimate):.{3 if abs(test.estimate) >= 0.001 else 5}f}"
-        return f"Over {self._over}, {self.row.arm} scored {size} {side} than {self.row.against}"
-
-    @property
-    def _over(self) -> str:
-        return counted(len(self._units.seeds), "model" if self.results.warm_starts else "seed")
-
-    @cached_property
-    def _pairs(self) -> Pairs:
-        return self.results.paired(self.row.metric, self.row.arm, self.row.against, self.seeds)
-
-    @cached_property
-    def _units(self) -> Pairs:
-        return self._pairs.pooled(self.results.warm_starts)
-
-    def _setting(self) -> Cells:
-        results, pairs, arms = self.results, self._pairs, (self.row.arm, self.row.against)
-        cells: Cells = {
-            "setting": results.setting,
-            "policy": results.policy,
-            "short_policy": results.short_policy,
-            "evidence": results.evidence,
-            "seeds": len(pairs.seeds),
-            "unfinished_share": results.share_of_rollouts("unfinished_episodes"),
-            "overlong_share": results.share_of_rollouts("overlong_episodes"),
-            "aggregation": results.aggregation,
-            "no_progress": " and ".join(results.no_progress_rules_used(arms)),
-            "no_progress_credit": max(results.no_progress_credit(arm, self.seeds) for arm in arms),
-            "per_seed": number_list(pairs.per_seed),
-            "diverged_seeds": len(pairs.unpaired_seeds),
-            "errors_at": results.errors_at,
-            "base_greedy": results.greedy_mean(self.row.metric, BASE, self.seeds),
-            "learning_rate": results.learning_rate(self.row.arm),
-            "against_learning_rate": results.learning_rate(self.row.against),
-            "epochs": results.settings.get("update", {}).get("epochs"),
-        }
-        for side, arm in zip(("arm", "against"), arms, strict=True):
-            scores = [results.per_seed(self.row.metric, arm)[seed] for seed in pairs.seeds]
-            cells[f"{side}_mean"] = fmean(scores) if scores else None
-            cells[f"{side}_kl"] = results.mean_kl(arm, self.seeds)
-            cells[f"{side}_greedy"] = results.greedy_mean(self.row.metric, arm, self.seeds)
-        return cells
-
-    def _models(self) -> Cells:
-        """How many models there are, and the mean difference on each."""
-        if not self.results.warm_starts:
-            return {"warm_starts": 1 if self.results.has_warm_start else None}
-        means = dict(zip(self._units.seeds, self._units.per_seed.round(6).tolist(), strict=True))
-        return {"warm_starts": len(means), "per_warm_start": json.dumps(means)}
-
-
-def estimate_cells(value: float, interval: Interval | None, paper: float | None) -> Cells:
-    """With whether the paper's value is in the interval."""
-    cells: Cells = {"estimate": value, **_bounds("ci", interval)}
-    if interval and paper is not None:
-        cells["paper_in_interval"] = interval[0] <= paper <= interval[1]
-    return cells
-
-
-def _bounds(prefix: str, interval: Interval | None) -> Cells:
-    return {f"{prefix}_low": interval[0], f"{prefix}_high": interval[1]} if interval else {}
+    if not excludes_zero(test):
+        found = f"Over {units}, the 95% interval includes 0"
+        if margin is not None:
+            found += f", but is too wide to rule out a gap as large as the margin of {margin:.2g}"
+        return verdict, f"{found}."
+    # From the text of the estimate's cell, so that the two round alike.
+    size = written(cell_text(abs(test.estimate)), ".3f" if abs(test.estimate) >= 0.001 else ".5f")
+    side = "higher" if test.estimate > 0 else "lower"
+    found = f"Over {units}, {contrast.arm} scored {size} {side} than {contrast.against}"
+    if predicts == "no_difference":
+        return verdict, (
+            f"{found}. The 95% interval excludes 0, and the gap is not shown to be "
+            f"within the margin of ±{margin:.2g}."
+        )
+    how = "as predicted" if verdict is Verdict.SUPPORTED else "against the prediction"
+    return verdict, f"{found}, {how}, and the 95% interval excludes 0."

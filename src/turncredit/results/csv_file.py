@@ -9,29 +9,26 @@ from functools import cache
 from pathlib import Path
 
 Cell = str | int | float | bool | None
-Row = Mapping[str, Cell]
+Row = Mapping[str, Cell]  # a row that is about to be written
+Cells = dict[str, str]  # a row that was read back from a file
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEGATIVE = re.compile(r"-\d+(\.\d+)?(e[-+]\d+)?")  # a number, read back from another table
-Cells = dict[str, str]
 
 
-def csv_text(rows: Sequence[Row], columns: Sequence[str] | None = None) -> str:
-    """Without `columns`, they are taken from the rows, in order of first appearance."""
+def csv_text(rows: Iterable[Row], columns: Sequence[str] | None = None) -> str:
+    """Write rows as CSV text. Without `columns`, the rows' keys are taken in the order seen."""
+    rows = list(rows)
     columns = columns or list(dict.fromkeys(column for row in rows for column in row))
     stream = io.StringIO(newline="")
     writer = csv.DictWriter(stream, columns, lineterminator="\n")
     writer.writeheader()
-    writer.writerows({column: _text(cell) for column, cell in row.items()} for row in rows)
+    writer.writerows({column: cell_text(cell) for column, cell in row.items()} for row in rows)
     return stream.getvalue()
 
 
-def number_list(values: Iterable[float]) -> str:
-    """One cell, which reads as JSON."""
-    return json.dumps([round(float(value), 6) + 0.0 for value in values])
-
-
-def _text(cell: Cell) -> str:
+def cell_text(cell: Cell) -> str:
+    """Write one value as a CSV cell. A float keeps 15 digits, and a formula is quoted."""
     match cell:
         case None:
             return ""
@@ -44,47 +41,49 @@ def _text(cell: Cell) -> str:
     return str(cell)
 
 
-class Finished:
-    def __init__(self, scale: str, folders: Sequence[Path]) -> None:
-        self.scale = scale
-        self._files = {file.stem: file for folder in folders for file in folder.glob("*.csv")}
-        self.rows = cache(self._rows)
-
-    def where(self, table: str, **wanted: str) -> list[Cells]:
-        """The table's rows that have these cells."""
-        return [row for row in self.rows(table) if wanted.items() <= row.items()]
-
-    def by_id(self, table: str, *ids: str) -> list[Cells]:
-        """Those of them that the table has, in this order."""
-        return [row for row_id in ids for row in self.where(table, id=row_id)]
-
-    def _rows(self, table: str) -> list[Cells]:
-        """No rows for a table that the study's claims do not declare."""
-        return read_table(self._files[table]) if table in self._files else []
-
-
-def number(cell: str | None) -> float | None:
-    """None, if the cell is empty."""
-    return float(cell) if cell else None
+def number_list(values: Iterable[float]) -> str:
+    """Write several numbers as one cell, which holds a JSON list with six decimals."""
+    return json.dumps([round(float(value), 6) + 0.0 for value in values])
 
 
 def per_seed(row: Cells) -> list[float]:
-    """The row's value on each seed."""
+    """Read the list in a row's `per_seed` cell. A row without that cell gives an empty list."""
     values: list[float] = json.loads(row.get("per_seed") or "[]")
     return values
 
 
-def policies(rows: Sequence[Cells]) -> list[str]:
-    """Those that the rows name, each once."""
-    return list(dict.fromkeys(row["policy"] for row in rows if row.get("policy")))
+def distinct(rows: Iterable[Cells], column: str) -> list[str]:
+    """List the values that a column has in these rows, once each and without the empty one."""
+    return list(dict.fromkeys(row[column] for row in rows if row.get(column)))
+
+
+def where(rows: Iterable[Cells], **wanted: str) -> list[Cells]:
+    """Select the rows that have the wanted value in each of the named columns."""
+    return [row for row in rows if wanted.items() <= row.items()]
 
 
 def parse_rows(text: str) -> list[Cells]:
-    """The rows of a CSV, each by column."""
+    """Split CSV text into rows, each a mapping from column name to cell."""
     return list(csv.DictReader(io.StringIO(text, newline=""), restval=""))
 
 
 def read_table(path: Path) -> list[Cells]:
-    """One that we wrote."""
-    with path.open(encoding="utf-8", newline="") as stream:
-        return list(csv.DictReader(stream))
+    """Read the rows of a CSV file that turncredit wrote."""
+    return parse_rows(path.read_bytes().decode())
+
+
+class FinishedTables:
+    """The CSV files that other targets have made, by name, for the figures and the report."""
+
+    def __init__(self, scale: str, folders: Sequence[Path]) -> None:
+        self.scale = scale
+        self._files = {file.stem: file for folder in folders for file in folder.glob("*.csv")}
+        self._read = cache(read_table)
+
+    def rows(self, table: str, **wanted: str) -> list[Cells]:
+        """List a table's rows that have the wanted cells. A table that was not made has no rows."""
+        return where(self._read(self._files[table]), **wanted) if table in self._files else []
+
+    def by_id(self, table: str, *ids: str) -> list[Cells]:
+        """List a table's rows that have these ids, in the order of the ids."""
+        return [row for row_id in ids for row in self.rows(table, id=row_id)]

@@ -1,15 +1,17 @@
 """Every set of episodes whose V_d a run reports: references, its own rollouts, and logs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from turncredit.density.error_classes import ErrorClass
 from turncredit.density.measures import Measures
 from turncredit.density.storage import MEASURES_FILE
 from turncredit.density.summary import CHAINS, QUANTITIES, Density, Estimate, summarise_density
 from turncredit.formats import read_json
-from turncredit.results.csv_file import Cell, Cells, Row
+from turncredit.results.csv_file import Cells
+from turncredit.results.estimate_row import EstimateRow, table_text
 from turncredit.results.experiment import Results, Run, TargetSettings
 from turncredit.results.log_pool import Pool, read_pool
 from turncredit.results.published import CENSUS_MEASURED, CENSUS_QUOTED, RETAIL_CHAINS
@@ -30,12 +32,21 @@ from turncredit.wording import counted, listed
 REFERENCE_POLICY = "reference trajectories"
 PUBLIC = "public_logs/"
 _DRAWS_FOR_ONE_LOG = 2000  # as in `turncredit vd`
+_INTERVAL = ("ci_low", "ci_high")
+_COUNTS = ("episodes", "with_progress", "successful")
+_ORIGIN = (*_COUNTS, "scale", "experiment", "policy", "benchmark", "source", "evidence")
+_CENSUS = ("verifier", "checked", "paper")
+_PAPER_CHAIN = ("paper_c", "paper_c_q1", "paper_c_q3", "paper_vd")
 
 
 @dataclass(frozen=True)
 class Source:
-    # references/<benchmark>, rollouts/<experiment>, logs/<name>/<domain>, or
-    # public_logs/<benchmark> with or without /<log>
+    """A set of episodes, with the k, C and V_d that were measured on them.
+
+    `name` is references/BENCHMARK, rollouts/EXPERIMENT, logs/NAME/DOMAIN, or
+    public_logs/BENCHMARK with or without /LOG.
+    """
+
     name: str
     benchmark: str
     experiment: str | None
@@ -49,8 +60,28 @@ class Source:
     remarks: Mapping[str, str] = field(default_factory=dict)  # to print beside a quantity's verdict
 
     @property
+    def kind(self) -> str:
+        """The first part of the name: `references`, `rollouts`, `logs` or `public_logs`."""
+        return self.name.partition("/")[0]
+
+    def row(self, row_id: str, quantity: str, scale: str) -> EstimateRow:
+        """Make the row of one of the `QUANTITIES`, such as `vd`, as measured on these episodes."""
+        return self.row_of(self.density.estimates[quantity], row_id, QUANTITIES[quantity], scale)
+
+    def row_of(self, found: Estimate | None, row_id: str, quantity: str, scale: str) -> EstimateRow:
+        """Make the row of any estimate from these episodes, with the cells that describe them."""
+        row = EstimateRow(id=row_id, quantity=quantity, note=self.note)
+        if found:
+            row.estimate, row.interval = found.value, found.interval
+        row.details = {name: getattr(self.density, name) for name in _COUNTS}
+        row.details |= {"scale": scale, "experiment": self.experiment, "policy": self.policy}
+        row.details |= {"benchmark": self.benchmark, "source": self.name}
+        row.details |= {"setting": self.setting, "evidence": self.evidence}
+        return row
+
+    @property
     def note(self) -> str:
-        """How many episodes each measure rests on."""
+        """The note for the source's rows, which says how many episodes each measure rests on."""
         density = self.density
         counts = (
             f"k from {density.with_progress} episodes with progress; C from "
@@ -63,7 +94,7 @@ class Source:
 
 
 def reference_source(benchmark: str, experiment: str | None, density: Density) -> Source:
-    """A benchmark's reference trajectories."""
+    """Describe a benchmark's gold trajectories as a source of V_d."""
     return Source(
         f"references/{benchmark}",
         benchmark,
@@ -78,7 +109,7 @@ def reference_source(benchmark: str, experiment: str | None, density: Density) -
 
 
 def rollout_source(results: Results, density: Density) -> Source:
-    """An experiment's training episodes."""
+    """Describe an experiment's training episodes as a source of V_d."""
     return Source(
         f"rollouts/{results.name}",
         results.benchmark,
@@ -97,7 +128,11 @@ def density_sources(
     references: Sequence[str] | None,
     logs: Sequence[tuple[str, LogSettings]],
 ) -> dict[str, Source]:
-    """By name. The first release's `references` are those of its experiments' benchmarks."""
+    """Summarise every set of episodes among a run's `density/` inputs, by the source's name.
+
+    `references` names the benchmarks whose gold trajectories were measured. A record of the first
+    release has None, which stands for the benchmarks of its experiments.
+    """
     draws, seed, experiments = statistics.bootstrap_draws, statistics.seed, run.experiments
 
     def is_wanted(name: str) -> bool:
@@ -160,7 +195,7 @@ def _pooled_source(name: str, pool: Pool, draws: int, seed: int) -> Source:
 
 
 def _by_model(logs: Sequence[Source], quantity: str) -> str:
-    """A sentence that gives each log's own value, or nothing if they all have the same."""
+    """Write a sentence that gives each log's own value, or nothing if all have the same."""
     values = [(log.policy, e.value) for log in logs if (e := log.density.estimates[quantity])]
     if len({value for _, value in values}) < 2:
         return ""
@@ -168,7 +203,7 @@ def _by_model(logs: Sequence[Source], quantity: str) -> str:
 
 
 def _by_gold_writes(measures: Sequence[Measures]) -> str:
-    """A sentence on how k = 1 depends on the task, or nothing if the logs cannot tell."""
+    """Write a sentence on how k = 1 depends on the task, or nothing if the logs cannot tell."""
     known = [m for m in measures if m.k is not None and m.gold_writes is not None]
     one = [m.k == 1 for m in known if m.gold_writes == 1]
     others = [m.k == 1 for m in known if m.gold_writes != 1]
@@ -200,7 +235,7 @@ def _public_source(name: str, pool: Pool, draws: int, seed: int) -> Source:
 
 
 def density_provenance(cells: Cells) -> Provenance:
-    """Of a row that gives k, C or V_d."""
+    """Find what a stored row that gives k, C or V_d rests on."""
     statistic = f"{cells['quantity']}, with an interval from resampling tasks"
     kind, name, *_ = source_in(cells).split("/")  # a log's domain follows
     return Provenance(
@@ -209,7 +244,7 @@ def density_provenance(cells: Cells) -> Provenance:
 
 
 def source_in(cells: Cells) -> str:
-    """The first release's tables have no column for it."""
+    """Name the source of a stored row. The first release's tables have no column for it."""
     if "source" in cells:
         return cells["source"]
     if cells["policy"] == REFERENCE_POLICY:
@@ -242,87 +277,41 @@ def _log_source(
     )
 
 
-def census_rows(sources: Iterable[Source], scale: str) -> Iterator[Row]:
-    """Table 3: what we measured, and then the paper's other rows, which we only quote."""
-    for source in sources:
-        if source.evidence != "by construction":
-            verifier, checked, paper = CENSUS_MEASURED.get(source.benchmark, (None, None, None))
-            yield {
-                "id": source.name,
-                "quantity": QUANTITIES["vd"],
-                "verifier": verifier,
-                "checked": checked,
-                "paper": paper,
-                **_cells(source, "vd", "estimate"),
-                **_counts(source.density),
-                **_origin(source, scale),
-            }
-    for benchmark, (verifier, checked, paper) in CENSUS_QUOTED.items():
-        cells = {"verifier": verifier, "checked": checked, "paper": paper, "evidence": "quoted"}
-        yield {"id": f"quoted/{benchmark.lower()}", "benchmark": benchmark, **cells}
+def census_table(sources: Iterable[Source], scale: str) -> str:
+    """Write Table 3: each V_d that we measured, and then the paper's other rows, which we quote."""
+    rows = []
+    for source in (source for source in sources if source.evidence != "by construction"):
+        rows.append(source.row(source.name, "vd", scale))
+        rows[-1].details |= zip(_CENSUS, CENSUS_MEASURED.get(source.benchmark, ()), strict=False)
+    for benchmark, quoted in CENSUS_QUOTED.items():
+        rows.append(EstimateRow(id=f"quoted/{benchmark.lower()}"))
+        rows[-1].details = {"benchmark": benchmark, "evidence": "quoted"}
+        rows[-1].details |= zip(_CENSUS, quoted, strict=True)
+    return table_text(rows, ("id", "quantity", *_CENSUS, "estimate", *_INTERVAL, *_ORIGIN))
 
 
-def density_rows(source: Source, scale: str) -> Iterator[Row]:
-    """A row for each quantity."""
-    for name in QUANTITIES:
-        yield {
-            "id": name,
-            "quantity": QUANTITIES[name],
-            **_cells(source, name, "estimate"),
-            **_counts(source.density),
-            **_origin(source, scale),
-        }
-    for kind, share in source.first_errors.items():
-        yield {
-            "id": f"first_error_{kind}",
-            "quantity": f"share of failures whose first error is of the class {kind}",
-            **_estimate_cells(share, "estimate"),
-            **_counts(source.density),
-            **_origin(source, scale),
-        }
+def density_table(sources: Collection[Source], scale: str) -> str:
+    """Write density.csv: every quantity for each source, and then for each public log alone."""
+    rows: list[EstimateRow] = []
+    for source in (*sources, *(log for pooled in sources for log in pooled.logs)):
+        rows += (source.row(name, name, scale) for name in QUANTITIES)
+        for kind, share in source.first_errors.items():
+            quantity = f"share of failures whose first error is of the class {kind}"
+            rows.append(source.row_of(share, f"first_error_{kind}", quantity, scale))
+    return table_text(rows, ("id", "quantity", "estimate", *_INTERVAL, *_ORIGIN))
 
 
-def chain_rows(source: Source, scale: str) -> Iterator[Row]:
-    """Table 6: V_d under each definition of C."""
-    is_comparable = source.benchmark == "retail" and source.experiment in (None, "retail")
-    for chain, vd in CHAINS.items():
-        paper = RETAIL_CHAINS[chain] if is_comparable else [None] * 4
-        yield {
-            "id": f"{source.name}/{chain}",
-            "quantity": QUANTITIES[chain],
-            "k_median": _cells(source, "k_median", "k")["k"],
-            "c_median": _cells(source, chain, "c")["c"],
-            **dict(
-                zip(("c_q1", "c_q3"), source.density.quartiles.get(chain, [None] * 2), strict=True)
-            ),
-            **_cells(source, vd, "vd"),
-            **dict(zip(("paper_c", "paper_c_q1", "paper_c_q3", "paper_vd"), paper, strict=True)),
-            **_counts(source.density),
-            **_origin(source, scale),
-            "setting": source.setting,
-            "note": source.note,
-        }
-
-
-def _cells(source: Source, quantity: str, column: str) -> dict[str, Cell]:
-    return _estimate_cells(source.density.estimates[quantity], column)
-
-
-def _estimate_cells(estimate: Estimate | None, column: str) -> dict[str, Cell]:
-    low, high = (estimate and estimate.interval) or (None, None)
-    return {column: estimate.value if estimate else None, "ci_low": low, "ci_high": high}
-
-
-def _counts(density: Density) -> Row:
-    return {name: getattr(density, name) for name in ("episodes", "with_progress", "successful")}
-
-
-def _origin(source: Source, scale: str) -> Row:
-    return {
-        "scale": scale,
-        "experiment": source.experiment,
-        "policy": source.policy,
-        "benchmark": source.benchmark,
-        "source": source.name,
-        "evidence": source.evidence,
-    }
+def chain_table(sources: Iterable[Source], scale: str) -> str:
+    """Write Table 6: each source's V_d under each definition of C, beside the paper's on retail."""
+    rows = []
+    for source, (chain, vd) in product(sources, CHAINS.items()):
+        row = source.row(f"{source.name}/{chain}", vd, scale)
+        row.quantity, row.details["vd"] = QUANTITIES[chain], row.estimate
+        for column, quantity in (("k_median", "k_median"), ("c_median", chain)):
+            row.details[column] = source.row(row.id, quantity, scale).estimate
+        row.details |= zip(("c_q1", "c_q3"), source.density.quartiles.get(chain, ()), strict=False)
+        if source.benchmark == "retail" and source.experiment in (None, "retail"):
+            row.details |= zip(_PAPER_CHAIN, RETAIL_CHAINS[chain], strict=True)
+        rows.append(row)
+    measured = ("id", "quantity", "k_median", "c_median", "c_q1", "c_q3", "vd", *_INTERVAL)
+    return table_text(rows, (*measured, *_PAPER_CHAIN, *_ORIGIN, "setting", "note"))

@@ -1,22 +1,27 @@
-"""What all figures share: their marks, and Okabe and Ito's colours with shapes to match."""
+"""What all figures share: their marks, and Okabe and Ito's colours with shapes to match.
+
+Matplotlib and seaborn take a second to import, so only the functions that draw import them.
+"""
+
+from __future__ import annotations
 
 import io
 import json
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
 import numpy as np
-import seaborn as sns
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from turncredit.results.csv_file import Cells, Row, number, per_seed, policies
+from turncredit.results.csv_file import Cells, distinct, per_seed, read_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 OURS, PAPER, SECOND, THIRD, FOURTH = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"
 GREY = "#666666"
@@ -35,9 +40,12 @@ WIDTH = 7.2  # inches
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Text from a log is never read as mathematics, and no system font is used."""
+    """Set our style for the figures made within, in which no text is read as mathematics."""
+    import matplotlib as mpl
+    import seaborn as sns
+
     look = sns.axes_style("whitegrid") | sns.plotting_context("paper", font_scale=0.85)
-    own = {
+    ours = {
         "font.family": "DejaVu Sans",
         "text.parse_math": False,
         "grid.color": "#e6e6e6",
@@ -49,13 +57,28 @@ def styled() -> Iterator[None]:
         "svg.hashsalt": "turncredit",
         "figure.constrained_layout.use": True,
     }
-    with mpl.rc_context(look | own), warnings.catch_warnings():
+    with mpl.rc_context(look | ours), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
+def new_figure(height: float, width: float = WIDTH) -> Figure:
+    """Make an empty figure of this size in inches. Call it within `styled`."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height))
+
+
+def draw_table(table: Path, draw: Callable[[Sequence[Cells]], Drawn]) -> list[Cells]:
+    """Draw the rows of a CSV file, save the figure beside it, and return the rows."""
+    rows = read_table(table)
+    with styled():
+        save(draw(rows).figure, table)
+    return rows
+
+
 def add_legend(figure: Figure, columns: int = 6) -> None:
-    """One for all the panels, with each label once."""
+    """Add one legend for all of a figure's panels, with each label once."""
     handles = {
         label: handle
         for axes in figure.axes
@@ -66,13 +89,13 @@ def add_legend(figure: Figure, columns: int = 6) -> None:
 
 
 def save(figure: Figure, stem: Path) -> None:
-    """As PDF and PNG. Call it within `styled`."""
+    """Save a figure as STEM.pdf and STEM.png. Call it within `styled`."""
     for format in ("pdf", "png"):
         stem.with_suffix(f".{format}").write_bytes(rendered(figure, format))
 
 
 def rendered(figure: Figure, format: str) -> bytes:
-    """Call it within `styled`. The same figure gives the same bytes."""
+    """Give a figure's bytes, which are the same each time. Call it within `styled`."""
     stream = io.BytesIO()
     figure.savefig(stream, format=format, dpi=160, metadata=_UNDATED[format])
     return stream.getvalue()
@@ -80,14 +103,16 @@ def rendered(figure: Figure, format: str) -> bytes:
 
 @dataclass(frozen=True)
 class Drawn:
+    """A finished figure, with the rows of data that it shows."""
+
     figure: Figure
-    rows: Sequence[Row]  # all that it shows
+    rows: Sequence[Cells]
 
 
 def finish(figure: Figure, rows: Sequence[Cells], scale: str, columns: int = 4) -> Drawn:
-    """Add the legend, and name the policies and scale behind the figure."""
+    """Add a figure's legend, and a line that names the policies and the scale behind it."""
     add_legend(figure, columns)
-    origin = f"Scale {scale}: " + "; ".join(policies(rows)[:6])
+    origin = f"Scale {scale}: " + "; ".join(distinct(rows, "policy")[:6])
     figure.suptitle(textwrap.fill(origin, 135), x=0.005, ha="left", fontsize=6.5, color=GREY)
     return Drawn(figure, rows)
 
@@ -99,7 +124,7 @@ def say_not_run(axes: Axes) -> None:
 
 
 def contrasts(axes: Axes, rows: Mapping[str, Cells | None]) -> None:
-    """One line a label: each unit's difference, their mean with its interval, and the paper's."""
+    """Draw a line for each labelled row: its units' differences, their mean, and the paper's."""
     if not any(rows.values()):
         say_not_run(axes)
         return
@@ -109,12 +134,11 @@ def contrasts(axes: Axes, rows: Mapping[str, Cells | None]) -> None:
             continue
         if not row["estimate"]:
             cause = "not run" if row["verdict"] == "not run" else "every seed diverged"
-            axes.text(
-                0.02, line, cause, transform=axes.get_yaxis_transform(), color=GREY, va="center"
-            )
+            at_left_edge = axes.get_yaxis_transform()
+            axes.text(0.02, line, cause, transform=at_left_edge, color=GREY, va="center")
             continue
-        if (paper := number(row["paper"])) is not None:
-            axes.plot(paper, line, **PAPER_MARK, label="the paper", zorder=4)
+        if row.get("paper"):
+            axes.plot(float(row["paper"]), line, **PAPER_MARK, label="the paper", zorder=4)
         _units(axes, row, line)
         if row["ci_low"]:
             axes.plot([float(row["ci_low"]), float(row["ci_high"])], [line] * 2, color="black")
@@ -127,7 +151,7 @@ def contrasts(axes: Axes, rows: Mapping[str, Cells | None]) -> None:
 
 
 def curve(axes: Axes, rows: Sequence[Cells], x: str, look: tuple[str, str], label: str) -> None:
-    """A mean over seeds along `x`, with its 95% band and each seed's value."""
+    """Draw the rows' estimates along the column `x`, with a 95% band and each seed's value."""
     if not (rows := [row for row in rows if row[x] and row["estimate"]]):
         return
     colour, marker = look
@@ -143,7 +167,7 @@ def curve(axes: Axes, rows: Sequence[Cells], x: str, look: tuple[str, str], labe
 
 
 def along(axes: Axes, rows: Mapping[str, Cells]) -> None:
-    """Each estimate with its interval, by an option's value: on a number line, if all are."""
+    """Draw rows along the values of an option, which are their keys. Numbers keep their spacing."""
     try:
         places = {value: float(value) for value in rows}
     except ValueError:
@@ -155,40 +179,40 @@ def along(axes: Axes, rows: Mapping[str, Cells]) -> None:
 
 
 def k_and_c(axes: Axes, rows: Mapping[str, Cells]) -> None:
-    """Rows of Table 6: the median k, and the median C with its quartiles."""
+    """Draw a line for each labelled row of Table 6: the median k, and C with its quartiles."""
     if not rows:
         say_not_run(axes)
         return
     for line, row in enumerate(rows.values()):
         axes.plot([float(row["c_q1"]), float(row["c_q3"])], [line] * 2, color=FAINT, linewidth=4)
-        axes.plot(
-            float(row["c_median"]), line, "s", color=GREY, label="median C, with its quartiles"
-        )
+        label = "median C, with its quartiles"
+        axes.plot(float(row["c_median"]), line, "s", color=GREY, label=label)
         if row["k_median"]:
             axes.plot(float(row["k_median"]), line, "^", color=SECOND, label="median k")
         if row["paper_c"]:
-            axes.plot(
-                [1, float(row["paper_c"])], [line + 0.25] * 2, **PAPER_MARK, label="the paper"
-            )
+            papers = [1, float(row["paper_c"])]
+            axes.plot(papers, [line + 0.25] * 2, **PAPER_MARK, label="the paper")
     axes.set_yticks(range(len(rows)), [textwrap.fill(label, 28) for label in rows])
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlim=(0, None), xlabel="turns (k), or calls (C)")
     axes.grid(False, axis="y")
 
 
 def _units(axes: Axes, row: Cells, line: int) -> None:
-    """Each model's difference, or with a single model each seed's."""
+    """Draw each model's difference on a row's line, or with a single model each seed's."""
     means = list(json.loads(row.get("per_warm_start") or "{}").values())
     values = means or per_seed(row)
     _points(axes, values, line + _fan(len(values), 0.28), OURS, "a model" if means else "a seed")
 
 
 def _fan(count: int, reach: float) -> np.ndarray:
-    """Offsets that keep points apart, and are the same every time."""
+    """Give offsets that keep points apart, and are the same every time."""
     return np.linspace(-reach, reach, count) if count > 1 else np.zeros(count)
 
 
 def _points(
     axes: Axes, x: object, y: object, colour: str, label: str | None, size: int = 11
 ) -> None:
+    import seaborn as sns
+
     look = {"color": colour, "alpha": 0.45, "s": size, "linewidth": 0}
     sns.scatterplot(x=x, y=y, ax=axes, label=label, legend=False, **look)

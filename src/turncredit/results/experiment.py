@@ -1,7 +1,7 @@
 """One experiment's evaluations and training diagnostics, gathered from its artifacts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import product
@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar, get_args
 
 from pydantic import BaseModel, Field
 
+from turncredit.credit.profile import mean_of
 from turncredit.density.measures import Measures
 from turncredit.density.storage import MEASURES_FILE, read_measures
 from turncredit.episodes.storage import EPISODES_FILE, read_outcomes
@@ -19,21 +20,20 @@ from turncredit.results.flaws import flaws_of
 from turncredit.settings.claims import BASE, Metric, greedy
 from turncredit.settings.description import Described
 from turncredit.statistics.contrast import ArmScores, Pairs, pair
-from turncredit.statistics.inference import t_test
 from turncredit.training.diagnostics import read_diagnostics
 from turncredit.wording import counted
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
 TaskScores = dict[Metric, dict[str, float]]  # metric → task → the mean of its episodes
 
-Tables = dict[str, Callable[[], str]]  # each file's text, on demand, since an audit needs one
+Tables = dict[str, Callable[[], str]]  # by file name: its text, on demand, as an audit needs one
 TABLE_FORMAT = 2  # of every target's tables. A record that names none has version 1
 _EVALUATED_ON = {"training": " on which the update trained", "pilot": " set aside for the pilot"}
 
 
 @dataclass(frozen=True)
 class Results:
-    """One experiment's scores, and what its updates reported."""
+    """One experiment's held-out scores, and what each of its updates reported about itself."""
 
     scale: str
     name: str
@@ -43,23 +43,28 @@ class Results:
     scores: Mapping[tuple[Metric, str], ArmScores]  # by metric and arm, the base included
     training: Mapping[tuple[str, str], Mapping[str, Any]]  # by arm and seed
     aggregation: str
-    no_progress: Mapping[str, str]  # each arm's rule
+    no_progress: Mapping[str, str]  # by arm: its rule for an episode with no turn to credit
     benchmark: str = "retail"
     generated: bool = True  # our requests, and not the benchmark's own tasks
     evidence: str = "stand-in"
     stands_in_for: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
-    warm_starts: Mapping[str, str] = field(default_factory=dict)  # by seed, if there are several
+    warm_starts: Mapping[str, str] = field(default_factory=dict)  # each seed's model, if several
     lr_scales: Mapping[str, float] = field(default_factory=dict)  # by arm
 
     @property
     def origin(self) -> dict[str, str]:
-        """The columns by which every table names what is behind it."""
+        """The cells by which every table names the scale, experiment and policy behind a row."""
         return {"scale": self.scale, "experiment": self.name, "policy": self.policy}
+
+    @cached_property
+    def context(self) -> dict[str, str]:
+        """The cells of `origin`, with the setting in words and the kind of evidence that it is."""
+        return {"setting": self.setting, "evidence": self.evidence, **self.origin}
 
     @property
     def setting(self) -> str:
-        """The tasks and the policy, in words."""
+        """The experiment's benchmark, tasks, policy and scale, in words."""
         tasks = "generated requests" if self.generated else "the benchmark's own tasks"
         tasks += _EVALUATED_ON.get(self.settings.get("evaluate_on", ""), "")
         if only := self.settings.get("requests", {}).get("only_write"):
@@ -77,67 +82,55 @@ class Results:
 
     @property
     def errors_at(self) -> str | None:
-        """Where the demonstrations erred, for a policy that imitated them."""
+        """Where mistakes were planted in the demonstrations that the base policy imitated."""
         warm_start = self.settings.get("miniature") or self.settings.get("warm_start") or {}
         return warm_start.get("errors_at")
 
     @property
     def has_warm_start(self) -> bool:
-        """Whether we trained its base policy."""
+        """Whether we trained the base policy ourselves, by imitation."""
         return any(map(self.settings.get, ("miniature", "warm_start", "fine_tuning")))
 
     @property
     def is_fine_tuned(self) -> bool:
-        """Whether its base was fine-tuned on the benchmark's references."""
+        """Whether the base policy was fine-tuned on the benchmark's gold trajectories."""
         return bool(self.settings.get("fine_tuning"))
 
     def per_seed(self, metric: Metric, arm: str) -> dict[str, float]:
-        """Without the seeds on which its update diverged."""
+        """Give an arm's mean score on each seed, without the seeds on which its update diverged."""
         by_seed = self.scores[metric, arm].items()
         return {seed: fmean(tasks.values()) for seed, tasks in by_seed if tasks}
 
     def per_unit(self, by_seed: Mapping[str, float]) -> dict[str, float]:
-        """The mean for each unit of inference: the warm start if there are several, or the seed."""
+        """Average the seeds' values within each model. With one model, each seed is a unit."""
         values = defaultdict(list)
         for seed, value in by_seed.items():
             values[self.warm_starts.get(seed, seed)].append(value)
-        return {unit: fmean(each) for unit, each in values.items()}
+        return {unit: fmean(of_unit) for unit, of_unit in values.items()}
 
     def paired(self, metric: Metric, arm: str, against: str, seeds: Sequence[str] = ()) -> Pairs:
-        """`arm` − `against`, on these seeds or on all."""
+        """Pair two arms' scores by seed and task, as `arm` − `against`, on these seeds or all."""
         sides = (self.scores[metric, arm], self.scores[metric, against])
         return pair(*({seed: side[seed] for seed in seeds or self.seeds} for side in sides))
 
-    def differs(self, metric: Metric, arm: str, against: str, level: float = 0.05) -> float | None:
-        """`arm` − `against`, if both were run and its two-sided p-value is under `level`."""
-        if not {(metric, arm), (metric, against)} <= self.scores.keys():
-            return None
-        gaps = self.paired(metric, arm, against).pooled(self.warm_starts).per_seed
-        p_value = t_test(gaps).p_value if len(gaps) else None
-        return float(gaps.mean()) if p_value is not None and p_value < level else None
-
     def greedy_mean(self, metric: Metric, arm: str, seeds: Sequence[str]) -> float | None:
-        """The arm's score under greedy decoding, over these seeds' models. None if not measured."""
+        """Average an arm's greedy score over these seeds' models. None if it was not measured."""
         if (metric, greedy(arm)) not in self.scores:
             return None
         by_unit = self.per_unit(self.per_seed(metric, greedy(arm)))
         units = {self.warm_starts[seed] for seed in seeds} if self.warm_starts else by_unit
         scores = [score for unit, score in by_unit.items() if unit in units]
-        return fmean(scores) if scores else None
+        return mean_of(scores)
 
     def learning_rate(self, arm: str | None = None) -> float | None:
-        """The rate of the arm's updates, or else the experiment's. The base has none."""
+        """Give the learning rate of an arm, or without one the experiment's. The base has none."""
         if arm == BASE or "update" not in self.settings:
             return None
         rate: float = self.settings["update"]["learning_rate"] * self.settings.get("lr_scale", 1)
         return rate * self.lr_scales.get(arm or "", 1)
 
-    def mean_gain(self, metric: Metric, arms: Sequence[str]) -> float:
-        """Of these arms over the base."""
-        return fmean(gain for arm in arms for gain in self.paired(metric, arm, BASE).per_seed)
-
     def without_signal(self, arm: str) -> str | None:
-        """Why none of the arm's updates had a gradient, if none had."""
+        """Say why none of an arm's updates had a gradient, or give None if one of them had."""
         runs = [self.training[arm, seed] for seed in self.seeds] if arm != BASE else []
         if not runs or any(run["diverged"] or any(run["gradient_norms"]) for run in runs):
             return None
@@ -147,40 +140,38 @@ class Results:
         rewards = "was zero" if is_zero else "equalled the others of its task"
         return f"every reward {rewards}, so no update had a gradient, and the arms are the base"
 
-    def mean_kl(self, arm: str, seeds: Sequence[str]) -> float | None:
-        """From the base, over these seeds' updates. None, if there is none."""
-        values = [self.training[arm, seed]["kl"] for seed in seeds] if arm != BASE else []
-        return fmean(finite) if (finite := [v for v in values if v is not None]) else None
+    def mean_report(self, figure: str, arm: str, seeds: Sequence[str] = ()) -> float | None:
+        """Average a figure that an arm's updates report, such as `kl`, over these seeds or all.
+
+        The base has no updates, and a diverged update may lack the figure. With no value at all,
+        the result is None.
+        """
+        trained = [] if arm == BASE else seeds or self.seeds
+        return mean_of(self.training[arm, seed][figure] for seed in trained)
 
     def flaw(self, arms: Sequence[str], seeds: Sequence[str]) -> str | None:
-        """Why these arms' updates allow no verdict, if they do not."""
+        """Say why these arms' updates on these seeds allow no verdict, or give None if they do."""
         reports = {a: [self.training[a, seed] for seed in seeds] for a in arms if a != BASE}
         # On vLLM such arms still differ, by chance.
-        if {report.get("kl") for own in reports.values() for report in own} == {0}:
+        if {report.get("kl") for arm in reports for report in reports[arm]} == {0}:
             return "no update had a gradient, so the arms are all the base policy"
         precision = self.settings.get("precision", "float32")
-        flaws = (flaw for arm, own in reports.items() for flaw in flaws_of(arm, own, precision))
+        flaws = (flaw for arm in reports for flaw in flaws_of(arm, reports[arm], precision))
         return next(flaws, None)
 
-    def no_progress_rules_used(self, arms: Sequence[str]) -> list[str]:
-        """The rules that placed any of these arms' credit."""
+    def no_progress_rules_used(self, arms: Iterable[str]) -> list[str]:
+        """List the no-progress rules, such as `spread`, that placed any of these arms' credit."""
         used = {arm for (arm, _), run in self.training.items() if run["no_progress_episodes"]}
         return list(dict.fromkeys(self.no_progress[arm] for arm in arms if arm in used))
 
     def share_of_rollouts(self, count: str) -> float:
-        """Such as `overlong_episodes`. All arms of a seed report the same batch."""
+        """Divide a count that the updates report, such as `overlong_episodes`, by all episodes."""
         runs = self.training.values()
         return float(sum(run[count] for run in runs) / sum(run["episodes"] for run in runs))
 
-    def no_progress_credit(self, arm: str, seeds: Sequence[str]) -> float:
-        """The mean share of the arm's credit that the no-progress rule placed."""
-        if arm == BASE:
-            return 0.0
-        return fmean(self.training[arm, seed]["no_progress_credit"] for seed in seeds)
-
 
 def task_scores_in(evaluation: Path) -> TaskScores:
-    """By metric and task: the mean over the task's episodes."""
+    """Read an evaluation's folder, and give each task's mean score under each metric."""
     by_task = defaultdict(list)
     for outcome in read_outcomes(evaluation / EPISODES_FILE):
         by_task[outcome["task_id"]].append(outcome)
@@ -195,9 +186,10 @@ def task_scores_in(evaluation: Path) -> TaskScores:
 
 
 class TargetSettings(BaseModel):
-    """What every target is told. Lists keep an order, which a key ignores in a mapping.
+    """The settings that every target has.
 
-    A field that a release adds needs a default, so that earlier records can still be audited.
+    Pairs are kept in lists, since an artifact's key ignores the order of a dict. A field
+    that a release adds needs a default, so that earlier records can still be audited.
     """
 
     scale: str
@@ -210,20 +202,28 @@ S = TypeVar("S", bound=TargetSettings, covariant=True)
 
 @dataclass(frozen=True)
 class Run(Generic[S]):
-    """What a target's files are worked out from. An audit brings its own readers."""
+    """The settings and input folders that a target's files are made from.
+
+    An audit replaces the two readers, to work from a reference run's archive.
+    """
 
     settings: S
     inputs: Mapping[str, Path]
     scores_in: Callable[[Path], TaskScores] = task_scores_in
     measures_in: Callable[[Path], Sequence[Measures]] = lambda f: read_measures(f / MEASURES_FILE)
-    row: Cells | None = None  # a printed row, if the table need have no other
+    row: Cells | None = None  # the one stored row that an audit wants, so others may be skipped
+
+    @property
+    def only(self) -> str | None:
+        """The id of the one row that an audit wants, or None if whole tables are wanted."""
+        return self.row.get("id") if self.row else None
 
     @cached_property
     def experiments(self) -> dict[str, Results]:
-        """By name."""
+        """The results of each experiment in the settings, by name."""
         scores_in = cache(self.scores_in)  # experiments share evaluations
-        described = self.settings.experiments
-        return {name: self._gather(name, each, scores_in) for name, each in described}
+        described = dict(self.settings.experiments)
+        return {name: self._gather(name, described[name], scores_in) for name in described}
 
     def _gather(
         self, name: str, experiment: Described, scores_in: Callable[[Path], TaskScores]
@@ -231,8 +231,8 @@ class Run(Generic[S]):
         seeds, arms = [str(seed) for seed in experiment.seeds], experiment.arms
         scores: dict[tuple[Metric, str], dict[str, dict[str, float]]] = defaultdict(dict)
         evaluated = list(product((BASE, *arms), seeds))
-        cold = [(greedy(arm), seed) for arm, seed in evaluated]
-        evaluated += ((arm, s) for arm, s in cold if f"evaluate/{name}/{arm}/{s}" in self.inputs)
+        decoded = [(greedy(arm), seed) for arm, seed in evaluated]
+        evaluated += ((a, s) for a, s in decoded if f"evaluate/{name}/{a}/{s}" in self.inputs)
         for arm, seed in evaluated:
             for metric, tasks in scores_in(self.inputs[f"evaluate/{name}/{arm}/{seed}"]).items():
                 scores[metric, arm][seed] = tasks
@@ -258,5 +258,5 @@ class Run(Generic[S]):
             stands_in_for=experiment.stands_in_for,
             settings=experiment.settings,
             warm_starts=experiment.warm_starts,
-            lr_scales={arm: own["lr_scale"] for arm, own in experiment.arm_settings.items()},
+            lr_scales={arm: given["lr_scale"] for arm, given in experiment.arm_settings.items()},
         )

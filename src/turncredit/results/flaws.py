@@ -15,7 +15,10 @@ from turncredit.training.limits import (
 
 
 def flaws_of(arm: str, reports: Sequence[Mapping[str, Any]], precision: str) -> Iterator[str]:
-    """Each flaw in words, given one report a seed. Earlier releases' reports lack some figures."""
+    """Describe each flaw of an arm's updates that rules out a verdict, given one report a seed.
+
+    A figure that a report lacks, as those of earlier releases do, is not checked.
+    """
 
     def known(figure: str) -> list[float]:
         return [report[figure] for report in reports if report.get(figure) is not None]

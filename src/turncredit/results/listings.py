@@ -1,18 +1,32 @@
 """The tables that list measurements and judge nothing."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 
-from turncredit.results.csv_file import Cell, Row, csv_text, number_list
+from turncredit.credit.profile import mean_of
+from turncredit.results.contrasts import of_seed_scores
+from turncredit.results.csv_file import Cell, Row, csv_text
+from turncredit.results.estimate_row import EstimateRow
 from turncredit.results.experiment import METRICS, Results, task_scores_in
 from turncredit.results.published import CONFIGURATION, MEAN_SCORES, SHIFTS_ON_REEVALUATION
 from turncredit.settings.claims import BASE, GREEDY, Metric, greedy
 from turncredit.statistics.contrast import pair
-from turncredit.statistics.inference import t_test
 
+_MEAN_COLUMNS = (
+    "id",
+    "quantity",
+    "estimate",
+    "ci_low",
+    "ci_high",
+    "seeds",
+    "paper",
+    "kl",
+    "metric",
+    "arms",
+)
 NOISE_COLUMNS = (
     *("id", "quantity", "estimate", "paper", "per_seed", "common_noise", "metric", "arms", "seeds"),
     *("first_evaluation", "scale", "experiment", "policy"),
@@ -20,31 +34,21 @@ NOISE_COLUMNS = (
 
 
 def seed_scores(results: Results, metrics: Sequence[Metric] = METRICS) -> Iterator[Row]:
-    """Tables 1 and 7. The score of a diverged update is empty."""
-    for metric in metrics:
-        for arm in (BASE, *results.arms):
-            for seed, tasks in results.scores[metric, arm].items():
-                score = fmean(tasks.values()) if tasks else None
-                yield {"metric": metric, "arm": arm, "seed": seed, "score": score} | results.origin
+    """List each arm's score on each seed, for Tables 1 and 7. A diverged update's is empty."""
+    for metric, arm, seed in product(metrics, (BASE, *results.arms), results.seeds):
+        score = mean_of(results.scores[metric, arm][seed].values())
+        yield {"metric": metric, "arm": arm, "seed": seed, "score": score, **results.origin}
 
 
 def task_scores(results: Results) -> Iterator[Row]:
-    """A row for each metric, arm, seed and task."""
+    """List an experiment's score for each metric, arm, seed and task. A diverged one is empty."""
     episodes = results.settings.get("evaluation", {}).get("episodes_per_task")
-    for metric in METRICS:
-        for arm in (BASE, *results.arms):
-            for seed, tasks in results.scores[metric, arm].items():
-                for task in results.scores[metric, BASE][seed]:
-                    cells = {"metric": metric, "arm": arm, "seed": seed, "task": task}
-                    yield {
-                        **cells,
-                        "score": tasks.get(task),
-                        **results.origin,
-                        "episodes": episodes,
-                        **(
-                            {"warm_start": results.warm_starts[seed]} if results.warm_starts else {}
-                        ),
-                    }
+    for metric, arm, seed in product(METRICS, (BASE, *results.arms), results.seeds):
+        model = {"warm_start": results.warm_starts[seed]} if results.warm_starts else {}
+        for task in results.scores[metric, BASE][seed]:
+            score = results.scores[metric, arm][seed].get(task)
+            row = {"metric": metric, "arm": arm, "seed": seed, "task": task, "score": score}
+            yield {**row, **results.origin, "episodes": episodes, **model}
 
 
 def scores_csv(folders: Mapping[str, Mapping[str, Path]]) -> str:
@@ -67,7 +71,7 @@ def scores_csv(folders: Mapping[str, Mapping[str, Path]]) -> str:
 
 
 def training_runs(results: Results) -> Iterator[Row]:
-    """A row of diagnostics for each update."""
+    """List what each update reported about itself, such as its KL, for training.csv."""
     for (arm, seed), diagnostics in results.training.items():
         row: dict[str, Cell] = {"arm": arm, "seed": seed}
         for name, value in diagnostics.items():
@@ -80,42 +84,32 @@ def training_runs(results: Results) -> Iterator[Row]:
 
 
 def means(results: Results) -> Iterator[Row]:
-    """Each arm's mean over the seeds, with its t interval over the units of inference."""
-    for metric in METRICS:
-        for arm in (BASE, *results.arms):
-            scores = results.per_seed(metric, arm)
-            test = t_test(list(results.per_unit(scores).values())) if scores else None
-            low, high = (test and test.ci95) or (None, None)
-            yield {
-                "id": f"mean/{results.name}/{metric}/{arm}",
-                "quantity": f"the mean {metric} of {arm}",
-                "estimate": test.estimate if test else None,
-                **{"ci_low": low, "ci_high": high, "seeds": len(scores)},
-                "paper": MEAN_SCORES[metric].get(arm) if results.name == "retail" else None,
-                "kl": results.mean_kl(arm, results.seeds),
-                **{"metric": metric, "arms": arm, **results.origin},
-            }
+    """List each arm's mean score with its t interval, beside the paper's mean on retail."""
+    for metric, arm in product(METRICS, (BASE, *results.arms)):
+        row = of_seed_scores(results, metric, arm).row(f"mean/{results.name}/{metric}/{arm}")
+        row.quantity = f"the mean {metric} of {arm}"
+        row.details["paper"] = MEAN_SCORES[metric].get(arm) if results.name == "retail" else None
+        row.details["kl"] = results.mean_report("kl", arm)
+        yield row.cells((*_MEAN_COLUMNS, *results.origin))
 
 
 def bases(results: Results) -> Iterator[Row]:
-    """A row for each model: its sampled and greedy scores, before and after uniform's update."""
+    """List each base model's sampled and greedy scores, before and after uniform's update."""
     shown = {"sampled": BASE, "greedy": GREEDY, "uniform": "uniform"}
     shown["uniform_greedy"] = greedy("uniform")
     for name in dict.fromkeys(results.warm_starts.values()):
         row: dict[str, Cell] = {"id": f"{results.name}/{name}"}
         for metric in METRICS:
-            means = {
-                label: results.per_unit(results.per_seed(metric, arm)).get(name)
-                for label, arm in shown.items()
-                if (metric, arm) in results.scores
-            }
-            row |= {f"{label}_{metric}": mean for label, mean in means.items()}
+            for label, arm in shown.items():
+                if (metric, arm) in results.scores:
+                    means = results.per_unit(results.per_seed(metric, arm))
+                    row[f"{label}_{metric}"] = means.get(name)
         seeds = [seed for seed in results.seeds if results.warm_starts[seed] == name]
         yield row | {"seeds": " ".join(seeds), **results.origin}
 
 
 def configuration(experiments: Mapping[str, Results]) -> Iterator[Row]:
-    """Table 5, from the first experiment on τ²-bench and the first on BFCL.
+    """List Table 5: the settings of the first experiments on τ²-bench and BFCL, and the paper's.
 
     An experiment or an arm whose updates had another learning rate gets a row of its own.
     """
@@ -135,8 +129,8 @@ def configuration(experiments: Mapping[str, Results]) -> Iterator[Row]:
     for name, results in experiments.items():
         column, usual = _column_of(results), results.learning_rate()
         rates = {name: usual} if usual != firsts[column].learning_rate() else {}
-        own = {f"{name}/{arm}": results.learning_rate(arm) for arm in results.arms}
-        rates |= {label: rate for label, rate in own.items() if rate != usual}
+        by_arm = {f"{name}/{arm}": results.learning_rate(arm) for arm in results.arms}
+        rates |= {label: rate for label, rate in by_arm.items() if rate != usual}
         for label, rate in rates.items():
             origin = {f"{column}_policy": results.policy, "scale": results.scale}
             yield {"id": f"update.learning_rate/{label}", column: rate, **origin}
@@ -146,49 +140,48 @@ def _column_of(results: Results) -> str:
     return "bfcl" if results.benchmark == "bfcl" else "tau2"
 
 
-def noise_rows(experiments: Mapping[str, Results], inputs: Mapping[str, Path]) -> Iterator[Row]:
-    """Of each experiment with an `evaluation_draw`: its first arm, and its second against that."""
+def noise_rows(
+    experiments: Mapping[str, Results], inputs: Mapping[str, Path]
+) -> Iterator[EstimateRow]:
+    """Measure the evaluation's own noise, where an experiment evaluates another's adapters again.
+
+    The rows give how far the first arm's score moved, and the standard error of the second arm
+    against the first.
+    """
 
     def adapters(results: Results, like: Results) -> list[Path | None]:
         return [inputs.get(f"train/{results.name}/{like.arms[0]}/{seed}") for seed in like.seeds]
 
-    firsts = [
-        results for results in experiments.values() if not results.settings["evaluation_draw"]
-    ]
+    firsts = [first for first in experiments.values() if not first.settings["evaluation_draw"]]
     for again in experiments.values():
         same = (first for first in firsts if adapters(first, again) == adapters(again, again))
         if again.settings["evaluation_draw"] and (first := next(same, None)):
             yield from _shifts(first, again)
 
 
-def _shifts(first: Results, again: Results) -> Iterator[Row]:
+def _shifts(first: Results, again: Results) -> Iterator[EstimateRow]:
     arm, *others = again.arms
     shifts = pair(again.scores["support", arm], first.scores["support", arm]).per_seed
-
-    def row(name: str, quantity: str, value: float, paper: float | None, *arms: str) -> Row:
-        return {
-            "id": f"{again.name}/{name}",
-            "quantity": quantity,
-            "estimate": float(value),
-            "paper": paper,
-            "common_noise": again.settings["common_noise"],
-            "metric": "support",
-            "arms": " ".join(arms),
-            "seeds": len(shifts),
-            "first_evaluation": first.name,
-            **again.origin,
-        }
-
     if len(shifts) < 2:
         return
-    spread = float(np.sqrt(np.mean(np.square(SHIFTS_ON_REEVALUATION))))
-    moved = row(
-        "shift", f"root mean square shift of {arm}", np.sqrt(np.mean(shifts**2)), spread, arm
+    details = {"metric": "support", "first_evaluation": first.name, **again.origin}
+    details["common_noise"] = again.settings["common_noise"]
+    yield EstimateRow(
+        id=f"{again.name}/shift",
+        quantity=f"root mean square shift of {arm}",
+        arms=[arm],
+        estimate=float(np.sqrt(np.mean(shifts**2))),
+        seeds=len(shifts),
+        per_seed=shifts,
+        details={**details, "paper": float(np.sqrt(np.mean(np.square(SHIFTS_ON_REEVALUATION))))},
     )
-    yield {**moved, "per_seed": number_list(shifts)}
-    for other in others[:1]:
-        gaps = again.paired("support", other, arm).per_seed
-        if len(gaps) > 1:
-            error = gaps.std(ddof=1) / np.sqrt(len(gaps))
-            measured = row("error", f"standard error of {other} - {arm}", error, None, other, arm)
-            yield {**measured, "per_seed": number_list(gaps)}
+    if others and len(gaps := again.paired("support", others[0], arm).per_seed) > 1:
+        yield EstimateRow(
+            id=f"{again.name}/error",
+            quantity=f"standard error of {others[0]} - {arm}",
+            arms=[others[0], arm],
+            estimate=float(gaps.std(ddof=1) / np.sqrt(len(gaps))),
+            seeds=len(shifts),
+            per_seed=gaps,
+            details={**details},
+        )

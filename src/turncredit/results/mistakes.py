@@ -13,13 +13,13 @@ _OTHER = "other"  # a malformed turn, which is never planted
 
 
 def mechanisms_in(folder: Path) -> Counter[str]:
-    """How many failed episodes had each mechanism as their first mistake."""
+    """Count the failed episodes in a `first_errors` artifact by their first mistake's mechanism."""
     failures = read_json(folder / MISTAKES_FILE, MISTAKES_FORMAT)["failures"]
     return Counter(failure["mechanism"] or _OTHER for failure in failures)
 
 
 def mistake_rows(results: Results, folder: Path) -> Iterator[Row]:
-    """Each mechanism's share of the base models' failures on the held-out tasks, and of the mix."""
+    """Give each mechanism's share of the base models' failures, and of the planted mistakes."""
     counts, mix = mechanisms_in(folder), results.settings["mix"]
     for mechanism in (*map(str, Mechanism), _OTHER):
         yield {

@@ -1,32 +1,17 @@
-"""The paper's figures, from this run."""
+"""The paper's figures, drawn from this run's tables."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 import seaborn as sns
-from matplotlib.figure import Figure
 
 from turncredit.credit.assign import Credit
 from turncredit.episodes.record import Episode
-from turncredit.results import published
-from turncredit.results.columns import choice_of
-from turncredit.results.csv_file import Cells, Finished
-from turncredit.results.drawing import (
-    GREY,
-    OURS,
-    PAPER,
-    PAPER_MARK,
-    SECOND,
-    SERIES,
-    WIDTH,
-    Drawn,
-    contrasts,
-    curve,
-    finish,
-    k_and_c,
-    say_not_run,
-)
+from turncredit.results import drawing, published
+from turncredit.results.columns import choices
+from turncredit.results.csv_file import Cells, FinishedTables, where
+from turncredit.results.drawing import GREY, OURS, PAPER, PAPER_MARK, SECOND, SERIES, Drawn
 from turncredit.wording import printable
 
 _NAME_CHARACTERS = 32
@@ -42,9 +27,9 @@ _MAX_SOURCES = 12
 
 
 def in_order(
-    run: Finished, episodes: Sequence[Episode], credits: Mapping[str, Sequence[Credit]]
+    run: FinishedTables, episodes: Sequence[Episode], credits: Mapping[str, Sequence[Credit]]
 ) -> Iterator[Drawn]:
-    """Figures 1 to 8. The first draws one of these training episodes."""
+    """Draw Figures 1 to 8. Figure 1 shows one of `episodes`, with each arm's `credits` for it."""
     yield example_figure(episodes, credits, run.rows("table1")[0]["policy"], run.scale)
     yield retail_figure(run)
     yield coverage_gap_figure(run)
@@ -58,7 +43,7 @@ def in_order(
 def example_figure(
     episodes: Sequence[Episode], credits: Mapping[str, Sequence[Credit]], policy: str, scale: str
 ) -> Drawn:
-    """It shows the first successful episode with an advantage, or else the nearest there is."""
+    """Draw each arm's credit for the first successful episode with an advantage, or the nearest."""
 
     def merit(index: int) -> tuple[bool, ...]:
         has_credit = any(batch[index].advantage for batch in credits.values())
@@ -78,7 +63,7 @@ def example_figure(
         for panel, values in panels.items()
         for step, value in zip(steps, values, strict=True)
     ]
-    figure = Figure(figsize=(WIDTH, 1.1 + min(0.2 * len(steps), 7)))
+    figure = drawing.new_figure(1.1 + min(0.2 * len(steps), 7))
     all_axes = figure.subplots(
         1, len(panels), sharex=True, sharey=True, squeeze=False, gridspec_kw={"wspace": 0.1}
     )[0]
@@ -87,17 +72,17 @@ def example_figure(
         sns.barplot(data, x="value", y="turn", ax=axes, color=OURS if number else SECOND)
         axes.set(title=panel, ylabel="", xlabel="a_t / |A|" if number else "share of the goal")
         axes.locator_params(axis="x", integer=True)
-    return finish(figure, rows, scale)
+    return drawing.finish(figure, rows, scale)
 
 
-def retail_figure(run: Finished) -> Drawn:
-    """The retail contrasts, seed by seed."""
+def retail_figure(run: FinishedTables) -> Drawn:
+    """Draw Figure 2: the contrasts on retail, seed by seed."""
     rows = run.by_id("table2_details", *_RETAIL)
     return _stacked(run, "difference in held-out support", {"Retail": _by_quantity(rows)})
 
 
-def bfcl_figure(run: Finished) -> Drawn:
-    """The BFCL contrasts, on both families."""
+def bfcl_figure(run: FinishedTables) -> Drawn:
+    """Draw Figure 6: the contrasts on BFCL, for both families of models."""
     first = run.by_id(
         "table2_details", "bfcl_per_turn", "bfcl_shuffled", "shuffled_vs_per_turn_bfcl"
     )
@@ -109,8 +94,8 @@ def bfcl_figure(run: Finished) -> Drawn:
     return _stacked(run, "difference in held-out success", panels)
 
 
-def breadth_figure(run: Finished) -> Drawn:
-    """Each arm against credit on all turns, and the steps between them."""
+def breadth_figure(run: FinishedTables) -> Drawn:
+    """Draw Figure 7: each arm against credit on all turns, and the steps between the arms."""
     ladder = run.by_id("table8", *(f"{arm}_vs_all_turns" for arm in _LADDER), "length_weighting")
     steps = run.by_id("table2_details", "breadth_step_visible", "breadth_step_all_calls")
     panels = {
@@ -120,53 +105,55 @@ def breadth_figure(run: Finished) -> Drawn:
     return _stacked(run, "difference in held-out success", panels)
 
 
-def open_choices_figure(run: Finished) -> Drawn:
-    """The headline contrasts under each choice that the paper leaves open."""
+def open_choices_figure(run: FinishedTables) -> Drawn:
+    """Draw Figure 8: the headline contrasts under each choice that the paper leaves open."""
     rows = run.rows("open_choices")
     panels: dict[str, dict[str, Cells]] = defaultdict(dict)
     for row in rows:
         if row["verdict"] != "not run":
             panels[row["quantity"]][row["experiment"]] = row
-    labels = {name: choice_of(row) for panel in panels.values() for name, row in panel.items()}
+    labels = {name: choices(row) for panel in panels.values() for name, row in panel.items()}
     order = list(max(panels.values(), key=len, default={}) | labels)
-    figure = Figure(figsize=(WIDTH, 1.4 + 0.26 * max(len(order), 2)))
+    figure = drawing.new_figure(1.4 + 0.26 * max(len(order), 2))
     all_axes = figure.subplots(1, max(len(panels), 1), sharey=True, squeeze=False)[0]
     if not panels:
-        say_not_run(all_axes[0])
+        drawing.say_not_run(all_axes[0])
     for axes, (quantity, panel) in zip(all_axes, panels.items(), strict=False):
-        contrasts(axes, {name: panel.get(name) for name in order})
-        axes.set_yticks(range(len(order)), [", ".join(filter(None, labels[n])) for n in order])
+        drawing.contrasts(axes, {name: panel.get(name) for name in order})
+        axes.set_yticks(range(len(order)), [labels[name] for name in order])
         axes.set(title=quantity.replace(" - ", " − "), xlabel="difference in support")
         axes.locator_params(axis="x", nbins=4)
-    return finish(figure, rows, run.scale)
+    return drawing.finish(figure, rows, run.scale)
 
 
 def _by_quantity(rows: Sequence[Cells]) -> dict[str, Cells]:
     return {row["quantity"]: row for row in rows}
 
 
-def _stacked(run: Finished, measure: str, panels: dict[str, dict[str, Cells]]) -> Drawn:
+def _stacked(run: FinishedTables, measure: str, panels: dict[str, dict[str, Cells]]) -> Drawn:
     lines = [max(len(rows), 1) for rows in panels.values()]
-    figure = Figure(figsize=(WIDTH, 0.8 + 0.3 * len(panels) + 0.27 * sum(lines)))
+    figure = drawing.new_figure(0.8 + 0.3 * len(panels) + 0.27 * sum(lines))
     all_axes = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=lines)[:, 0]
     for axes, (title, rows) in zip(all_axes, panels.items(), strict=True):
-        contrasts(axes, rows)
+        drawing.contrasts(axes, rows)
         axes.set_title(title)
     all_axes[-1].set_xlabel(measure)
-    return finish(figure, [row for rows in panels.values() for row in rows.values()], run.scale)
+    return drawing.finish(
+        figure, [row for rows in panels.values() for row in rows.values()], run.scale
+    )
 
 
-def coverage_gap_figure(run: Finished) -> Drawn:
-    """The measured k and C, beside the toy's chain-length sweep."""
-    figure = Figure(figsize=(WIDTH, 3.2))
+def coverage_gap_figure(run: FinishedTables) -> Drawn:
+    """Draw Figure 3: the measured k and C, beside the synthetic sweep of the chain's length."""
+    figure = drawing.new_figure(3.2)
     measured, toy = figure.subplots(1, 2)
     chains = [row for row in _chains(run) if row["evidence"] != "by construction"][:_MAX_SOURCES]
-    k_and_c(measured, {printable(row["source"]).replace("/", ", "): row for row in chains})
+    drawing.k_and_c(measured, {printable(row["source"]).replace("/", ", "): row for row in chains})
     measured.set_title("(a) What the verifier sees of the chain")
     rows: list[Cells] = []
     for structure, look in zip(_STRUCTURES, SERIES, strict=False):
-        if points := run.where("synthetic", sweep="chain_length", condition=structure):
-            curve(toy, points, "causal", look, structure)
+        if points := run.rows("synthetic", sweep="chain_length", condition=structure):
+            drawing.curve(toy, points, "causal", look, structure)
             rows += points
     if rows:
         toy.axhline(0, color=GREY, linewidth=0.8)
@@ -174,31 +161,31 @@ def coverage_gap_figure(run: Finished) -> Drawn:
             toy.axvline(max(covered), color=PAPER, linestyle="--", label="the paper's boundary")
         toy.set(xlabel="causal turns, C", ylabel="concentrated − uniform")
     else:
-        say_not_run(toy)
+        drawing.say_not_run(toy)
     toy.set_title("(b) Synthetic: a fixed budget of turns")
-    return finish(figure, [*chains, *rows], run.scale)
+    return drawing.finish(figure, [*chains, *rows], run.scale)
 
 
-def boundary_figure(run: Finished) -> Drawn:
-    """The toy's targeted − uniform against V_d."""
-    figure = Figure(figsize=(WIDTH, 3.1))
+def boundary_figure(run: FinishedTables) -> Drawn:
+    """Draw Figure 4: targeted − uniform against V_d, in the synthetic task."""
+    figure = drawing.new_figure(3.1)
     chain, independent, scores = figure.subplots(1, 3, sharex=True)
     independent.sharey(chain)
     rows: list[Cells] = []
     for axes, condition in ((chain, "chain"), (independent, "independent")):
-        points = run.where("synthetic", sweep="exposure", condition=condition)
+        points = run.rows("synthetic", sweep="exposure", condition=condition)
         for (exposure, label), look in zip(_EXPOSURES.items(), SERIES, strict=False):
-            if own := [row for row in points if row["exposure"] == exposure]:
-                curve(axes, own, "vd", look, f"exposing {label}")
+            if exposed := where(points, exposure=exposure):
+                drawing.curve(axes, exposed, "vd", look, f"exposing {label}")
                 if axes is chain:
-                    x, y = ([float(row[name]) for row in own] for name in ("vd", "arm_mean"))
+                    x, y = ([float(row[name]) for row in exposed] for name in ("vd", "arm_mean"))
                     scores.plot(x, y, color=look[0], marker=look[1], markersize=4)
         if points:
             axes.axhline(0, color=GREY, linewidth=0.8)
         else:
-            say_not_run(axes)
+            drawing.say_not_run(axes)
         rows += points
-    if on_chain := [row for row in rows if row["condition"] == "chain"]:
+    if on_chain := where(rows, condition="chain"):
         gaps = published.SYNTHETIC_GAPS
         chain.plot(list(gaps), list(gaps.values()), **PAPER_MARK, label="the paper")
         scores.plot(
@@ -208,23 +195,23 @@ def boundary_figure(run: Finished) -> Drawn:
             float(on_chain[0]["against_mean"]), color=GREY, linestyle="--", label="uniform"
         )
     else:
-        say_not_run(scores)
+        drawing.say_not_run(scores)
     chain.set(title="(a) A chain", xlabel="V_d", ylabel="targeted − uniform")
     independent.set(title="(b) Independent turns", xlabel="V_d")
     scores.set(title="(c) The chain's scores", xlabel="V_d", ylabel="expected return of targeted")
-    return finish(figure, rows, run.scale, columns=3)
+    return drawing.finish(figure, rows, run.scale, columns=3)
 
 
-def floor_figure(run: Finished) -> Drawn:
-    """Chain completion, k and C in each setting."""
+def floor_figure(run: FinishedTables) -> Drawn:
+    """Draw Figure 5: how often each experiment's episodes complete their chain, with k and C."""
     chains = {
         row["experiment"]: row for row in _chains(run) if row["source"].startswith("rollouts/")
     }
-    figure = Figure(figsize=(WIDTH, 1.5 + 0.27 * len(chains)))
+    figure = drawing.new_figure(1.5 + 0.27 * len(chains))
     completion, structure = figure.subplots(1, 2, sharey=True)
     rows = []
     for line, name in enumerate(chains):
-        (row,) = run.where("density", source=f"rollouts/{name}", id="chain_completion")
+        (row,) = run.rows("density", source=f"rollouts/{name}", id="chain_completion")
         completion.plot([float(row["ci_low"]), float(row["ci_high"])], [line] * 2, color=OURS)
         completion.plot(
             float(row["estimate"]), line, "o", color=OURS, label="ours, with its 95% interval"
@@ -232,12 +219,12 @@ def floor_figure(run: Finished) -> Drawn:
         if name in published.CHAIN_COMPLETION:
             completion.plot(published.CHAIN_COMPLETION[name], line, **PAPER_MARK, label="the paper")
         rows.append(row)
-    k_and_c(structure, chains)
+    drawing.k_and_c(structure, chains)
     completion.set(title="(a) Chain completion", xlim=(-0.02, 1.02))
     completion.set_xlabel("share of training episodes with an accepted write")
     structure.set_title("(b) k and C in those episodes")
-    return finish(figure, [*rows, *chains.values()], run.scale)
+    return drawing.finish(figure, [*rows, *chains.values()], run.scale)
 
 
-def _chains(run: Finished) -> list[Cells]:
+def _chains(run: FinishedTables) -> list[Cells]:
     return [row for row in run.rows("table6") if row["id"].endswith("/calls")]

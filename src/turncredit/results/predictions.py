@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from turncredit.results import columns
-from turncredit.results.csv_file import Cells
+from turncredit.results.csv_file import Cells, distinct, where
+from turncredit.results.render import with_interval
 from turncredit.results.sentences import benchmark_name
 from turncredit.settings.description import Described
 from turncredit.statistics.inference import Verdict
@@ -55,6 +56,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Prediction:
+    """One of the paper's predictions, with the rows that test it and their joint verdict."""
+
     text: str  # with its number
     regime: str
     parts: list[Part]
@@ -62,13 +65,13 @@ class Prediction:
 
 
 def predictions_in(details: Iterable[Cells]) -> Iterator[Prediction]:
-    """The paper's rows of table2_details.csv, grouped by the prediction that they test."""
-    rows = [row for row in details if row["section"] == "rows"]
-    for claim in sorted({row["claim"] for row in rows}, key=int):
-        own = [row for row in rows if row["claim"] == claim]
+    """Group the paper's rows of table2_details.csv by the prediction that they test."""
+    rows = where(details, section="rows")
+    for claim in sorted(distinct(rows, "claim"), key=int):
+        tests = where(rows, claim=claim)
         text, regime = _PAPER.get(claim, ("A prediction of this study's own", ""))
-        verdict = joint_verdict({row["verdict"] for row in own})
-        yield Prediction(f"{claim}. {text}", regime, list(map(_part, own)), verdict)
+        verdict = joint_verdict({row["verdict"] for row in tests})
+        yield Prediction(f"{claim}. {text}", regime, list(map(_part, tests)), verdict)
 
 
 def joint_verdict(verdicts: Collection[str]) -> str:
@@ -86,8 +89,8 @@ def joint_verdict(verdicts: Collection[str]) -> str:
 
 
 def notes_on(details: Iterable[Cells], experiments: Sequence[tuple[str, Described]]) -> list[str]:
-    """Sentences on what the policy was, on the other sources, and on what is exploratory."""
-    rows = [row for row in details if row["section"] == "rows" and row["verdict"] != "not run"]
+    """Write the sentences under Table 2: on the policy, other sources, and what is exploratory."""
+    rows = [row for row in where(details, section="rows") if row["verdict"] != "not run"]
     trained = [row for row in rows if row["metric"]]
     described, notes = dict(experiments), []
     if trained:
@@ -96,8 +99,8 @@ def notes_on(details: Iterable[Cells], experiments: Sequence[tuple[str, Describe
         caveat = " They are no evidence about large models." if stands_in else ""
         notes.append(f"Differences follow one GRPO update of {_policies(used)}.{caveat}")
         scores = dict.fromkeys(
-            f"{_METRICS[row['metric']]} on {benchmark_name(each.benchmark)}"
-            for row, each in zip(trained, used, strict=True)
+            f"{_METRICS[row['metric']]} on {benchmark_name(experiment.benchmark)}"
+            for row, experiment in zip(trained, used, strict=True)
         )
         notes.append(f"Scores, 0 to 1, are {' and '.join(scores)}.")
     if any(row["verdict"] == "contradicted" for row in trained):
@@ -114,12 +117,12 @@ def _policies(experiments: Sequence[Described]) -> str:
         ordered = sorted(values)
         return " to ".join(map(str, dict.fromkeys([ordered[0], ordered[-1]])))
 
-    named = [each.policy for each in experiments if not each.settings.get("miniature")]
-    if tiny := [each for each in experiments if each.settings.get("miniature")]:
-        built = [each.settings["miniature"] for each in tiny]
-        models = span(len({*each.warm_starts.values()}) or 1 for each in tiny)
-        layers, width = (span(each[key] for each in built) for key in ("layers", "width"))
-        planted = "planted" if any(each["error_rate"] for each in built) else "no planted"
+    named = [e.policy for e in experiments if not e.settings.get("miniature")]
+    if tiny := [e for e in experiments if e.settings.get("miniature")]:
+        built = [experiment.settings["miniature"] for experiment in tiny]
+        models = span(len({*experiment.warm_starts.values()}) or 1 for experiment in tiny)
+        layers, width = (span(model[key] for model in built) for key in ("layers", "width"))
+        planted = "planted" if any(model["error_rate"] for model in built) else "no planted"
         size = f"{layers} layers of width {width}; {models} for each row"
         named.insert(0, f"tiny models ({size}) taught with {planted} mistakes")
     return " and ".join(dict.fromkeys(named))
@@ -136,6 +139,6 @@ def _part(row: Cells) -> Part:
     return Part(
         f"{place}: {measure}",
         "no gap" if is_null else columns.papers(row),
-        columns.with_interval(row, "+.3f" if row["metric"] else ".3g"),
+        with_interval(row, "+.3f" if row["metric"] else ".3g"),
         columns.verdict(row),
     )

@@ -1,4 +1,4 @@
-"""The reference run.
+"""Packing and unpacking the reference run.
 
 results/reference/ holds a run's tables, and an archive with enough to audit them without data/.
 """
@@ -19,7 +19,7 @@ from turncredit.episodes.mistakes import MISTAKES_FILE
 from turncredit.episodes.storage import EPISODES_FILE
 from turncredit.errors import InputError
 from turncredit.formats import read_json, to_json
-from turncredit.results.csv_file import per_seed, read_table
+from turncredit.results.csv_file import per_seed, read_table, where
 from turncredit.results.experiment import task_scores_in
 from turncredit.results.rows import DETAILS
 from turncredit.results.sweeps import SWEEP_FILE
@@ -57,24 +57,24 @@ _ARCHIVES = {_FORMAT: ARCHIVE_FILE, "reference/1": "artifacts.zip"}
 
 
 def is_in_reference(name: str) -> bool:
-    """The scores by task are megabytes an experiment, and the archive has them too."""
+    """Whether the reference run keeps this file. Its archive already has the large task scores."""
     return not holds_task_scores(name)
 
 
-def write_reference(summaries: Sequence[Path]) -> Path:
-    """Replace the scale's reference with these targets' files, and what audits them."""
-    folder = reference_of(record_in(summaries[0])["settings"]["scale"])
+def write_reference(folders: Sequence[Path]) -> Path:
+    """Replace a scale's reference run with the files in these targets' artifact folders."""
+    folder = reference_of(record_in(folders[0])["settings"]["scale"])
     with atomic_folder(folder) as out:
         for other_scale in filter(Path.is_dir, folder.glob("[!.]*")):
             shutil.copytree(other_scale, out / other_scale.name)
         members: dict[str, bytes] = {}
-        for summary in summaries:
-            record = record_in(summary)
+        for made in folders:
+            record = record_in(made)
             for name in filter(is_in_reference, record["files"]):
-                shutil.copyfile(summary / name, out / name)
-            shutil.copyfile(summary / RECORD_FILE, record_copy(out, record["stage"]))
-            members.update(_kept_of(summary))
-            members.update(_episodes_of(summary) if record["stage"] == "tables" else ())
+                shutil.copyfile(made / name, out / name)
+            shutil.copyfile(made / RECORD_FILE, record_copy(out, record["stage"]))
+            members.update(_kept_of(made))
+            members.update(_episodes_of(made) if record["stage"] == "tables" else ())
         write_archive(out, members, snapshot_id())
         if folder.exists():
             shutil.rmtree(set_aside(folder))
@@ -93,7 +93,7 @@ def write_archive(folder: Path, members: Mapping[str, bytes], snapshot: str | No
 
 
 def unpack_reference(folder: Path, scratch: Path, wanted: Collection[str]) -> str:
-    """Lay out these artifacts' kept files, and any diff, under `scratch`. Name the snapshot."""
+    """Unpack the wanted artifacts, and any diff, under `scratch`. Return the snapshot's id."""
     format = next((f for f, name in _ARCHIVES.items() if (folder / name).exists()), _FORMAT)
     index, archive = read_json(folder / INDEX_FILE, format), folder / _ARCHIVES[format]
     if damage := damage_to(archive, str(index.get("archive_sha256"))):
@@ -109,8 +109,8 @@ def unpack_reference(folder: Path, scratch: Path, wanted: Collection[str]) -> st
     return str(index.get("snapshot"))
 
 
-def _kept_of(summary: Path) -> Iterator[tuple[str, bytes]]:
-    record = record_in(summary)
+def _kept_of(made: Path) -> Iterator[tuple[str, bytes]]:
+    record = record_in(made)
     for path in versions_in(record):
         for name in (RECORD_FILE, *SMALL_FILES):
             if Path(path, name).is_file():
@@ -121,10 +121,10 @@ def _kept_of(summary: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _episodes_of(tables: Path) -> dict[str, bytes]:
-    """For each of Table 2's contrasts, those of the seed that is nearest to its estimate."""
+    """Keep some episodes for each contrast of Table 2: from the seed nearest its estimate."""
     record, target, kept = record_in(tables), target_named("tables"), dict[str, bytes]()
     settings, inputs = target.settings(**record["settings"]), record["inputs"]
-    for cells in (row for row in read_table(tables / DETAILS) if row["section"] == "rows"):
+    for cells in where(read_table(tables / DETAILS), section="rows"):
         provenance, gaps = target.provenance("table2_details", cells, settings), per_seed(cells)
         if not (provenance.is_contrast and len(gaps) == len(provenance.seeds)):
             continue
@@ -140,17 +140,17 @@ def _episodes_of(tables: Path) -> dict[str, bytes]:
     return kept
 
 
-def make_reference(summaries: Sequence[Path]) -> None:
-    """Take a snapshot, and make these targets' files those of results/reference/."""
-    _require_committed(summaries)
-    with taking_snapshot(summaries):
-        written = write_reference(summaries)
+def make_reference(folders: Sequence[Path]) -> None:
+    """Take a snapshot, and copy the files of these targets' artifacts to results/reference/."""
+    _require_committed(folders)
+    with taking_snapshot(folders):
+        written = write_reference(folders)
     print(f"{written}/ now holds that run. Commit it too.", flush=True)
 
 
-def _require_committed(summaries: Sequence[Path]) -> None:
-    """A download is fixed by its hash, so only what lies in data/ counts."""
-    paths = {Path(path) for summary in summaries for path in versions_in(record_in(summary))}
+def _require_committed(folders: Sequence[Path]) -> None:
+    """Refuse a run that was made with uncommitted changes. Downloads are fixed by their hashes."""
+    paths = {Path(path) for made in folders for path in versions_in(record_in(made))}
     records = readable_records(sorted(path for path in paths if path.is_relative_to(DATA)))
     dirty = {record["path"]: record for record in records if is_dirty(record)}
     if first := [path for path in dirty if dirty.keys().isdisjoint(dirty[path]["lineage"])]:

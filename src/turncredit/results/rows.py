@@ -1,4 +1,4 @@
-"""What each table's rows are called."""
+"""The id by which `audit --row` and the report name each row of each table."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,14 +23,14 @@ _ID_COLUMNS = {
 
 
 def row_id(table: Path, cells: Cells) -> str:
-    """What `--row` calls it."""
+    """Give the id of a row of this table: its `id` cell, or the cells that identify it, joined."""
     if _kind(table) == "density":
         cells = cells | {"experiment": source_in(cells).removeprefix("rollouts/")}
     return "/".join(cells[column] for column in _ID_COLUMNS.get(_kind(table), ["id"]))
 
 
 def find_row(table: Path, ids: Sequence[str], wanted: str) -> int:
-    """The whole id, or an ending that only one row has."""
+    """Find the index of the row with the wanted id, or of the only one whose id ends in it."""
     found = [wanted] if wanted in ids else [name for name in ids if name.endswith(f"/{wanted}")]
     if len(found) == 1:
         return ids.index(found[0])

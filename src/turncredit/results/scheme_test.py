@@ -1,30 +1,30 @@
-"""One row a scheme: its effect against uniform, the three parts of that, and a verdict."""
+"""The test of a credit scheme: its effect against uniform, the parts of that, and a verdict."""
 
-from __future__ import annotations
-
-import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
 from turncredit.credit.profile import mean_of, read_profile
-from turncredit.results.beyond import BeyondSettings, interval_cells
-from turncredit.results.claims import standing_of
-from turncredit.results.csv_file import csv_text, number_list
+from turncredit.results.beyond import BeyondSettings
+from turncredit.results.claims import model_cells, standing_of
+from turncredit.results.contrasts import ScoresOf, judge, mean_cells, of_seed_scores
+from turncredit.results.csv_file import Cell, number_list
+from turncredit.results.estimate_row import EstimateRow, adjust_p_values, table_text
 from turncredit.results.experiment import Results, Run
-from turncredit.settings.claims import BASE
-from turncredit.statistics.inference import TTest, Verdict, holm, judge_direction, t_test
+from turncredit.settings.claims import BASE, Metric
+from turncredit.statistics.inference import Verdict
 
-# Each part's name, and the two roles that it compares.
+# The effect is the sum of these parts. Each compares the arms in two roles.
 PARTS = {
     "length_weighting": ("all_turns", "uniform"),
     "coverage": ("shuffled", "all_turns"),
     "targeting": ("scheme", "shuffled"),
 }
-_CONTRASTS = {"estimate": ("scheme", "uniform"), "gain": ("scheme", BASE), **PARTS}
+CONTRASTS = {"estimate": ("scheme", "uniform"), **PARTS, "gain": ("scheme", BASE)}
 _SHAPE = ("turns", "effective_turns", "gini", "budget")
 COLUMNS = (
     *("id", "rank", "verdict", "quantity", "metric", "estimate", "ci_low", "ci_high"),
@@ -37,113 +37,107 @@ COLUMNS = (
     *("track", "label", "option", "value", "score", "uniform_score", "base_score", "warning"),
     *("warm_starts", "per_warm_start"),
 )
-Cells = dict[str, Any]
 
 
 class SchemeSettings(BeyondSettings):
-    controls: list[tuple[str, dict[str, str]]]  # each scheme's, by role
+    """The settings of a target that tests credit schemes against their controls."""
+
+    controls: list[tuple[str, dict[str, str]]]  # for each scheme, the arm in each control's role
     registration: dict[str, Any]
     tracks: dict[str, str] = Field({})  # by scheme
     swept: dict[str, str] = Field({})  # by scheme: the option of which it has one value
 
 
 def scheme_table(run: Run[SchemeSettings], results: Results) -> str:
-    """Ranked by effect."""
+    """Write the CSV text of a trial or a confirmation: a row for each scheme, ranked by effect."""
     rows = scheme_rows(run, results, partial(results.per_seed, run.settings.metric))
-    adjust_for_multiplicity(rows)
-    rows.sort(key=lambda row: -row.get("estimate", -np.inf))
-    return csv_text([row | {"rank": rank} for rank, row in enumerate(rows, start=1)], COLUMNS)
+    adjust_p_values(rows)
+    rows.sort(key=lambda row: inf if row.estimate is None else -row.estimate)
+    for rank, row in enumerate(rows, start=1):
+        row.details["rank"] = rank
+    return table_text(rows, COLUMNS)
 
 
 def scheme_rows(
-    run: Run[SchemeSettings], results: Results, scores_of: Callable[[str], Mapping[str, float]]
-) -> list[Cells]:
-    """`scores_of` gives an arm's score on each seed on which it did not diverge."""
-    return [
-        _described(name, roles, run, results)
-        | _measured({"scheme": name, BASE: BASE, **roles}, scores_of, results)
-        for name, roles in run.settings.controls
-    ]
+    run: Run[SchemeSettings], results: Results, scores_of: ScoresOf
+) -> list[EstimateRow]:
+    """Test each scheme against its controls, on the scores that `scores_of` gives for an arm."""
+    rows = []
+    for name, controls in run.settings.controls:
+        arms = {"scheme": name, **controls, BASE: BASE}
+        row = _tested(arms, scores_of, results, run.settings.metric)
+        row.arms = list(arms.values())
+        row.details |= _described(name, controls, run, results)
+        rows.append(row)
+    return rows
 
 
-def adjust_for_multiplicity(rows: Sequence[Cells]) -> None:
-    """Holm's adjustment, over the schemes that have a test."""
-    tested = [row for row in rows if row.get("p_value") is not None]
-    for row, adjusted in zip(tested, holm([row["p_value"] for row in tested]), strict=True):
-        row["p_holm"] = float(adjusted)
-
-
-def _measured(
-    arms: Mapping[str, str], scores_of: Callable[[str], Mapping[str, float]], results: Results
-) -> Cells:
-    scores = {role: scores_of(arm) for role, arm in arms.items()}
-    seeds = [seed for seed in results.seeds if all(seed in own for own in scores.values())]
-    cells: Cells = {"seeds": len(seeds), "verdict": Verdict.INCONCLUSIVE}
-    if diverged := [seed for seed in results.seeds if seed not in seeds]:
-        cells["note"] = f"an update diverged on seeds {' '.join(diverged)}, left out here"
+def _tested(
+    arms: Mapping[str, str], scores_of: ScoresOf, results: Results, metric: Metric
+) -> EstimateRow:
+    """Judge one scheme. `arms` names the arm in each role: scheme, controls and base."""
+    found = {arm: scores_of(arm) for arm in arms.values()}
+    # All parts rest on the same seeds, so that they add up to the effect.
+    seeds = [seed for seed in results.seeds if all(seed in scores for scores in found.values())]
+    scores = {arm: {seed: found[arm][seed] for seed in seeds} for arm in found}
+    contrasts = {
+        name: of_seed_scores(results, metric, arms[role], arms[other], scores.__getitem__)
+        for name, (role, other) in CONTRASTS.items()
+    }
+    effect = contrasts.pop("estimate")
+    row = effect.row(arms["scheme"])
+    for name, part in contrasts.items():
+        row.details |= mean_cells(name, part.test)
+        row.details[f"{name}_per_seed"] = number_list(part.by_seed.values()) if seeds else None
+    for name, role in (("score", "scheme"), ("uniform_score", "uniform"), ("base_score", BASE)):
+        row.details[name] = mean_of(scores[arms[role]].values())
     if not seeds:
-        return cells
-    units = {}
-    for name, (arm, against) in _CONTRASTS.items():
-        gaps = {seed: round(scores[arm][seed] - scores[against][seed], 12) for seed in seeds}
-        units[name] = results.per_unit(gaps)
-        cells |= interval_cells(name, list(units[name].values()))
-        if name != "gain":
-            cells[f"{name}_per_seed".removeprefix("estimate_")] = number_list(gaps.values())
-    for column, role in (("score", "scheme"), ("uniform_score", "uniform"), ("base_score", BASE)):
-        cells[column] = mean_of(scores[role][seed] for seed in seeds)
-    if results.warm_starts:
-        effects = {unit: round(gap, 6) for unit, gap in units["estimate"].items()}
-        cells |= {"warm_starts": len(effects), "per_warm_start": json.dumps(effects)}
-    tests = [t_test(list(units[name].values())) for name in ("estimate", "targeting")]
-    # Passing takes both tests, so its p-value is the larger of the two.
-    if None not in (both := list(map(_p_above, tests))):
-        cells["p_value"] = max(p for p in both if p is not None)
-    if diverged:  # such seeds are not missing at random, so those that remain cannot decide
-        return cells
-    notes = []
-    verdicts = {judge_direction(test, positive=True) for test in tests}
-    if flaw := results.flaw(list(arms.values()), seeds):
-        notes.append(flaw)
-    elif Verdict.CONTRADICTED in verdicts:
-        cells["verdict"] = Verdict.CONTRADICTED
-    elif verdicts == {Verdict.SUPPORTED}:
-        cells["verdict"] = Verdict.SUPPORTED
-    if any(test.t is None for test in tests):
-        notes.insert(0, "its gap to a control is the same on every seed, so it cannot pass")
-    return cells | {"note": "; ".join(notes)}
+        row.per_seed = None
+    elif results.warm_starts:
+        row.details |= model_cells(effect, results)
+
+    flaw = results.flaw(list(arms.values()), seeds)
+    both = [replace(contrast, flaw=flaw) for contrast in (effect, contrasts["targeting"])]
+    verdicts = {judge(contrast, "positive")[0] for contrast in both}
+    if Verdict.CONTRADICTED in verdicts:
+        row.verdict = Verdict.CONTRADICTED
+    else:
+        row.verdict = Verdict.SUPPORTED if verdicts == {Verdict.SUPPORTED} else Verdict.INCONCLUSIVE
+    # Passing takes both tests, so the p-value is the larger of the two, or 1 if either is behind.
+    tests = [contrast.test for contrast in both if contrast.test]
+    p_values = [t.p_value if t.estimate > 0 else 1.0 for t in tests if t.p_value is not None]
+    row.p_value = max(p_values) if len(p_values) == 2 else None
+    if effect.diverged:
+        row.note = f"an update diverged on seeds {' '.join(effect.diverged)}, left out here"
+    else:
+        constant = "its gap to a control is the same on every seed, so it cannot pass"
+        row.note = "; ".join(filter(None, [constant if row.p_value is None else None, flaw]))
+    return row
 
 
 def _described(
-    name: str, roles: Mapping[str, str], run: Run[SchemeSettings], results: Results
-) -> Cells:
-    told, seeds = run.settings, results.seeds
-    profiles = [read_profile(run.inputs[f"credit/{results.name}/{name}/{seed}"]) for seed in seeds]
-    arm = dict(told.experiments)[results.name].arm_settings[name]
-    option = told.swept.get(name)
+    name: str, controls: Mapping[str, str], run: Run[SchemeSettings], results: Results
+) -> dict[str, Cell]:
+    """Give the cells that say what a scheme is, and what its credit and its updates were like."""
+    settings = run.settings
+    folders = (run.inputs[f"credit/{results.name}/{name}/{seed}"] for seed in results.seeds)
+    profiles = list(map(read_profile, folders))
+    arm = dict(settings.experiments)[results.name].arm_settings[name]
+    option = settings.swept.get(name)
     return {
-        **{"id": name, "quantity": f"{name} - {roles['uniform']}", "metric": told.metric},
         **{measure: mean_of(profile[measure] for profile in profiles) for measure in _SHAPE},
-        "no_progress_credit": results.no_progress_credit(name, seeds),
-        "kl": results.mean_kl(name, seeds),
-        **{f"{role}_kl": results.mean_kl(control, seeds) for role, control in roles.items()},
+        **{report: results.mean_report(report, name) for report in ("no_progress_credit", "kl")},
+        **{f"{role}_kl": results.mean_report("kl", arm) for role, arm in controls.items()},
         "diagnostics": _diagnostics([profile["diagnostics"] for profile in profiles]),
         "held_out_set": results.settings["held_out_set"],
-        "arms": " ".join(dict.fromkeys([name, *roles.values(), BASE])),
         **{"scheme": arm["scheme"], "shuffle": arm.get("shuffle", "all"), "label": name},
         **{"option": option, "value": option and str(arm["options"][option])},
-        **{"track": told.tracks.get(name), "warning": results.without_signal(name)},
-        **standing_of(name, told.registration),
-        **{"setting": results.setting, "evidence": results.evidence, **results.origin},
+        **{"track": settings.tracks.get(name), "warning": results.without_signal(name)},
+        **standing_of(name, settings.registration),
     }
 
 
 def _diagnostics(by_seed: Sequence[Mapping[str, float | None]]) -> str:
-    names = dict.fromkeys(name for own in by_seed for name in own)
-    means = {name: mean_of(own.get(name) for own in by_seed) for name in names}
+    names = dict.fromkeys(name for reported in by_seed for name in reported)
+    means = {name: mean_of(reported.get(name) for reported in by_seed) for name in names}
     return "; ".join(f"{name} {mean:.3g}" for name, mean in means.items() if mean is not None)
-
-
-def _p_above(test: TTest) -> float | None:
-    """The two-sided p-value, or 1 where the scheme is behind."""
-    return test.p_value if test.p_value is None or test.estimate > 0 else 1.0

@@ -1,9 +1,13 @@
 """A row's prediction, and the reason for a quantity's verdict, in words that need no glossary."""
 
-from turncredit.density.summary import Estimate
-from turncredit.settings.claims import ContrastRow, PaperRange
-from turncredit.statistics.inference import Interval, Verdict
+from turncredit.results.estimate_row import EstimateRow
+from turncredit.settings.claims import ContrastRow, PaperRange, QuantityRow
+from turncredit.statistics.inference import Interval
 
+SOURCE_POLICIES = {
+    "public_logs": "real models, from public logs",
+    "references": "none: the benchmark's gold calls",
+}
 _ARMS = {
     "base": "the model before its update",
     "binary": "a pass/fail reward on every turn",
@@ -39,7 +43,7 @@ _QUANTITIES = {
 
 
 def contrast_prediction(row: ContrastRow) -> str:
-    """Such as `On retail, credit on ... (per_turn) loses to a partial-credit ... (uniform).`"""
+    """State a claim about two arms, such as `On retail, credit on ... (per_turn) loses to ...`"""
     arm, against = (
         f"{_ARMS[name]} ({name})" if name in _ARMS else f"the arm {name}"
         for name in (row.arm, row.against)
@@ -48,34 +52,32 @@ def contrast_prediction(row: ContrastRow) -> str:
     return f"{place}, {arm} {_COMPARISONS[row.predicts]} {against}."
 
 
-def quantity_prediction(quantity: str, paper: PaperRange, benchmark: str | None) -> str:
-    """Such as `On retail, the median number of tool calls ... is 5 to 8.`"""
-    subject = f"On {benchmark_name(benchmark)}, the" if benchmark else "The"
+def quantity_prediction(claim: QuantityRow, benchmark: str | None) -> str:
+    """State a claim about k, C or V_d, such as `On retail, the median number ... is 5 to 8.`"""
+    subject, paper = f"On {benchmark_name(benchmark)}, the" if benchmark else "The", claim.paper
     claimed = _span((paper.low, paper.high)) if paper.low < paper.high else f"{paper.low:g}"
-    return f"{subject}{_QUANTITIES[quantity].removeprefix('the')} is {claimed}."
+    return f"{subject}{_QUANTITIES[claim.quantity].removeprefix('the')} is {claimed}."
 
 
-def quantity_reason(verdict: Verdict, estimate: Estimate | None, paper: PaperRange) -> str:
-    """Where our interval lies, against the paper's range."""
-    if estimate is None:
+def quantity_reason(row: EstimateRow, paper: PaperRange) -> str:
+    """Give the reason for a verdict on k, C or V_d: where our interval lies against the paper's."""
+    if row.estimate is None:
         return "These episodes do not define it, since none of them made progress."
-    if estimate.interval is None:
+    if row.interval is None:
         return "These episodes are too few to give an interval."
-    relation = {Verdict.SUPPORTED: "within", Verdict.CONTRADICTED: "wholly outside"}
-    return (
-        f"Our 95% interval ({_span(estimate.interval)}) is "
-        f"{relation.get(verdict, 'partly inside and partly outside')} the predicted range "
-        f"({_span((paper.low, paper.high))})."
-    )
+    relation = {"supported": "within", "contradicted": "wholly outside"}
+    place = relation.get(str(row.verdict), "partly inside and partly outside")
+    ours, predicted = _span(row.interval), _span((paper.low, paper.high))
+    return f"Our 95% interval ({ours}) is {place} the predicted range ({predicted})."
 
 
 def benchmark_name(benchmark: str) -> str:
-    """A benchmark's name as prose has it."""
+    """Spell a benchmark's name for a sentence, such as `BFCL` for `bfcl`."""
     return "BFCL" if benchmark == "bfcl" else benchmark
 
 
 def sentence(clause: str) -> str:
-    """The clause with a capital and a full stop."""
+    """Turn a clause into a sentence, with a capital letter and a full stop."""
     return f"{clause[:1].upper()}{clause[1:]}."
 
 

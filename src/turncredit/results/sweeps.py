@@ -30,65 +30,68 @@ _SCHEMA = pa.schema(
 
 
 @dataclass(frozen=True)
-class Cell:
+class Point:
+    """The final scores of one arm at one point of a synthetic sweep."""
+
     arm: str
     causal: int
     exposure: str | None
     exposed: int | None
-    scores: list[float]  # one a seed
+    scores: list[float]  # one for each seed
 
 
-def write_sweep(cells: Iterable[Cell], path: Path) -> None:
-    """A row for each cell."""
-    write_rows(list(map(vars, cells)), _SCHEMA, path)
+def write_sweep(points: Iterable[Point], path: Path) -> None:
+    """Store the points of a sweep in a Parquet file, one to a row."""
+    write_rows(list(map(vars, points)), _SCHEMA, path)
 
 
-def read_sweep(path: Path) -> list[Cell]:
-    """In the order in which they were written."""
-    return [Cell(**row) for row in read_rows(path, _SCHEMA)]
+def read_sweep(path: Path) -> list[Point]:
+    """Read the points of a stored sweep, in the order in which they were written."""
+    return [Point(**row) for row in read_rows(path, _SCHEMA)]
 
 
-def run_sweep(kind: str, sweep: Sweep) -> Iterator[Cell]:
-    """The cells of one condition of the sweep of this kind."""
+def run_sweep(kind: str, sweep: Sweep) -> Iterator[Point]:
+    """Train the arms of one condition. `kind` is `exposure` or `chain_length`."""
     return (exposure_sweep if kind == EXPOSURE else chain_length_sweep)(sweep)
 
 
 def pilot_return(kind: str, sweep: Sweep, rate: float) -> float:
-    """The mean final return at this learning rate, on pilot seeds. The two arms weigh the same."""
+    """Give the mean final return of a condition's two arms at this rate, on pilot seeds."""
     pilot = PilotSweep.model_validate(dict(sweep) | {"seeds": _PILOT_SEEDS, "learning_rate": rate})
     by_arm: dict[str, list[float]] = {}
-    for cell in run_sweep(kind, pilot):
-        by_arm.setdefault(cell.arm, []).extend(cell.scores)
+    for point in run_sweep(kind, pilot):
+        by_arm.setdefault(point.arm, []).extend(point.scores)
     return float(np.mean([np.mean(scores) for scores in by_arm.values()]))
 
 
-def chain_length_sweep(sweep: Sweep) -> Iterator[Cell]:
-    """Uniform and concentrated credit, at each number of causal turns."""
+def chain_length_sweep(sweep: Sweep) -> Iterator[Point]:
+    """Train uniform and concentrated credit at each number of causal turns."""
     noise = _noise(sweep)
     for causal in sweep.causal:
         tasks = new_tasks(sweep, causal)
         for arm in (toy.uniform, toy.concentrated):
-            yield Cell(
-                arm.__name__, causal, None, None, train(tasks, sweep, arm(tasks, sweep), noise)
-            )
+            scores = train(tasks, sweep, arm(tasks, sweep), noise)
+            yield Point(arm.__name__, causal, None, None, scores)
 
 
-def exposure_sweep(sweep: Sweep) -> Iterator[Cell]:
-    """Uniform credit, and targeted credit at each number of exposed turns."""
+def exposure_sweep(sweep: Sweep) -> Iterator[Point]:
+    """Train uniform credit once, and targeted credit at each number of exposed turns."""
     (causal,), noise = sweep.causal, _noise(sweep)
     tasks = new_tasks(sweep, causal)
-    yield Cell("uniform", causal, None, None, train(tasks, sweep, toy.uniform(tasks, sweep), noise))
+    yield Point(
+        "uniform", causal, None, None, train(tasks, sweep, toy.uniform(tasks, sweep), noise)
+    )
     scores: dict[bytes, list[float]] = {}  # with no turn exposed, or all, the three ways agree
     for exposure in get_args(toy.Exposure):
         for count in range(causal + 1):
             exposed = toy.exposed_turns(tasks, count, exposure)
             if (key := exposed.tobytes()) not in scores:
                 scores[key] = train(tasks, sweep, toy.targeted(tasks, sweep, exposed), noise)
-            yield Cell("targeted", causal, exposure, count, scores[key])
+            yield Point("targeted", causal, exposure, count, scores[key])
 
 
 def train(tasks: Tasks, sweep: Sweep, arm: toy.Arm, noise: Floats) -> list[float]:
-    """Each seed's expected return afterwards, which is exact and so needs no held-out episodes."""
+    """Train one arm on all seeds at once, and give each seed's exact expected return afterwards."""
     policies = new_policies(sweep)
     for step in range(sweep.steps):
         _, probabilities = policies.forward(tasks.features)
@@ -105,5 +108,5 @@ def train(tasks: Tasks, sweep: Sweep, arm: toy.Arm, noise: Floats) -> list[float
 
 
 def _noise(sweep: Sweep) -> Floats:
-    """All arms of a seed meet the same."""
+    """Draw the random numbers by which actions are sampled. All arms of a seed share them."""
     return draws("actions", sweep.seed_numbers, sweep.steps, sweep.group, sweep.turns)

@@ -1,6 +1,5 @@
-"""Result files, printed for a person to read."""
+"""The console and the style of table that all of our commands print with."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from rich import box
@@ -22,12 +21,12 @@ EVIDENCE = {
 
 class _Escaping(Console):
     def render_str(self, text: str, **options: Any) -> Text:
-        """Every string comes through here, a table's cells too."""
+        """Escape control characters in every string that is printed, table cells included."""
         return super().render_str(printable(text), **options)
 
 
 def plain_console() -> Console:
-    """One that prints text as text, and does not squeeze a table that goes to a file."""
+    """Make a console that reads no markup in text, and is 100 columns wide in a file."""
     console = _Escaping(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = WIDTH
@@ -35,21 +34,9 @@ def plain_console() -> Console:
 
 
 def plain_table(first: str, *others: str) -> Table:
-    """With a column of names, and then these of numbers."""
+    """Make a table with a column of names under `first`, and one of numbers for each other."""
     table = Table(box=box.SIMPLE, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False)
     table.add_column(first, overflow="fold")
     for header in others:
         table.add_column(header, justify="right", no_wrap=True)
     return table
-
-
-def formatted(cell: str, spec: str) -> str:
-    """An empty cell stays empty."""
-    return cell and format(float(cell), spec)
-
-
-def interval_in(row: Mapping[str, str], spec: str) -> str:
-    """Empty, if the row has none."""
-    return (
-        row["ci_low"] and f"[{formatted(row['ci_low'], spec)}, {formatted(row['ci_high'], spec)}]"
-    )

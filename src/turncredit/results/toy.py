@@ -5,7 +5,7 @@ An arm gives a_t, as seeds × episodes × turns, with Σ|a_t| = |A| in an episod
 Ours, where the paper is silent: C = 8 in the exposure sweep; tanh; PyTorch's initialisation; graded
 weights drawn uniformly; concentration at random among the causal turns; and a signal that is what
 its turn adds to the return. A score is the final policy's exact expected return, and a seed's arms
-meet the same random numbers. The crossover is where the mean gap last rises through zero, on the
+see the same random numbers. The crossover is where the mean gap last rises through zero, on the
 paper's five values of V_d (`quarters`) or on every k / C (`all`), with seeds resampled.
 """
 
@@ -24,18 +24,18 @@ Flags = NDArray[np.bool_]
 
 
 def draws(name: str, seeds: range, *shape: int) -> Floats:
-    """Uniform numbers, seeds first. A seed's do not depend on how many seeds there are."""
+    """Draw uniform numbers of shape seeds × `shape`. A seed's do not depend on the other seeds."""
     return np.array([generator_for("synthetic", name, s).random(shape) for s in seeds])
 
 
 def ranks(keys: Floats) -> NDArray[np.intp]:
-    """Each key's place in the order, along the last axis."""
+    """Give each key's place in ascending order, along the last axis."""
     return keys.argsort(axis=-1).argsort(axis=-1)
 
 
 @dataclass(frozen=True)
 class Tasks:
-    """Arrays are seeds × turns."""
+    """One synthetic task for each seed. The arrays are seeds × turns."""
 
     seeds: range
     features: Floats  # a unit vector for each
@@ -45,7 +45,7 @@ class Tasks:
     chained: bool
 
     def counted(self, is_right: Floats) -> Floats:
-        """What each turn adds to the return. `is_right` is seeds × episodes × turns.
+        """Give what each turn adds to the return. `is_right` is seeds × episodes × turns.
 
         Turns are sampled independently, so the chance of each being right gives the expectation.
         """
@@ -55,7 +55,7 @@ class Tasks:
 
 
 def new_tasks(sweep: Sweep, causal_turns: int) -> Tasks:
-    """A task for each seed."""
+    """Draw a task for each of the sweep's seeds, in which `causal_turns` turns earn the return."""
     seeds, turns = sweep.seed_numbers, sweep.turns
     shape = turns, sweep.features
     normal = np.array(
@@ -75,13 +75,13 @@ def new_tasks(sweep: Sweep, causal_turns: int) -> Tasks:
 
 @dataclass(frozen=True)
 class Policies:
-    """The last row of each matrix is its bias."""
+    """A two-layer network for each seed. The last row of each matrix is the layer's bias."""
 
     first: Floats  # seeds × (features + 1) × width
     second: Floats  # seeds × (width + 1) × actions
 
     def forward(self, features: Floats) -> tuple[Floats, Floats]:
-        """The hidden states, and the probabilities: seeds × turns × actions."""
+        """Give the hidden states, and the actions' probabilities as seeds × turns × actions."""
         hidden = np.tanh(_with_one(features) @ self.first)
         logits = _with_one(hidden) @ self.second
         odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
@@ -90,7 +90,10 @@ class Policies:
     def gradients(
         self, features: Floats, actions: NDArray[np.int64], advantages: Floats
     ) -> tuple[Floats, Floats]:
-        """Of Σ_t a_t log π(action_t), averaged over the group. Both are seeds × group × turns."""
+        """Give each layer's gradient of Σ_t a_t log π(action_t), averaged over the group.
+
+        `actions` and `advantages` are seeds × group × turns.
+        """
         hidden, probabilities = self.forward(features)
         seeds, turns, choices = probabilities.shape
         cells = np.arange(seeds * turns).reshape(seeds, 1, turns) * choices + actions
@@ -101,14 +104,14 @@ class Policies:
         return _with_one(features).mT @ at_hidden, _with_one(hidden).mT @ at_logits
 
     def ascended(self, gradients: tuple[Floats, Floats], rate: float, clip: float) -> "Policies":
-        """After one step of clipped gradient ascent."""
+        """Give the policies after one step of gradient ascent, with the norm clipped at `clip`."""
         norms = np.sqrt(sum(np.square(g).sum(axis=(1, 2), keepdims=True) for g in gradients))
         step = rate * clip / np.maximum(norms, clip)
         return Policies(self.first + step * gradients[0], self.second + step * gradients[1])
 
 
 def new_policies(sweep: Sweep) -> Policies:
-    """Initialised as PyTorch's linear layers are."""
+    """Draw a network for each of the sweep's seeds, initialised as PyTorch's linear layers are."""
 
     def layer(name: str, inputs: int, outputs: int) -> Floats:
         drawn = draws(name, sweep.seed_numbers, inputs + 1, outputs)
@@ -131,7 +134,7 @@ _ROUNDING = 12  # so that equal returns, summed in another order, are equal
 
 
 def advantage(rewards: Floats, algorithm: str) -> Floats:
-    """The group is the second axis."""
+    """Turn rewards into advantages by the named algorithm. The group is the second axis."""
     if algorithm == "reinforce":
         return rewards
     centred: Floats = (rewards - rewards.mean(axis=1, keepdims=True)).round(_ROUNDING)
@@ -142,7 +145,7 @@ def advantage(rewards: Floats, algorithm: str) -> Floats:
 
 
 def spread_over(tasks: Tasks, sweep: Sweep, credited: Flags) -> Arm:
-    """The arm that splits A evenly over the credited turns."""
+    """Make the arm that splits an episode's advantage evenly over the `credited` turns."""
     shares = (credited / credited.sum(axis=-1, keepdims=True))[:, None]
 
     def arm(is_right: Floats) -> Floats:
@@ -154,18 +157,18 @@ def spread_over(tasks: Tasks, sweep: Sweep, credited: Flags) -> Arm:
 
 
 def uniform(tasks: Tasks, sweep: Sweep) -> Arm:
-    """The arm that credits every turn."""
+    """Make the arm that splits an episode's advantage evenly over all turns."""
     return spread_over(tasks, sweep, np.ones_like(tasks.causal))
 
 
 def concentrated(tasks: Tasks, sweep: Sweep) -> Arm:
-    """On `budget` turns, drawn from the causal ones, and from the others once those run out."""
+    """Make the arm that credits `sweep.budget` turns: causal ones first, and then others."""
     order = ranks(draws("budget", tasks.seeds, sweep.turns) - tasks.causal)
     return spread_over(tasks, sweep, order < sweep.budget)
 
 
 def exposed_turns(tasks: Tasks, count: int, exposure: Exposure) -> Flags:
-    """A mask of the causal turns that the verifier exposes."""
+    """Choose `count` causal turns for the verifier to expose, as a mask of seeds × turns."""
     turns = tasks.causal.shape[1]
     position = np.arange(turns) / turns
     keys = {"random": draws("exposed", tasks.seeds, turns), "first": position, "last": -position}
@@ -173,7 +176,7 @@ def exposed_turns(tasks: Tasks, count: int, exposure: Exposure) -> Flags:
 
 
 def targeted(tasks: Tasks, sweep: Sweep, exposed: Flags) -> Arm:
-    """Each exposed turn has a signal of its own. The last causal turn gets the residual."""
+    """Make the arm that gives each exposed turn its signal, and the last causal turn the rest."""
     turns = np.arange(sweep.turns)
     last = (turns == (tasks.causal * turns).max(axis=-1, keepdims=True))[:, None]
     shown = exposed[:, None]

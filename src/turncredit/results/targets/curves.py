@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING
 
-from rich.console import Console
-
+from turncredit.results import drawing
 from turncredit.results.beyond import (
     MEAN_COLUMNS,
     BeyondSettings,
     beyond_target,
+    estimates,
     mean_row,
-    show_estimates,
 )
-from turncredit.results.csv_file import Cells, Row, csv_text
+from turncredit.results.csv_file import Cells, Row, where
+from turncredit.results.estimate_row import EstimateRow, table_text
 from turncredit.results.experiment import Results, Run
+from turncredit.results.render import Table
 from turncredit.settings.claims import BASE
-
-if TYPE_CHECKING:
-    from turncredit.results.drawing import Drawn
 
 _COLUMNS = ("id", "arm", "update", "against", *MEAN_COLUMNS)
 
@@ -30,27 +27,23 @@ class CurveSettings(BeyondSettings):
 
 
 def _table(run: Run[CurveSettings], results: Results) -> str:
-    return csv_text(list(_rows(run.settings, results)), _COLUMNS)
+    return table_text(_rows(run.settings, results), _COLUMNS)
 
 
-def _rows(settings: CurveSettings, results: Results) -> Iterator[Row]:
+def _rows(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]:
     """Each arm's score after each update, and its difference from uniform's after as many."""
     curves = {name: [BASE, *labels] for name, labels in settings.curves}
     for name, labels in curves.items():
         for update, (label, uniform) in enumerate(zip(labels, curves["uniform"], strict=True)):
             place: Row = {"arm": name, "update": update}
-            yield {"id": f"{name}/{update}", **place, **mean_row(results, settings.metric, label)}
+            yield mean_row(f"{name}/{update}", results, settings.metric, label, None, **place)
             if name != "uniform":
-                gap = mean_row(results, settings.metric, label, uniform)
-                yield {"id": f"{name}/{update}/uniform", **place, "against": "uniform", **gap}
+                row_id, place = f"{name}/{update}/uniform", {**place, "against": "uniform"}
+                yield mean_row(row_id, results, settings.metric, label, uniform, **place)
 
 
-def _draw(rows: Sequence[Cells]) -> Drawn:
-    from matplotlib.figure import Figure  # slow to import
-
-    from turncredit.results import drawing
-
-    figure = Figure(figsize=(drawing.WIDTH, 3.2))
+def _draw(rows: Sequence[Cells]) -> drawing.Drawn:
+    figure = drawing.new_figure(3.2)
     scores, gaps = figure.subplots(1, 2, sharex=True)
     for arm, look in zip(dict.fromkeys(row["arm"] for row in rows), cycle(drawing.SERIES)):
         for axes, against in ((scores, ""), (gaps, "uniform")):
@@ -65,8 +58,8 @@ def _draw(rows: Sequence[Cells]) -> Drawn:
     return drawing.finish(figure, rows, rows[0]["scale"])
 
 
-def _show(console: Console, rows: Sequence[Cells]) -> None:
-    show_estimates(console, (row for row in rows if row["update"] == rows[-1]["update"]))
+def _summarise(rows: Sequence[Cells]) -> list[Table]:
+    return [estimates("After the last update:", where(rows, update=rows[-1]["update"]))]
 
 
-TARGET = beyond_target(CurveSettings, "curves", _table, _draw, _show)
+TARGET = beyond_target(CurveSettings, "curves", _table, _draw, _summarise)

@@ -1,9 +1,8 @@
 """Is V_d enough? The BFCL contrasts as errors move from the writes to the reads, at one k / C."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,17 +11,19 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from turncredit.episodes.mistakes import Mechanism
-from turncredit.results.beyond import BeyondSettings, show_estimates
+from turncredit.results import drawing
+from turncredit.results.beyond import BeyondSettings, estimates, shown
 from turncredit.results.claims import standing_of
-from turncredit.results.contrasts import estimate_cells
-from turncredit.results.csv_file import Cells, Row, csv_text, number_list, read_table
-from turncredit.results.experiment import Results, Run, Tables
+from turncredit.results.contrasts import Contrast, judge, of_task_scores
+from turncredit.results.csv_file import Cell, Cells, csv_text, where
+from turncredit.results.estimate_row import EstimateRow
+from turncredit.results.experiment import Run, Tables
 from turncredit.results.mistakes import mechanisms_in
+from turncredit.results.render import Table
 from turncredit.results.sentences import benchmark_name
 from turncredit.results.target import Provenance, Target, provenance_in_columns
-from turncredit.results.terminal import plain_console
 from turncredit.settings.claims import BASE
-from turncredit.statistics.inference import TTest, Verdict, judge_direction, slope_test, t_test
+from turncredit.statistics.inference import slope_test
 
 _NAME, SWEEP_CLAIM = "error_sweep", "beyond/error_sweep"
 # By the id of the same contrast in Table 2.
@@ -40,78 +41,77 @@ _COLUMNS = (
 
 
 class Level(BaseModel):
+    """One experiment of the error sweep, and the share of its planted mistakes at the reads."""
+
     experiment: str
-    share: float | None  # of the planted errors that are at the reads. None: it is off the line
+    share: float | None  # None, in an earlier release's record, for models without planted mistakes
 
 
 class SweepSettings(BeyondSettings):
+    """The settings of the error sweep."""
+
     placed: list[Level]
     predictions: dict[str, str] = Field({})  # by row id: positive or negative
     measured: dict[str, float] = Field({})  # by benchmark: the reads' share of real agents' errors
     registration: dict[str, Any]
-    pretrained: list[Cells] = Field(default=[])  # what a table of format 1 quoted from `small`
+    pretrained: list[Cells] = Field(default=[])  # rows that an earlier release quoted from `small`
 
 
 def _tables(run: Run[SweepSettings]) -> Tables:
-    return {f"{_NAME}.csv": lambda: csv_text([*_rows(run), *run.settings.pretrained], _COLUMNS)}
+    rows = [row.cells(_COLUMNS) for row in _rows(run)]
+    return {f"{_NAME}.csv": lambda: csv_text([*rows, *run.settings.pretrained], _COLUMNS)}
 
 
-def _rows(run: Run[SweepSettings]) -> Iterator[Row]:
+def _rows(run: Run[SweepSettings]) -> Iterator[EstimateRow]:
     settings = run.settings
-    for contrast, (arm, against) in SWEPT_CONTRASTS.items():
-        stated: Row = {"quantity": f"{arm} - {against}", "arms": f"{arm} {against}"}
-        stated = {**stated, "metric": settings.metric}
-        points, any_unfit = [], False
+    for name, (arm, against) in SWEPT_CONTRASTS.items():
+        points, flaws = [], []
         for level in settings.placed:
             results = run.experiments[level.experiment]
-            pairs = results.paired(settings.metric, arm, against)
-            diverged = bool(pairs.unpaired_seeds)
-            flaw = results.flaw((arm, against), results.seeds)
-            any_unfit |= (is_unfit := diverged or flaw is not None)
-            if not len(gaps := pairs.pooled(results.warm_starts).per_seed):
+            contrast = of_task_scores(results, settings.metric, arm, against)
+            flaws.append("without the seeds that diverged" if contrast.diverged else contrast.flaw)
+            if not (gaps := list(contrast.by_unit.values())):
                 continue
             points += [(level.share, gap) for gap in gaps if level.share is not None]
-            yield {
-                **_tested(f"{contrast}/{results.name}", t_test(gaps), is_unfit, settings),
-                **{"kind": "planted", "planted_share": level.share, **stated},
-                **{"warm_starts": len(gaps), "seeds": len(pairs.seeds), **_base(results, run)},
-                "per_seed": number_list(gaps),
-                "note": "without the seeds that diverged" if diverged else flaw,
-            }
+            row = _judged(f"{name}/{results.name}", contrast, settings)
+            row.per_seed, row.note = gaps, flaws[-1]
+            row.details |= {"kind": "planted", "warm_starts": len(gaps), **_base_cells(run, level)}
+            yield row
         slope = slope_test(*np.array(points).reshape(-1, 2).T)
-        yield {
-            **_tested(f"{contrast}/slope", slope, any_unfit, settings),
-            **{"kind": "slope", "warm_starts": len(points), "scale": settings.scale, **stated},
-            "note": "the change from a planted share of 0 to one of 1, with Welch's interval",
-            "policy": run.experiments[settings.placed[0].experiment].policy,
-        }
+        flaw = next(filter(None, flaws), None)
+        row = _judged(f"{name}/slope", Contrast(slope, arm, against, flaw=flaw), settings)
+        row.seeds = row.per_seed = None
+        row.note = "the change from a planted share of 0 to one of 1, with Welch's interval"
+        row.details |= {"kind": "slope", "metric": settings.metric, "scale": settings.scale}
+        row.details |= {"warm_starts": len(points), "policy": settings.experiments[0][1].policy}
+        yield row
     for benchmark, share in settings.measured.items():
-        yield {
-            **{"id": f"mix/{benchmark}", "kind": "mix", "estimate": share, "scale": settings.scale},
-            "quantity": "the reads' share of real agents' first mistakes",
-            "note": "from `mistakes` in config: every mechanism but a wrong write",
-        }
+        yield EstimateRow(
+            id=f"mix/{benchmark}",
+            quantity="the reads' share of real agents' first mistakes",
+            estimate=share,
+            note="from `mistakes` in config: every mechanism but a wrong write",
+            details={"kind": "mix", "scale": settings.scale},
+        )
 
 
-def _tested(row_id: str, test: TTest, is_unfit: bool, settings: SweepSettings) -> Row:
-    """The row's estimate, and its verdict if a direction was predicted for it."""
-    row: Row = {"id": row_id, **estimate_cells(test.estimate, test.ci95, None)}
-    if not (predicts := settings.predictions.get(row_id)):
-        return row
-    verdict = Verdict.INCONCLUSIVE if is_unfit else judge_direction(test, predicts == "positive")
-    standing = standing_of(SWEEP_CLAIM, settings.registration)
-    return {**row, "predicts": predicts, "verdict": verdict, **standing}
-
-
-def _base(results: Results, run: Run[SweepSettings]) -> Row:
-    """The base models' success, and the share of their own first mistakes that is at the reads."""
-    success = fmean(results.per_seed("success", BASE).values())
-    row: Row = {"base_success": success, **results.origin}
-    folder = run.inputs.get(f"mistakes/{results.name}")
-    counts = mechanisms_in(folder) if folder else {}
-    if classed := sum(counts.get(mechanism, 0) for mechanism in Mechanism):
-        return {**row, "reads_share": 1 - counts[Mechanism.WRONG_WRITE] / classed}
+def _judged(row_id: str, contrast: Contrast, settings: SweepSettings) -> EstimateRow:
+    """Make a contrast's row, with a verdict if a direction was predicted for it."""
+    row = contrast.row(row_id)
+    if predicts := settings.predictions.get(row_id):
+        row.verdict = judge(contrast, predicts)[0]
+        row.details |= {"predicts": predicts, **standing_of(SWEEP_CLAIM, settings.registration)}
     return row
+
+
+def _base_cells(run: Run[SweepSettings], level: Level) -> dict[str, Cell]:
+    """Describe a level's base models: their success, and the reads' share of their mistakes."""
+    success = fmean(run.experiments[level.experiment].per_seed("success", BASE).values())
+    folder = run.inputs.get(f"mistakes/{level.experiment}")
+    counts = mechanisms_in(folder) if folder else {}
+    classed = sum(counts.get(mechanism, 0) for mechanism in Mechanism)
+    at_reads = 1 - counts[Mechanism.WRONG_WRITE] / classed if classed else None
+    return {"planted_share": level.share, "reads_share": at_reads, "base_success": success}
 
 
 def _provenance(table: str, cells: Cells, settings: SweepSettings) -> Provenance:
@@ -119,41 +119,41 @@ def _provenance(table: str, cells: Cells, settings: SweepSettings) -> Provenance
         return Provenance(f"none: the row is {cells['note']}")
     if cells["kind"] != "slope":
         return provenance_in_columns(table, cells, settings)
-    first, *others = (each.experiment for each in settings.placed if each.share is not None)
-    provenance = provenance_in_columns(table, cells | {"experiment": first}, settings)
-    return replace(provenance, statistic=f"{provenance.statistic}: {cells['note']}", also=others)
+    first, *others = (level.experiment for level in settings.placed if level.share is not None)
+    found = provenance_in_columns(table, cells | {"experiment": first}, settings)
+    return replace(found, statistic=f"{found.statistic}: {cells['note']}", also=others)
 
 
-def _draw(run: Run[SweepSettings], out: Path) -> None:
-    from matplotlib.figure import Figure  # slow to import
-
-    from turncredit.results import drawing
-
-    rows = [row for row in read_table(out / f"{_NAME}.csv") if row["kind"] == "planted"]
-    with drawing.styled():
-        figure = Figure(figsize=(drawing.WIDTH, 3.2))
-        panels = figure.subplots(1, len(SWEPT_CONTRASTS), sharey=True)
-        for axes, contrast, title in zip(panels, SWEPT_CONTRASTS, _TITLES, strict=True):
-            own = [row for row in rows if row["id"].startswith(f"{contrast}/")]
-            drawing.curve(axes, own, "planted_share", drawing.SERIES[0], "mean over models")
-            marks = zip(run.settings.measured.items(), drawing.SERIES[1:], strict=False)
-            for (benchmark, share), (colour, _) in marks:
-                label = f"real agents on {benchmark_name(benchmark)}"
-                axes.axvline(share, color=colour, linestyle="--", linewidth=1, label=label)
-            axes.axhline(0, color=drawing.GREY, linewidth=0.8)
-            axes.set(title=title, xlim=(-0.04, 1.04))
-        panels[0].set_ylabel(f"difference in held-out {run.settings.metric}")
-        panels[1].set_xlabel("share of the planted mistakes that are at the reads, not the writes")
-        drawing.save(drawing.finish(figure, rows, run.settings.scale).figure, out / _NAME)
+def _draw(settings: SweepSettings, rows: Sequence[Cells]) -> drawing.Drawn:
+    rows, figure = where(rows, kind="planted"), drawing.new_figure(3.2)
+    panels = figure.subplots(1, len(SWEPT_CONTRASTS), sharey=True)
+    for axes, contrast, title in zip(panels, SWEPT_CONTRASTS, _TITLES, strict=True):
+        points = [row for row in rows if row["id"].startswith(f"{contrast}/")]
+        drawing.curve(axes, points, "planted_share", drawing.SERIES[0], "mean over models")
+        marks = zip(settings.measured.items(), drawing.SERIES[1:], strict=False)
+        for (benchmark, share), (colour, _) in marks:
+            label = f"real agents on {benchmark_name(benchmark)}"
+            axes.axvline(share, color=colour, linestyle="--", linewidth=1, label=label)
+        axes.axhline(0, color=drawing.GREY, linewidth=0.8)
+        axes.set(title=title, xlim=(-0.04, 1.04))
+    panels[0].set_ylabel(f"difference in held-out {settings.metric}")
+    panels[1].set_xlabel("share of the planted mistakes that are at the reads, not the writes")
+    return drawing.finish(figure, rows, settings.scale)
 
 
-def _show(results: Path) -> None:
-    rows: Sequence[Cells] = read_table(path := results / f"{_NAME}.csv")
-    console = plain_console()
-    console.print(f"\n{path}. Intervals are 95%, over models.", style="bold")
-    show_estimates(console, rows)
-    console.print(f"The figure is {path.with_suffix('.png')}.")
+def _finish(run: Run[SweepSettings], out: Path) -> None:
+    drawing.draw_table(out / f"{_NAME}.csv", partial(_draw, run.settings))
+
+
+def _summarise(rows: Sequence[Cells]) -> list[Table]:
+    return [
+        estimates(
+            "By the planted share at the reads, over models:", [r for r in rows if r["arms"]]
+        ),
+        estimates("For comparison:", where(rows, kind="mix"), ".2f"),
+    ]
 
 
 _FILES = [f"{_NAME}.{suffix}" for suffix in ("csv", "png", "pdf")]
-TARGET = Target(SweepSettings, lambda study: _FILES, _tables, _draw, _show, _provenance)
+_SHOW = shown(_NAME, _summarise)
+TARGET = Target(SweepSettings, lambda study: _FILES, _tables, _finish, _SHOW, _provenance)

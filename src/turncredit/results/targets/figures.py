@@ -1,14 +1,14 @@
 """The paper's figures, and its tables in LaTeX."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.storage import EPISODES_FILE, read_episodes
-from turncredit.results.csv_file import Finished, csv_text
-from turncredit.results.display import display_tables, latex_table
+from turncredit.results import drawing
+from turncredit.results.csv_file import FinishedTables, csv_text
 from turncredit.results.experiment import Run, TargetSettings
+from turncredit.results.paper_tables import paper_tables
+from turncredit.results.render import latex
 from turncredit.results.target import Target
 from turncredit.settings.study import Study
 
@@ -17,7 +17,9 @@ _IN_LATEX = (*(f"table{number}" for number in (1, *range(3, 9))), "open_choices"
 
 
 class FigureSettings(TargetSettings):
-    arms: list[str]
+    """The settings of the paper's figures."""
+
+    arms: list[str]  # those whose credit Figure 1 draws
 
 
 def _files(study: Study) -> list[str]:
@@ -26,9 +28,9 @@ def _files(study: Study) -> list[str]:
 
 
 def _draw(run: Run[FigureSettings], out: Path) -> None:
-    from turncredit.results import drawing, paper_figures  # slow to import
+    from turncredit.results import paper_figures  # slow to import
 
-    finished = Finished(run.settings.scale, [run.inputs["tables"], run.inputs["supplement"]])
+    finished = FinishedTables(run.settings.scale, [run.inputs["tables"], run.inputs["supplement"]])
     episodes = read_episodes(run.inputs["rollouts"] / EPISODES_FILE)
     arms = run.settings.arms
     credits = {arm: read_credit(run.inputs[f"credit/{arm}"] / CREDIT_FILE) for arm in arms}
@@ -37,9 +39,9 @@ def _draw(run: Run[FigureSettings], out: Path) -> None:
         for name, drawn in zip(_FIGURES, figures, strict=True):
             (out / f"{name}.csv").write_bytes(csv_text(drawn.rows).encode())
             drawing.save(drawn.figure, out / name)
-    tables = display_tables(finished)
+    tables = paper_tables(finished)
     for name in _IN_LATEX:
-        (out / f"{name}.tex").write_bytes(latex_table(name, tables[name]).encode())
+        (out / f"{name}.tex").write_bytes(latex(name, tables[name]).encode())
 
 
 TARGET = Target(FigureSettings, _files, finish=_draw)

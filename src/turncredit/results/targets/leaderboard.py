@@ -1,32 +1,25 @@
 """Rank the field's schemes and the user's: each among those that see as much, and at one KL."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from math import inf, sqrt
 
 import numpy as np
 from pydantic import Field
-from rich.console import Console
 
-from turncredit.results.beyond import beyond_target, estimate_in
-from turncredit.results.csv_file import Cells, csv_text
+from turncredit.results.beyond import beyond_target
+from turncredit.results.contrasts import judge, of_seed_scores
+from turncredit.results.csv_file import Cells, distinct, where
+from turncredit.results.estimate_row import EstimateRow, adjust_p_values, table_text
 from turncredit.results.experiment import Results, Run
-from turncredit.results.scheme_test import (
-    COLUMNS,
-    SchemeSettings,
-    adjust_for_multiplicity,
-    scheme_rows,
-    scheme_table,
-)
-from turncredit.results.scheme_views import draw_schemes, latex_schemes, show_standing
-from turncredit.results.terminal import STYLES, plain_table
+from turncredit.results.render import Layout, Table, column, tabulate, with_interval
+from turncredit.results.scheme_test import COLUMNS, SchemeSettings, scheme_rows, scheme_table
+from turncredit.results.scheme_views import draw_schemes, exploratory_causes, schemes_for_latex
 from turncredit.settings.beyond import BASELINES
 from turncredit.settings.claims import BASE, Metric
-from turncredit.statistics.inference import Verdict, judge_direction, t_test
+from turncredit.statistics.inference import Verdict
 
-_NAME = "leaderboard"
 # By scheme: its label, and how it differs from the published method.
 _IN_THE_STYLE_OF = {
     "mt_grpo": (
@@ -38,21 +31,26 @@ _IN_THE_STYLE_OF = {
 
 
 class LeaderboardSettings(SchemeSettings):
-    lr_scales: list[float] = Field([])  # none: an earlier release's, with one track and one rate
-    baselines: list[str] = Field([])
+    """The settings of the leaderboard, on which each arm is trained at several learning rates."""
+
+    lr_scales: list[float] = Field([])  # empty in an earlier release's record, which had one rate
+    baselines: list[str] = Field([])  # the schemes that are ranked, but get no verdict
 
 
 def at_rate(arm: str, scale: float) -> str:
-    """The name of an arm when it is trained at `scale` times its learning rate."""
+    """Name an arm as it is trained at `scale` times its learning rate."""
     return arm if scale == 1 else f"{arm}-lr{scale:g}"
 
 
 def at_equal_kl(
     results: Results, metric: Metric, arm: str, scales: Sequence[float]
 ) -> tuple[dict[str, float], int]:
-    """Its score on each seed at uniform's KL, and on how many seeds no rate got that far.
+    """Read an arm's score off at uniform's KL, from its updates at several learning rates.
 
-    A small step's gain goes as the root of its KL, so that is the axis of the interpolation.
+    A small step's gain grows as the root of its KL, so the score is interpolated along that root.
+
+    Returns:
+        The score on each seed, and the number of seeds on which no rate reached uniform's KL.
     """
     base = results.per_seed(metric, BASE)
     if arm == BASE:
@@ -63,7 +61,7 @@ def at_equal_kl(
         kls = [results.training[name, seed]["kl"] for name in ("uniform", *by_rate)]
         if None not in kls:  # otherwise an update diverged
             wanted, *reached = (sqrt(max(kl, 0)) for kl in kls)
-            points = zip(reached, (own[seed] for own in by_rate.values()), strict=True)
+            points = zip(reached, (by_seed[seed] for by_seed in by_rate.values()), strict=True)
             distances, values = np.array(sorted([(0.0, base[seed]), *points])).T
             scores[seed] = float(np.interp(wanted, distances, values))
             short += wanted > distances[-1]
@@ -71,61 +69,65 @@ def at_equal_kl(
 
 
 def shared_ranks(results: Results, scores: Mapping[str, Mapping[str, float]]) -> dict[str, int]:
-    """One more than the number of schemes that beat it, by the 95% interval of their difference."""
+    """Rank schemes by their seeds' scores: 1 plus the number of schemes that clearly beat each."""
 
-    def beats(ours: Mapping[str, float], theirs: Mapping[str, float]) -> bool:
-        gaps = results.per_unit({s: round(ours[s] - theirs[s], 12) for s in ours if s in theirs})
-        return bool(gaps) and judge_direction(t_test([*gaps.values()]), True) is Verdict.SUPPORTED
+    def beats(scheme: str, other: str) -> bool:
+        contrast = of_seed_scores(results, "success", scheme, other, scores.__getitem__)
+        # A rank is no verdict, so the seeds that did not diverge decide it.
+        return judge(replace(contrast, diverged=()), "positive")[0] is Verdict.SUPPORTED
 
-    return {n: 1 + sum(beats(other, own) for other in scores.values()) for n, own in scores.items()}
+    return {name: 1 + sum(beats(other, name) for other in scores) for name in scores}
 
 
 def _table(run: Run[LeaderboardSettings], results: Results) -> str:
-    if not (told := run.settings).lr_scales:
+    settings = run.settings
+    if not settings.lr_scales:
         return scheme_table(run, results)
-
-    def scores_of(arm: str) -> dict[str, float]:
-        return at_equal_kl(results, told.metric, arm, told.lr_scales)[0]
-
-    rows = scheme_rows(run, results, scores_of)
+    equalised = cache(partial(at_equal_kl, results, settings.metric, scales=settings.lr_scales))
+    ranks: dict[str, int] = {}
+    for track in BASELINES:
+        rivals = (name for name in settings.tracks if settings.tracks[name] == track)
+        ranks |= shared_ranks(results, {name: equalised(name)[0] for name in rivals})
+    rows = scheme_rows(run, results, lambda arm: equalised(arm)[0])
     for row in rows:
-        name, notes = row["id"], [row.get("note")]
-        rivals = {
-            other: scores_of(other) for other, on in told.tracks.items() if on == row["track"]
-        }
-        row["rank"] = shared_ranks(results, rivals)[name] if row["seeds"] else None
-        compared = list(dict.fromkeys(row["arms"].split()[:-1]))
-        arms = [at_rate(arm, scale) for arm in compared for scale in told.lr_scales]
-        if flaw := results.flaw(arms, results.seeds):  # at any of the rates
-            row |= {"rank": None, "verdict": Verdict.INCONCLUSIVE}
-            notes = [flaw]
-        row["arms"] = " ".join(dict.fromkeys([*row["arms"].split(), *arms]))
-        if name in told.baselines:
-            row |= {"verdict": None, "p_value": None}
-            notes = ["a baseline"] if row["seeds"] == len(results.seeds) else notes
-        for arm in compared:
-            if short := at_equal_kl(results, told.metric, arm, told.lr_scales)[1]:
+        row.details["rank"], notes = ranks[row.id] if row.seeds else None, [row.note]
+        trained = [arm for arm in dict.fromkeys(row.arms) if arm != BASE]
+        at_rates = [at_rate(arm, scale) for arm in trained for scale in settings.lr_scales]
+        row.arms = [*row.arms, *at_rates]
+        if flaw := results.flaw(at_rates, results.seeds):
+            row.details["rank"], row.verdict, notes = None, Verdict.INCONCLUSIVE, [flaw]
+        if row.id in settings.baselines:
+            row.verdict = row.p_value = None
+            notes = ["a baseline"] if row.seeds == len(results.seeds) else notes
+        for arm in trained:
+            if short := equalised(arm)[1]:
                 notes.append(f"on {short} seeds {arm}'s highest rate falls short of uniform's KL")
-        if styled := _IN_THE_STYLE_OF.get(row["scheme"]):
-            row["label"] = f"{name} ({styled[0]})"
+        if styled := _IN_THE_STYLE_OF.get(str(row.details["scheme"])):
+            row.details["label"] = f"{row.id} ({styled[0]})"
             notes.append(styled[1])
-        row["note"] = "; ".join(filter(None, notes))
-    adjust_for_multiplicity(rows)
-    rows.sort(key=lambda row: (list(BASELINES).index(row["track"]), -row.get("gain", -inf)))
-    return csv_text(rows, COLUMNS)
+        row.note = "; ".join(filter(None, notes))
+    adjust_p_values(rows)
+
+    def place(row: EstimateRow) -> tuple[int, float]:
+        gain = float(row.details.get("gain", -inf) or 0)
+        return list(BASELINES).index(settings.tracks[row.id]), -gain
+
+    return table_text(sorted(rows, key=place), COLUMNS)
 
 
-def _show(console: Console, rows: Sequence[Cells]) -> None:
-    for track, alike in groupby(rows, lambda row: row["track"]):
-        console.print(f"\nThe track `{track}`, at uniform's KL:", style="bold")
-        against = f"against {BASELINES[track]}"
-        table = plain_table("scheme", "rank", against, "against its shuffle", "verdict")
-        for row in alike:
-            contrasts = (estimate_in(row, column, "+.3f") for column in ("estimate", "targeting"))
-            cells = row["label"], row["rank"], *contrasts, row["verdict"]
-            table.add_row(*cells, style=STYLES.get(row["verdict"]))
-        console.print(table)
-    show_standing(console, rows)
+def _summarise(rows: Sequence[Cells]) -> Iterator[Table]:
+    for track in distinct(rows, "track"):
+        layout: Layout = {
+            "scheme": column("label"),
+            "rank": column("rank"),
+            f"against {BASELINES[track]}": partial(with_interval, spec="+.3f"),
+            "against its shuffle": partial(with_interval, spec="+.3f", name="targeting"),
+            "verdict": column("verdict"),
+        }
+        yield tabulate(f"The track `{track}`, at uniform's KL:", where(rows, track=track), layout)
+    yield from exploratory_causes(rows)
 
 
-TARGET = beyond_target(LeaderboardSettings, _NAME, _table, draw_schemes, _show, latex_schemes)
+TARGET = beyond_target(
+    LeaderboardSettings, "leaderboard", _table, draw_schemes, _summarise, schemes_for_latex
+)

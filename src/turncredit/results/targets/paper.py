@@ -1,7 +1,5 @@
 """The report, compiled from paper/ with this run's numbers and figures."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections import Counter
@@ -16,9 +14,10 @@ from pydantic import Field
 
 from turncredit.errors import InputError
 from turncredit.results import columns
-from turncredit.results.csv_file import Cells, Finished
-from turncredit.results.display import display_tables
+from turncredit.results.csv_file import Cells, FinishedTables, distinct, where
 from turncredit.results.experiment import Run, TargetSettings
+from turncredit.results.paper_tables import paper_tables
+from turncredit.results.render import with_interval, written
 from turncredit.results.rows import row_id
 from turncredit.results.target import Target
 from turncredit.statistics.inference import Verdict
@@ -30,12 +29,14 @@ _CITED = (
     *("open_choices", "paper_batch", "unplanted", "noise", "synthetic", "crossover"),
 )
 OPTIONAL_TARGETS = ("error_sweep", "fidelity", "leaderboard", "oracle_sweep")
-# Their ids are not unique without the table's name.
+# The ids of these tables' rows are not unique without the table's name.
 _BY_TABLE = (*OPTIONAL_TARGETS, "published_contrasts", "fidelity_ranks", "density", "mistakes")
 PRETRAINED_TABLES = ("table2_details", "base_policy")
 
 
 class PaperSettings(TargetSettings):
+    """The settings of our report."""
+
     sources: dict[str, str]  # each file's hash
     pretrained: dict[str, list[Cells]] = Field({})  # tables, from the reference run of `small`
 
@@ -45,7 +46,7 @@ def _compile(run: Run[PaperSettings], out: Path) -> None:
     if _MAIN not in sources:
         raise InputError(f"{_MAIN}: no such file")
     content = content_of(
-        Finished(run.settings.scale, [*run.inputs.values()]), run.settings.pretrained
+        FinishedTables(run.settings.scale, [*run.inputs.values()]), run.settings.pretrained
     )
     figures = [file for folder in run.inputs.values() for file in folder.glob("*.pdf")]
     with TemporaryDirectory() as scratch:
@@ -68,12 +69,12 @@ def _show(results: Path) -> None:
     print(f"\nThe report is {results / _REPORT}.")
 
 
-def content_of(run: Finished, pretrained: Mapping[str, list[Cells]]) -> dict[str, Any]:
-    """All that the Typst source is told. It gets text as data, which is never markup."""
-    claims = run.where("table2_details", section="rows")
+def content_of(run: FinishedTables, pretrained: Mapping[str, list[Cells]]) -> dict[str, Any]:
+    """Gather all the numbers and words that the report's Typst source reads, as plain data."""
+    claims = run.rows("table2_details", section="rows")
     cited = [row for table in _CITED for row in run.rows(table)]
     compared = [row for row in run.rows("table2_details") if row["metric"] and row["setting"]]
-    exploratory = [row for row in cited if row.get("registration") == "exploratory"]
+    exploratory = Counter(row["plan_note"] for row in where(cited, registration="exploratory"))
     named = {row["id"]: row for row in cited}
     named |= {f"{t}/{row_id(Path(t), row)}": row for t in _BY_TABLE for row in run.rows(t)}
     if is_fine_tuned := bool(run.rows("base_policy")):
@@ -89,17 +90,18 @@ def content_of(run: Finished, pretrained: Mapping[str, list[Cells]]) -> dict[str
         "claims": [{"id": row["id"], "claim": int(row["claim"])} for row in claims],
         "tally": _tally(claims),
         "open_choices": {
-            quantity: _tally(run.where("open_choices", quantity=quantity))
-            for quantity in dict.fromkeys(row["quantity"] for row in run.rows("open_choices"))
+            quantity: _tally(run.rows("open_choices", quantity=quantity))
+            for quantity in distinct(run.rows("open_choices"), "quantity")
         },
-        "evidence": list(dict.fromkeys(row["evidence"] for row in compared)),
+        "evidence": distinct(compared, "evidence"),
         "has_population": any(row.get("per_warm_start") for row in compared),
         "settings": list({row["experiment"]: row["setting"] for row in compared}.items()),
         "plan": next((row["plan"] for row in cited if row.get("plan")), None),
-        "exploratory": [
-            note for note, _ in Counter(row["plan_note"] for row in exploratory).most_common(1)
-        ],
-        "tables": {name: asdict(table) for name, table in display_tables(run).items()},
+        "exploratory": [note for note, _ in exploratory.most_common(1)],
+        "tables": {
+            name: asdict(table) | {"origin": table.footnote}
+            for name, table in paper_tables(run).items()
+        },
     }
 
 
@@ -112,14 +114,14 @@ def _result(row: Cells) -> dict[str, Any]:
         "quantity": columns.quantity(row),
         "metric": row.get("metric", ""),
         "measured": bool(row["estimate"]),
-        "ours": columns.with_interval({"ci_low": "", **row}, spec),
-        "paper": columns.papers({"paper": "", **row}),
-        "against_mean": columns.written(row.get("against_mean"), ".2f"),
+        "ours": with_interval(row, spec),
+        "paper": columns.papers(row),
+        "against_mean": written(row.get("against_mean"), ".2f"),
         "verdict": columns.verdict(row) if row.get("verdict") else "",
         **{name: row.get(name, "") for name in ("evidence", "note", "policy")},
         "prediction": _prediction(row),
         "paper_in_interval": row.get("paper_in_interval", ""),
-        "no_progress_credit": columns.written(row.get("no_progress_credit"), ".0%"),
+        "no_progress_credit": written(row.get("no_progress_credit"), ".0%"),
     }
 
 

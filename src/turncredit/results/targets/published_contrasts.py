@@ -7,17 +7,14 @@ from pathlib import Path
 import numpy as np
 from scipy import special
 
-from turncredit.results.csv_file import Cell, Cells, csv_text, number_list, per_seed, read_table
+from turncredit.results import columns, drawing
+from turncredit.results.contrasts import judge, of_gaps
+from turncredit.results.csv_file import Cell, Cells, csv_text, per_seed
+from turncredit.results.estimate_row import EstimateRow
 from turncredit.results.experiment import Run, TargetSettings
-from turncredit.results.published import COMPARISONS, SEED_SCORES, Comparison, Contrast
+from turncredit.results.published import COMPARISONS, SEED_SCORES, Comparison, Reported
 from turncredit.results.target import Provenance, Target
-from turncredit.statistics.inference import (
-    Floats,
-    Verdict,
-    judge_direction,
-    judge_no_difference,
-    t_test,
-)
+from turncredit.statistics.inference import Floats, Verdict
 from turncredit.statistics.power import POWER, detectable_effect
 
 _NAME = "published_contrasts"
@@ -35,74 +32,61 @@ _STATISTICS = {
 
 
 def contrast_rows() -> list[dict[str, Cell]]:
-    """A row for each contrast that the paper reports."""
+    """Give the cells of published_contrasts.csv: a row for each contrast that the paper reports."""
     return [
-        _row(name, comparison, contrast)
+        _row(name, comparison, reported).cells(_COLUMNS)
         for name, comparison in COMPARISONS.items()
-        for contrast in comparison.contrasts
+        for reported in comparison.contrasts
     ]
 
 
-def _row(name: str, comparison: Comparison, contrast: Contrast) -> dict[str, Cell]:
-    cells: dict[str, Cell] = {
-        "id": f"{name}/{contrast.arm}_vs_{contrast.against}",
-        "quantity": f"{contrast.arm} - {contrast.against}",
-        "metric": comparison.metric,
-        "setting": comparison.setting,
-        "where": comparison.where,
-        "predicts": contrast.says,
-        "note": contrast.note,
-    }
-    if contrast.estimate is None:
-        scores = SEED_SCORES[comparison.metric]
-        pairs = zip(scores[contrast.arm], scores[contrast.against], strict=False)
-        gaps = np.array([arm - against for arm, against in pairs])
-        cells |= _judged(gaps, contrast) | {"evidence": "recomputed", "per_seed": number_list(gaps)}
-        if sign := {"positive": 1, "negative": -1}.get(contrast.says or ""):
-            cells["seeds_agreeing"] = int((sign * gaps > 0).sum())
-        return cells
+def _row(name: str, comparison: Comparison, reported: Reported) -> EstimateRow:
+    contrast = of_gaps(_gaps(comparison, reported), reported.arm, reported.against)
+    row = contrast.row(f"{name}/{reported.arm}_vs_{reported.against}", predicts=reported.says)
+    row.details |= {"metric": comparison.metric, "setting": comparison.setting}
+    row.details |= {"where": comparison.where, "evidence": "recomputed"}
+    row.note, gaps = reported.note, np.array(list(contrast.by_seed.values()))
+    if contrast.test:
+        smallest = detectable_effect(float(gaps.std(ddof=1)), len(gaps))
+        row.details |= {"t": contrast.test.t, "detectable_effect": smallest}
+        row.details["margin"] = _MARGIN if reported.says == "no_difference" else None
+        row.verdict = judge(contrast, reported.says, _MARGIN)[0] if reported.says else None
+        if row.verdict is Verdict.INCONCLUSIVE:
+            limit = (
+                f"not refuted: these seeds detect {smallest:.3f} or more, with {POWER:.0%} power"
+            )
+            row.note = "; ".join(filter(None, [limit, reported.note]))
+    if reported.estimate is not None:
+        row.estimate, row.interval = reported.estimate, reported.interval or row.interval
+        row.seeds, row.per_seed, row.details["evidence"] = comparison.seeds, None, "quoted"
+    elif sign := {"positive": 1, "negative": -1}.get(reported.says or ""):
+        row.details["seeds_agreeing"] = int((sign * gaps > 0).sum())
+    return row
+
+
+def _gaps(comparison: Comparison, reported: Reported) -> Floats:
+    """Give a contrast's published differences by seed, or else some that have its mean and error.
+
+    A t test sees only those two. The result is empty if the paper gives no t and no interval.
+    """
     seeds = comparison.seeds
-    if error := _standard_error(contrast, seeds):
-        # A t test sees only the mean and the deviation, so any seeds that have those will do.
-        spread = np.linspace(-1, 1, seeds)
-        gaps = contrast.estimate + spread / spread.std(ddof=1) * error * np.sqrt(seeds)
-        cells |= _judged(gaps, contrast)
-    if contrast.interval:
-        cells["ci_low"], cells["ci_high"] = contrast.interval
-    return cells | {"evidence": "quoted", "estimate": contrast.estimate, "seeds": seeds}
+    if reported.estimate is None:
+        scores = SEED_SCORES[comparison.metric]
+        pairs = zip(scores[reported.arm], scores[reported.against], strict=False)
+        return np.array([arm - against for arm, against in pairs])
+    if reported.t:
+        error = reported.estimate / reported.t
+    elif reported.interval:
+        low, high = reported.interval
+        error = (high - low) / 2 / float(special.stdtrit(seeds - 1, 0.975))
+    else:
+        return np.array([])
+    spread = np.linspace(-1, 1, seeds)
+    return np.asarray(reported.estimate + spread / spread.std(ddof=1) * error * np.sqrt(seeds))
 
 
-def _standard_error(contrast: Contrast, seeds: int) -> float | None:
-    if contrast.estimate and contrast.t:
-        return contrast.estimate / contrast.t
-    if contrast.interval:
-        low, high = contrast.interval
-        return (high - low) / 2 / float(special.stdtrit(seeds - 1, 0.975))
-    return None
-
-
-def _judged(gaps: Floats, contrast: Contrast) -> dict[str, Cell]:
-    test, smallest = t_test(gaps), detectable_effect(float(gaps.std(ddof=1)), len(gaps))
-    assert test.ci95 is not None
-    cells: dict[str, Cell] = {"estimate": test.estimate, "t": test.t, "p_value": test.p_value}
-    cells |= {"ci_low": test.ci95[0], "ci_high": test.ci95[1]}
-    cells |= {"seeds": len(gaps), "detectable_effect": smallest}
-    if contrast.says == "no_difference":
-        cells |= {"verdict": judge_no_difference(test, _MARGIN), "margin": _MARGIN}
-    elif contrast.says:
-        cells["verdict"] = judge_direction(test, contrast.says == "positive", _MARGIN)
-    if cells.get("verdict") is Verdict.INCONCLUSIVE:
-        limit = f"not refuted: these seeds detect {smallest:.3f} or more, with {POWER:.0%} power"
-        cells["note"] = "; ".join(filter(None, [limit, contrast.note]))
-    return cells
-
-
-def _forest(rows: Sequence[Cells], stem: Path) -> None:
-    from matplotlib.figure import Figure  # slow to import
-
-    from turncredit.results import drawing
-
-    figure = Figure(figsize=(drawing.WIDTH, 8.2))
+def _forest(rows: Sequence[Cells]) -> drawing.Drawn:
+    figure = drawing.new_figure(8.2)
     axes, labels = figure.subplots(), dict[int, str]()
     headings = set[int]()
     for (setting, metric), group in groupby(rows, lambda row: (row["setting"], row["metric"])):
@@ -110,8 +94,7 @@ def _forest(rows: Sequence[Cells], stem: Path) -> None:
         labels[len(labels)] = f"{setting}, {metric}"
         for row in group:
             line, is_quoted = len(labels), row["evidence"] == "quoted"
-            quantity = row["quantity"].replace(" - ", " − ")
-            labels[line] = f"{quantity} ({row['where']}; n = {row['seeds']})"
+            labels[line] = f"{columns.quantity(row)} ({row['where']}; n = {row['seeds']})"
             colour = drawing.OURS if row["verdict"] == Verdict.SUPPORTED else drawing.GREY
             if row["ci_low"]:
                 reach, label = float(row["detectable_effect"]), "too small to detect"
@@ -132,22 +115,21 @@ def _forest(rows: Sequence[Cells], stem: Path) -> None:
     axes.grid(False)
     figure.suptitle("The numbers of Zhou, Jiang, Wu and Zhou (arXiv 2609.02417v1), analysed again")
     drawing.add_legend(figure, columns=3)
-    drawing.save(figure, stem)
+    return drawing.Drawn(figure, rows)
 
 
-def _draw(run: Run[TargetSettings], out: Path) -> None:
-    from turncredit.results import drawing  # slow to import
+def _finish(run: Run[TargetSettings], out: Path) -> None:
+    drawing.draw_table(out / f"{_NAME}.csv", _forest)
 
-    with drawing.styled():
-        _forest(read_table(out / f"{_NAME}.csv"), out / _NAME)
+
+def _provenance(table: str, cells: Cells, settings: TargetSettings) -> Provenance:
+    return Provenance(_STATISTICS[cells["evidence"]].format_map(cells))
 
 
 TARGET = Target(
     TargetSettings,
     files=lambda study: [f"{_NAME}.{ending}" for ending in ("csv", "png", "pdf")],
-    tables=lambda run: {f"{_NAME}.csv": lambda: csv_text(contrast_rows(), _COLUMNS)},
-    finish=_draw,
-    provenance=lambda table, cells, settings: Provenance(
-        _STATISTICS[cells["evidence"]].format_map(cells)
-    ),
+    tables=lambda run: {f"{_NAME}.csv": lambda: csv_text(contrast_rows())},
+    finish=_finish,
+    provenance=_provenance,
 )

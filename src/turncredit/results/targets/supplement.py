@@ -1,15 +1,14 @@
 """The tables that Table 2 does not wait for."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from turncredit.results import listings
 from turncredit.results.boundary import CROSSOVER_COLUMNS, POINT_COLUMNS, Condition
-from turncredit.results.claims import COLUMNS, Analysis, Table2, claim_provenance
+from turncredit.results.claims import COLUMNS, Analysis, ClaimTable, claim_provenance
 from turncredit.results.csv_file import Cells, csv_text
-from turncredit.results.densities import census_rows, density_provenance, density_sources
+from turncredit.results.densities import census_table, density_provenance, density_sources
+from turncredit.results.estimate_row import EstimateRow, table_text
 from turncredit.results.experiment import Run, Tables
 from turncredit.results.sweeps import SWEEP_FILE, read_sweep
 from turncredit.results.target import Provenance, Target, provenance_in_columns
@@ -21,6 +20,8 @@ _FIXED = ("table3", "table5", "table7", "means", "noise", "synthetic", "crossove
 
 
 class SupplementSettings(Analysis):
+    """The settings of the tables that Table 2 does not wait for."""
+
     references: list[str]
     logs: list[tuple[str, LogSettings]]
     tables: list[tuple[str, list[tuple[str, ContrastRow]]]]
@@ -33,44 +34,36 @@ def _files(study: Study) -> list[str]:
 
 
 def _tables(run: Run[SupplementSettings]) -> Tables:
-    told, experiments = run.settings, run.experiments
+    settings, experiments = run.settings, run.experiments
 
-    @cache
-    def conditions() -> list[Condition]:
-        return [
-            Condition(
-                name,
-                sweep,
-                read_sweep(run.inputs[f"synthetic/{name}"] / SWEEP_FILE),
-                told,
-                told.crossovers.get(name.partition("/")[2], PaperValue()),
-            )
-            for name, sweep in told.synthetic
-        ]
+    def of_conditions(rows: Callable[[Condition], Iterator[EstimateRow]]) -> Iterator[EstimateRow]:
+        for name, sweep in settings.synthetic:
+            points = read_sweep(run.inputs[f"synthetic/{name}"] / SWEEP_FILE)
+            paper = settings.crossovers.get(name.partition("/")[2], PaperValue())
+            yield from rows(Condition(name, sweep, points, settings, paper))
 
     def census() -> str:
-        sources = density_sources(run, told.statistics, told.references, told.logs)
-        return csv_text(list(census_rows(sources.values(), told.scale)))
+        sources = density_sources(run, settings.statistics, settings.references, settings.logs)
+        return census_table(sources.values(), settings.scale)
 
     def contrasts(rows: Sequence[tuple[str, ContrastRow]]) -> str:
-        return csv_text(Table2.of_run(run, {}).family(dict(rows)), COLUMNS)
+        return table_text(
+            ClaimTable(settings, experiments, only=run.only).rows(dict(rows)), COLUMNS
+        )
 
+    noise = list(listings.noise_rows(experiments, run.inputs))
     first = next(iter(experiments.values()))
     return {
         "table3.csv": census,
-        "table5.csv": lambda: csv_text(list(listings.configuration(experiments))),
-        "table7.csv": lambda: csv_text(list(listings.seed_scores(first, ["success"]))),
-        "means.csv": lambda: csv_text([r for e in experiments.values() for r in listings.means(e)]),
-        "noise.csv": lambda: csv_text(
-            list(listings.noise_rows(experiments, run.inputs)), listings.NOISE_COLUMNS
+        "table5.csv": lambda: csv_text(listings.configuration(experiments)),
+        "table7.csv": lambda: csv_text(listings.seed_scores(first, ["success"])),
+        "means.csv": lambda: csv_text(r for e in experiments.values() for r in listings.means(e)),
+        "noise.csv": lambda: table_text(noise, listings.NOISE_COLUMNS),
+        "synthetic.csv": lambda: table_text(of_conditions(Condition.point_rows), POINT_COLUMNS),
+        "crossover.csv": lambda: table_text(
+            of_conditions(Condition.crossover_rows), CROSSOVER_COLUMNS
         ),
-        "synthetic.csv": lambda: csv_text(
-            [r for c in conditions() for r in c.points()], POINT_COLUMNS
-        ),
-        "crossover.csv": lambda: csv_text(
-            [r for c in conditions() for r in c.crossovers()], CROSSOVER_COLUMNS
-        ),
-        **{f"{name}.csv": partial(contrasts, rows) for name, rows in told.tables},
+        **{f"{name}.csv": partial(contrasts, rows) for name, rows in settings.tables},
     }
 
 

@@ -1,29 +1,19 @@
 """Test the user's schemes on the development seeds and tasks."""
 
-from collections.abc import Sequence
-
-from rich.console import Console
-
 from turncredit.results.beyond import beyond_target
-from turncredit.results.csv_file import Cells
+from turncredit.results.render import Table
 from turncredit.results.scheme_test import SchemeSettings, scheme_table
-from turncredit.results.scheme_views import draw_schemes, latex_schemes, show_scheme
+from turncredit.results.scheme_views import draw_schemes, schemes_for_latex, summarise_schemes
 
-
-def _show(console: Console, rows: Sequence[Cells]) -> None:
-    for row in rows:
-        show_scheme(console, row)
-    console.print(
-        "\nThese are development seeds and tasks. Once the scheme is final, run "
-        "`turncredit freeze`,\nand then build results/confirmation.csv."
-    )
-
-
+_NEXT_STEP = Table(
+    "These are development seeds and tasks.",
+    footnote="Once a scheme is final, run `turncredit freeze` and build results/confirmation.csv.",
+)
 TARGET = beyond_target(
     SchemeSettings,
     "trial",
     scheme_table,
     draw_schemes,
-    _show,
-    latex_schemes,
+    lambda rows: [*summarise_schemes(rows), _NEXT_STEP],
+    schemes_for_latex,
 )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from turncredit.density.summary import Density, Estimate
-from turncredit.results.claims import Table2
+from turncredit.results.claims import COLUMNS, Analysis, ClaimTable
 from turncredit.results.csv_file import csv_text
 from turncredit.results.densities import reference_source, rollout_source
 from turncredit.results.experiment import METRICS, Results
@@ -55,14 +55,16 @@ def table(*rows, margin=0.03):
         results("better", "alike", "worse", "unstable", "uniform"), evidence="replication"
     )
     sources = reference_source("retail", "retail", density), rollout_source(retail, density)
-    return Table2(
-        scale="tiny",
-        results={"retail": retail},
-        densities={source.name: source for source in sources},
-        paper_settings={},
-        margins={"retail": {"support": margin}} if margin else {},
-        statistics=STATISTICS,
-    ).family({str(index): row for index, row in enumerate(rows)})
+    margins = {"retail": {"support": margin}} if margin else {}
+    return judged(retail, rows, sources, margins=margins)
+
+
+def judged(retail, claims, sources=(), **settings):
+    """The cells that each claim's row has, without the empty ones."""
+    given = {"scale": "tiny", "paper_settings": {}, "margins": {}, "statistics": STATISTICS}
+    table = ClaimTable(Analysis(**given | settings), {"retail": retail}, {s.name: s for s in sources})
+    rows = table.rows({str(index): claim for index, claim in enumerate(claims)})
+    return [{k: v for k, v in row.cells(COLUMNS).items() if v is not None} for row in rows]
 
 
 def contrast(arm, predicts, **changes):
@@ -100,11 +102,8 @@ def test_a_fine_tuned_policys_arms_are_alike_only_if_uniform_has_learnt(uniform,
     scores = {(metric, "uniform"): plain.scores[metric, uniform] for metric in METRICS}
     tuned = replace(plain, scores=plain.scores | scores, settings={"fine_tuning": {"seed": 0}})
     margins, why = {"retail": {"support": 0.03}}, {"bfcl": "it is too slow"}
-    cells, absent = Table2(
-        "tiny", {"retail": tuned}, {}, {}, margins, STATISTICS, None, why
-    ).family(
-        {"a": contrast("alike", "no_difference"), "b": contrast("x", "positive", experiment="bfcl")}
-    )
+    claims = contrast("alike", "no_difference"), contrast("x", "positive", experiment="bfcl")
+    cells, absent = judged(tuned, claims, margins=margins, not_run=why)
     assert cells["verdict"] == verdict
     gaps = np.subtract(SCORES["alike"], SCORES["base"])
     smallest = f"could have seen is {detectable_effect(gaps.std(ddof=1), 4):.3f}"
@@ -130,11 +129,9 @@ def test_no_margin_means_no_verdict_of_no_difference():
 
 
 def test_a_stale_margin_is_named_in_the_reason():
-    told = Table2(
-        "tiny", {"retail": results("alike")}, {}, {}, {}, STATISTICS, no_margin={"retail": "stale"}
-    )
-    (cells,) = told.family({"row": contrast("alike", "no_difference")})
-    assert (cells["verdict"], cells["margin"]) == ("inconclusive", None)
+    claims = [contrast("alike", "no_difference")]
+    (cells,) = judged(results("alike"), claims, no_margin={"retail": "stale"})
+    assert (cells["verdict"], cells.get("margin")) == ("inconclusive", None)
     assert cells["reason"].endswith("but stale.")
 
 
@@ -167,7 +164,7 @@ def test_only_the_benchmarks_own_data_earn_a_verdict_on_density():
     ],
 )
 def test_the_pilots_checks_can_pass_and_fail(arm, negated, gains, loses):
-    met = {row["id"]: row["met"] for row in pilot_rows(results(arm, negated), negated)}
+    met = {row.id: row.details.get("met") for row in pilot_rows(results(arm, negated), negated)}
     assert (met["mean_gain_support"], met["negated_gain_support"]) == (gains, loses)
 
 

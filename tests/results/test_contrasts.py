@@ -7,7 +7,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from turncredit.results.contrasts import Contrast
+from turncredit.results.claims import COLUMNS, Analysis, ClaimTable
+from turncredit.results.contrasts import judge, of_gaps
+from turncredit.results.csv_file import parse_rows
+from turncredit.results.estimate_row import table_text
+from turncredit.results.render import written
 from turncredit.results.experiment import METRICS, Results
 from turncredit.results.listings import configuration
 from turncredit.results.published import CONFIGURATION
@@ -34,12 +38,28 @@ def results(**gains):
     )
 
 
-def cells(found, predicts, margin=0.02, parent=None, seeds=SEEDS, **row):
+def cells(found, predicts, margin=0.02, parent=None, **row):
     stated = {"claim": 1, "experiment": "x", "arm": "a", "against": "b", "metric": "success"}
-    contrast = Contrast(
-        ContrastRow(predicts=predicts, **stated | row), found, seeds, margin, parent
+    settings = Analysis(
+        scale="tiny",
+        paper_settings={},
+        margins={"x": {"success": margin}},
+        statistics=StatisticsSettings(bootstrap_draws=50, seed=0),
     )
-    return contrast.cells(StatisticsSettings(bootstrap_draws=50, seed=0))
+    table = ClaimTable(settings, {"x": found, "y": parent})
+    (made,) = table.rows({"row": ContrastRow(predicts=predicts, **stated | row)})
+    return made.cells(COLUMNS)
+
+
+@pytest.mark.parametrize("gap", [0.0475, -0.0475, 0.0325, 0.1125])
+def test_the_reason_rounds_a_gap_as_its_cell_does(gap):
+    """Each mean falls a hair short of the tie, and its cell's 15 digits do not show that."""
+    wide = np.resize([0.02, -0.02], 6)
+    contrast = of_gaps(gap + wide, "a", "b")
+    contrast = replace(contrast, test=replace(contrast.test, estimate=np.nextafter(gap, 0)))
+    (row,) = parse_rows(table_text([contrast.row("x")], ["estimate"]))
+    size = written(row["estimate"], ".3f").lstrip("−")
+    assert f"scored {size} " in judge(contrast, "positive")[1]
 
 
 def test_the_interval_is_over_models():
@@ -127,7 +147,7 @@ def test_greedy_scores_are_means_over_the_rows_models():
         ("success", f"{arm}-greedy"): {s: {"task": least + int(s) / 100} for s in SEEDS[:6]}
         for arm, least in (("base", 0.5), ("a", 0.7))
     }
-    row = cells(replace(found, scores=found.scores | greedy), "positive", seeds=["7", "8"])
+    row = cells(replace(found, scores=found.scores | greedy), "positive", seeds=[7, 8])
     assert [row["base_greedy"], row["arm_greedy"]] == pytest.approx([0.515, 0.715])
     assert row["against_greedy"] is None
 
