@@ -16,7 +16,7 @@ from planning import plan_study
 from turncredit.density.storage import MEASURES_FILE
 from turncredit.errors import InputError
 from turncredit.registration.standing import present_plan
-from turncredit.results.claims import Table2
+from turncredit.results.claims import Analysis, ClaimTable
 from turncredit.results.densities import density_sources
 from turncredit.results.experiment import Run, TargetSettings
 from turncredit.results.log_pool import read_pool
@@ -183,11 +183,13 @@ def test_the_share_with_k_1_is_split_by_the_tasks_writes():
 def test_table_2_gives_each_log_its_rows_and_the_pool_its_remarks():
     rows = plan_study({"scale": "laptop"}).study.claims.rows
     densities = pooled("retail", LISTED["retail"]) | pooled("bfcl", LISTED["bfcl"])
-    table = Table2("laptop", {}, densities, {}, {}, StatisticsSettings(bootstrap_draws=20, seed=0))
-    reasons = {row["id"]: row["reason"] for row in table.family({n: rows[n] for n in FIVE})}
+    statistics = StatisticsSettings(bootstrap_draws=20, seed=0)
+    settings = Analysis(scale="laptop", paper_settings={}, margins={}, statistics=statistics)
+    table = ClaimTable(settings, {}, densities)
+    reasons = {row.id: row.reason for row in table.rows({n: rows[n] for n in FIVE})}
     assert "follows the tasks" in reasons["k1_share"]
     assert "for Llama-3.1-8B" in reasons["vd_bfcl"]
-    found = {row["id"]: row["estimate"] for row in table.log_rows(rows)}
+    found = {row.id: row.estimate for row in table.log_rows(rows)}
     for log in (log for pool in densities.values() for log in pool.logs):
         for quantity in ("k_median", "calls", "vd"):
             assert found[f"{log.name}/{quantity}"] == log.density.estimates[quantity].value

@@ -62,7 +62,9 @@ def table(*rows, margin=0.03):
 def judged(retail, claims, sources=(), **settings):
     """The cells that each claim's row has, without the empty ones."""
     given = {"scale": "tiny", "paper_settings": {}, "margins": {}, "statistics": STATISTICS}
-    table = ClaimTable(Analysis(**given | settings), {"retail": retail}, {s.name: s for s in sources})
+    table = ClaimTable(
+        Analysis(**given | settings), {"retail": retail}, {s.name: s for s in sources}
+    )
     rows = table.rows({str(index): claim for index, claim in enumerate(claims)})
     return [{k: v for k, v in row.cells(COLUMNS).items() if v is not None} for row in rows]
 

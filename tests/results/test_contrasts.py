@@ -11,10 +11,10 @@ from turncredit.results.claims import COLUMNS, Analysis, ClaimTable
 from turncredit.results.contrasts import judge, of_gaps
 from turncredit.results.csv_file import parse_rows
 from turncredit.results.estimate_row import table_text
-from turncredit.results.render import written
 from turncredit.results.experiment import METRICS, Results
 from turncredit.results.listings import configuration
 from turncredit.results.published import CONFIGURATION
+from turncredit.results.render import written
 from turncredit.settings.claims import ContrastRow
 from turncredit.settings.study import StatisticsSettings
 

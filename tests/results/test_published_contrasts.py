@@ -54,11 +54,11 @@ def test_a_quoted_contrast_keeps_the_papers_figures_and_derives_the_rest_as_scip
             ends = stats.t.interval(0.95, row["seeds"] - 1, row["estimate"], error)
             assert (row["ci_low"], row["ci_high"]) == quoted.interval == pytest.approx(ends)
         elif quoted.estimate:
-            assert not row.keys() & {"ci_low", "verdict"}
+            assert (row["ci_low"], row["verdict"]) == (None, None)
 
 
 def test_a_direction_is_supported_only_by_its_interval_and_the_rest_say_what_they_could_see():
-    for row in (row for row in ROWS.values() if "verdict" in row):
+    for row in (row for row in ROWS.values() if row["verdict"]):
         if row["predicts"] != "no_difference":
             holds = row["ci_low"] > 0 if row["predicts"] == "positive" else row["ci_high"] < 0
             assert (row["verdict"] == "supported") == holds
