@@ -12,7 +12,7 @@ from pydantic import Field
 
 from turncredit.density.summary import QUANTITIES
 from turncredit.results import sentences
-from turncredit.results.contrasts import Contrast, judge, of_task_scores
+from turncredit.results.contrasts import Contrast, judge, mean_test, of_task_scores
 from turncredit.results.csv_file import Cell, Cells
 from turncredit.results.densities import Source, density_provenance
 from turncredit.results.estimate_row import EstimateRow, adjust_p_values, interval_cells
@@ -217,7 +217,8 @@ def blind_spot(claim: ContrastRow, experiments: Mapping[str, Results]) -> str | 
             results and {(claim.metric, arm), (claim.metric, against)} <= results.scores.keys()
         ):
             return 0
-        test = of_task_scores(results, claim.metric, arm, against).test
+        pairs = results.paired(claim.metric, arm, against)
+        test = mean_test(pairs.pooled(results.warm_starts).per_seed)
         return test.estimate if test and test.p_value is not None and test.p_value < level else 0
 
     if parent and not clear_gap(claim.arm, claim.against, 0.05):
