@@ -12,7 +12,6 @@ from planning import plan_study
 
 from turncredit.errors import InputError
 from turncredit.registration.file import read_registration, write_registration
-from turncredit.registration.plan_layout import pack, unpack
 from turncredit.registration.standing import NEW, TOO_LATE, UNCOMMITTED, present_plan
 from turncredit.store.record import record_in, write_record
 
@@ -99,7 +98,7 @@ def test_a_changed_margin_marks_the_claims_that_it_judges(config, exploratory):
 
 def test_comments_and_bookkeeping_change_no_plan(config, exploratory):
     edit(config / "claims.yaml", "rows:", "# A note.\nrows:")
-    assert exploratory(seeds_per_job=1, pilot_seeds=[500]).keys() <= ON_LOGS
+    assert exploratory(job_cores=3, pilot_seeds=[500]).keys() <= ON_LOGS
     assert "no_progress: spread -> last" in exploratory(no_progress="last")["per_turn_vs_uniform"]
 
 
@@ -242,7 +241,16 @@ def test_the_first_format_keeps_its_plan_and_hash(study):
     assert (opened.plan, opened.name) == (stored["plan"], stored["sha256"][:16])
     write_registration(opened)
     assert read_registration("smoke") == opened
-    assert len(Path("config/registered/smoke.json").read_text().splitlines()) < 250
+
+
+def test_the_second_format_is_written_again_whole(study):
+    shutil.copy(
+        next(ROOT.glob("tests/released/20f222b/**/registered/laptop.json")), "config/registered"
+    )
+    opened = read_registration("laptop")
+    write_registration(opened)
+    assert read_registration("laptop") == opened
+    assert "registration/3" in Path("config/registered/laptop.json").read_text()
 
 
 def test_warm_starts_null_settings_and_the_error_sweep_are_registered(study):
@@ -252,7 +260,6 @@ def test_warm_starts_null_settings_and_the_error_sweep_are_registered(study):
     assert several["claims"]["floor_null"]["weakened_from"] == "retail"
     assert several["claims"]["beyond/error_sweep"]["seeds"][0] == 2202
     assert len(several["claims"]["beyond/error_sweep"]["predictions"]) == 2
-    assert unpack(pack(several)) == several
 
 
 def planned_tables(checkout):

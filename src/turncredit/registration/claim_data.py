@@ -1,4 +1,4 @@
-"""The data that a claim is about, in any version: whether they exist, and under which plan."""
+"""Which data a claim is about, whether they have ever been made, and under which plan."""
 
 import re
 from collections import defaultdict
@@ -26,7 +26,7 @@ _SEEDED = re.compile(r".*/seed(\d+)")
 
 
 def scheme_of(claim_id: str) -> tuple[str, str] | None:
-    """The target and the arm, if the claim is a scheme's test."""
+    """Return the target and the arm of a claim that tests a scheme. None for any other claim."""
     match claim_id.split("/"):
         case ["beyond", target, arm] if target in SCHEME_TESTS:
             return target, arm
@@ -34,7 +34,7 @@ def scheme_of(claim_id: str) -> tuple[str, str] | None:
 
 
 def seedless_data(study: Study, claim_id: str, claim: Mapping[str, Any]) -> str | None:
-    """The name in data/<scale>/ of what it measures, unless it is about an experiment's seeds."""
+    """Return the name in data/SCALE/ of what a claim measures. None if it is about seeds."""
     if "experiment" in claim:
         return None
     if (row := study.claims.all_rows.get(claim_id)) is None:
@@ -45,7 +45,7 @@ def seedless_data(study: Study, claim_id: str, claim: Mapping[str, Any]) -> str 
 
 
 def ever_made(scale: str) -> tuple[set[int], set[str]]:
-    """The seeds, and the names of the seedless data, in data/ or behind any table in results/."""
+    """Return the seeds, and the names of other data, that are in data/ or behind any table."""
     paths = {folder.as_posix() for folder in artifacts_under(DATA / scale)}
     for record in published_records(RESULTS, RESULTS / scale, reference_of(scale)):
         paths.update(p for p in record["lineage"] if p.startswith(f"{DATA}/{scale}/"))
@@ -55,16 +55,16 @@ def ever_made(scale: str) -> tuple[set[int], set[str]]:
 
 
 class FirstPlans:
-    """The plans that were committed when claims' data were first made. Each is read once."""
+    """Finds which plan was committed when each claim's data were first made."""
 
     def __init__(self, study: Study, to_come: str | None) -> None:
-        """`to_come` is the plan under which data that do not exist yet would be made."""
+        """Take `to_come` as the plan of any data that do not exist yet."""
         self._study, self._data, self._to_come = study, DATA / study.run.scale, to_come
         self._by_seed: dict[int, str | None] = {}
         self._batches = _by_seed(self._data.glob("rollouts/*/seed*"))
 
     def of(self, claim_id: str, claim: Mapping[str, Any]) -> set[str | None]:
-        """None among them means that no plan was committed."""
+        """Return the plans under which a claim's data were first made. None stands for no plan."""
         if scheme := scheme_of(claim_id):
             return {self._first(self.confirming_evaluations(*scheme))}
         if name := seedless_data(self._study, claim_id, claim):
@@ -75,7 +75,7 @@ class FirstPlans:
         return {self._by_seed[seed] for seed in seeds}
 
     def confirming_evaluations(self, target: str, arm: str) -> list[Record]:
-        """An arm's, on the seeds and tasks of a test of schemes."""
+        """Return the records of an arm's evaluations on a target's own seeds and tasks."""
         experiment = self._study.beyond[target]
         folders = _by_seed((self._data / "evaluate" / arm).glob("seed*"))
         records = readable_records([f for seed in experiment.seeds for f in folders[seed]])

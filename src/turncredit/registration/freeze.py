@@ -9,6 +9,7 @@ from typing import Any, get_args
 from turncredit.errors import InputError
 from turncredit.registration.claim_data import FirstPlans, ever_made, scheme_of, seedless_data
 from turncredit.registration.file import (
+    AnalysisPlan,
     Freeze,
     Registration,
     read_registration,
@@ -21,7 +22,6 @@ from turncredit.registration.margins import (
     null_settings,
     settings_digest,
 )
-from turncredit.registration.plan_layout import AnalysisPlan
 from turncredit.registration.standing import (
     NEW,
     UNCOMMITTED,
@@ -82,7 +82,10 @@ def freeze(study: Study, find_pilot: Callable[[], Path]) -> tuple[Registration, 
 
 
 def departures_from(old: AnalysisPlan, new: AnalysisPlan, others: Mapping[str, str]) -> list[str]:
-    """A line for each kind of change, with its claims. `others` are further notes, by claim."""
+    """Describe how a plan differs from the one before: a line for each change, with its claims.
+
+    `others` holds further notes, by claim.
+    """
     removed = {claim: "removed" for claim in old["claims"] if claim not in new["claims"]}
     alike = defaultdict(list)
     for claim, change in {**changes_by_claim(old, new), **removed, **others}.items():
@@ -116,7 +119,7 @@ def _pilot_margins(
 
 
 def _was_confirmed(study: Study, first: FirstPlans, target: str, arm: str) -> bool:
-    """In any version: once a scheme has met the confirming tasks, they cannot confirm an edit."""
+    """Return whether any version of this arm's scheme has been evaluated on the confirming tasks."""
     scheme = study.tested_in(target).arms[arm].scheme
     names = {arm} | {  # the scheme's, under any name that it has had
         folder.parent.name

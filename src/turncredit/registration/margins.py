@@ -1,4 +1,4 @@
-"""The margins within which two arms count as alike: typed, or taken from a pilot."""
+"""The margin within which two arms count as alike: typed in claims.yaml, or from a pilot."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,12 +16,14 @@ PilotMargins = Mapping[str, Mapping[str, Any]]
 
 @dataclass(frozen=True)
 class Margin:
+    """One experiment's margin for each metric, or the reason why it has none."""
+
     by_metric: Mapping[Metric, float]
     why_none: str | None = None  # of a metric that the pilot leaves without one
 
 
 def margins_of(study: Study, piloted: PilotMargins) -> dict[str, Margin]:
-    """Each experiment's. `piloted` counts only where claims.yaml leaves margins to the pilot."""
+    """Return each experiment's margin. `piloted` is used if claims.yaml leaves it to the pilot."""
     parents = null_settings(study)
     if not study.has_pilot_margins:
         typed = study.margins
@@ -36,13 +38,16 @@ def margins_of(study: Study, piloted: PilotMargins) -> dict[str, Margin]:
 
 
 def null_settings(study: Study) -> dict[str, str]:
-    """The experiments that are meant to gain nothing, each with the one whose margin it takes."""
+    """Map each experiment that is meant to show no effect to the one whose margin it takes."""
     rows = (row for row in study.claims.all_rows.values() if isinstance(row, ContrastRow))
     return {row.experiment: row.weakened_from for row in rows if row.weakened_from}
 
 
 def registered_settings(study: Study, experiment: Experiment) -> dict[str, Any]:
-    """Without seeds and arms. Those at their defaults are left out, so a release may add some."""
+    """Return an experiment's settings as a plan holds them: without seeds, arms or defaults.
+
+    Defaults are left out so that a release can add a setting without changing any plan.
+    """
     settings = settings_of(experiment, without_defaults=True)
     if model := study.run.models.get(experiment.model or ""):
         settings["model"] = model.model_dump(exclude={"billions"}, exclude_defaults=True)
@@ -51,12 +56,12 @@ def registered_settings(study: Study, experiment: Experiment) -> dict[str, Any]:
 
 
 def settings_digest(study: Study, experiment: Experiment) -> str:
-    """What a margin is stored with."""
+    """Return the hash of the settings that a pilot's margin is valid for."""
     return key_of(registered_settings(study, experiment))
 
 
 def how_to_pilot(scale: str) -> str:
-    """The commands that give a scale fresh margins."""
+    """Return the commands that give a scale fresh margins, for use in a message."""
     pilot = f"snakemake --cores all results/pilot.csv --config scale={scale}"
     return f"`{pilot}`, and then `turncredit freeze {scale}`"
 

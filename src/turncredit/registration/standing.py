@@ -1,13 +1,12 @@
-"""A scale's plan: every claim with its seeds, margin and settings, and whether it is registered."""
+"""Build a scale's present plan, and say which of its claims are registered."""
 
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from turncredit.registration.claim_data import SCHEME_TESTS, FirstPlans
-from turncredit.registration.file import Registration
+from turncredit.registration.file import AnalysisPlan, Registration
 from turncredit.registration.margins import Margin, PilotMargins, margins_of, registered_settings
-from turncredit.registration.plan_layout import AnalysisPlan
 from turncredit.settings.beyond import ErrorSweep
 from turncredit.settings.claims import BASE, ContrastRow, Row
 from turncredit.settings.description import arm_settings
@@ -27,7 +26,7 @@ _SWEEP = "error_sweep"
 
 
 def present_plan(study: Study, piloted: PilotMargins) -> AnalysisPlan:
-    """Settings at their defaults are left out, so that a release may add some."""
+    """Return the plan that config/ gives now: each claim with its seeds, margin and settings."""
     rows, margins = study.claims.all_rows.items(), margins_of(study, piloted)
     # A quantity can be measured on the references, with no experiment.
     claims = {
@@ -51,7 +50,7 @@ def present_plan(study: Study, piloted: PilotMargins) -> AnalysisPlan:
 
 
 def changes_by_claim(registered: AnalysisPlan, present: AnalysisPlan) -> dict[str, str]:
-    """What has changed, for each claim where anything has."""
+    """Describe what has changed since registration, for each claim where anything has."""
 
     def whole(plan: AnalysisPlan, claim_id: str) -> Mapping[str, Any]:
         claim = plan["claims"][claim_id]
@@ -72,7 +71,7 @@ def changes_by_claim(registered: AnalysisPlan, present: AnalysisPlan) -> dict[st
 
 
 def standing(study: Study, registered: Registration | None) -> dict[str, Any]:
-    """What the tables are told: the plan's hash, and why each exploratory claim is one."""
+    """Return the registered plan's hash, and the reason why each exploratory claim is one."""
     present = present_plan(study, registered.margins if registered else {})
     if registered is None:
         causes = dict.fromkeys(present["claims"], "this scale has no registered plan")
@@ -87,7 +86,7 @@ def standing(study: Study, registered: Registration | None) -> dict[str, Any]:
 
 
 def uncommitted(registered: Registration, claims: Iterable[str], first: FirstPlans) -> list[str]:
-    """Those of these claims that no committed plan held when their data were first made."""
+    """Return the claims that no committed plan held when their data were first made."""
     stated = registered.plan["claims"]
     return [c for c in claims if not first.of(c, stated[c]) <= registered.plans_with(c)]
 
@@ -111,7 +110,7 @@ def _claim(study: Study, row: Row, margins: Mapping[str, Margin]) -> dict[str, A
 
 
 def _scheme_claims(study: Study, target: str) -> dict[str, Any]:
-    """A user's scheme is registered with its code, since that is the hypothesis."""
+    """Return a claim for each tested scheme. A user's is registered with the hash of its code."""
     experiment, claims = study.beyond[target], {}
     tested = study.tested_in(target)
     for name in tested.controls:

@@ -19,7 +19,7 @@ _LOCK = Path("data", f"{PARTIAL_PREFIX}lock")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """The file is as it was, or whole: never between."""
+    """Write a file so that it is either as it was or whole, even after a crash."""
     partial = _partial_name(path)
     try:
         partial.write_bytes(content)
@@ -31,7 +31,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
-    """Yield a scratch folder, and rename it to `path`. If another job got there first, it wins."""
+    """Yield an empty folder to fill, and then rename it to `path`, unless that exists by now."""
     partial = _partial_name(path)
     partial.mkdir()
     try:
@@ -49,7 +49,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 def set_aside(path: Path) -> Path:
-    """Take a file or folder from its final name in one step, so that half of it is never seen."""
+    """Rename a file or folder to a hidden name in one step, and return its new path."""
     return path.rename(_partial_name(path))
 
 

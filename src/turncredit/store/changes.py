@@ -1,4 +1,4 @@
-"""Why two artifacts in one place have different keys, in words."""
+"""Describe in words why two versions of an artifact have different keys."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ _UNSET = object()
 def changes_since(
     earlier: Record, settings: Mapping[str, Any], code: Mapping[str, str]
 ) -> list[str]:
-    """In words, the settings and modules that differ from the record's."""
+    """Describe each setting and module that differs from those in an earlier record."""
     changes = list(changed_values(earlier["settings"], settings))
     # A module that came or went follows from an edit to another, or from a changed setting.
     for module, digest in code.items():
@@ -28,7 +28,7 @@ def _file_of(module: str, code: Mapping[str, str]) -> str:
 
 
 def changed_values(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
-    """In words, each leaf that differs."""
+    """Describe each value that differs between two nested settings, as `name: old -> new`."""
     before, after = _as_mapping(old), _as_mapping(new)
     name = ".".join(path)
     if old == new:
@@ -45,7 +45,7 @@ def changed_values(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[s
 
 
 def _as_mapping(value: Any) -> Mapping[str, Any] | None:
-    """A mapping whose order matters is stored as a list of pairs."""
+    """Return a value as a mapping if it is one. A mapping whose order matters is stored as pairs."""
     match value:
         case dict():
             return value

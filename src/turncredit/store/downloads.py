@@ -17,12 +17,12 @@ _TIMEOUT_SECONDS = 10  # of silence
 
 
 def is_offline() -> bool:
-    """Whether the user has forbidden downloads."""
+    """Return whether the user has forbidden downloads, by TURNCREDIT_OFFLINE."""
     return os.environ.get("TURNCREDIT_OFFLINE", "") not in ("", "0")
 
 
 def by_hash(folder: Path) -> dict[str, Path]:
-    """The JSON files under a folder, whatever their names."""
+    """Map the SHA-256 of each JSON file under a folder to its path."""
     if not folder.is_dir():
         log.warning("%s: no such folder", folder)
     try:
@@ -32,7 +32,10 @@ def by_hash(folder: Path) -> dict[str, Path]:
 
 
 def downloaded(url: str, sha256: str) -> Path | None:
-    """None, if it is not in the cache and cannot be fetched. A wrong hash is an error."""
+    """Return the cached copy of a URL, fetching it if need be. None if it cannot be fetched.
+
+    A file with another hash is an error.
+    """
     import requests  # slow to import
 
     file = CACHE / sha256

@@ -19,7 +19,7 @@ _MD5 = re.compile(r"[0-9a-f]{32}(\.dir)?")
 
 
 def run_dvc(*arguments: str) -> str:
-    """What it printed. A failure becomes one message."""
+    """Run a DVC command, and return what it printed. A failure becomes one message."""
     run = _dvc(*arguments)
     if run.returncode:
         cause = " ".join(run.stderr.partition("ERROR: ")[2].split() or run.stderr.split())
@@ -29,12 +29,12 @@ def run_dvc(*arguments: str) -> str:
 
 
 def default_remote() -> str | None:
-    """The name of DVC's, if it has one."""
+    """Return the name of DVC's default remote, if it has one."""
     return _dvc("config", "core.remote").stdout.strip() or None
 
 
 def snapshot_id() -> str:
-    """The hash that data.dvc names."""
+    """Return the hash of the snapshot that data.dvc names."""
     match read_layer(POINTER).values:
         case {"outs": [{"md5": str(md5)}]} if _MD5.fullmatch(md5):
             return md5
@@ -42,15 +42,15 @@ def snapshot_id() -> str:
 
 
 def object_in(store: Path, md5: str) -> Path:
-    """Where DVC's cache, or a remote, keeps the file with this hash."""
+    """Return where DVC's cache, or a remote, keeps the file with this hash."""
     return store / "files" / "md5" / md5[:2] / md5[2:]
 
 
 def cached_snapshot(ask_remote: bool = False) -> dict[Path, dict[str, Path]] | None:
-    """Each artifact's files, by name, in the cache. None if the cache lacks the listing.
+    """Map each artifact of the snapshot to its files in DVC's cache. None without the listing.
 
-    This reads the layout that DVC documents under "Internal files", because each of its own ways
-    to check out a folder deletes what the snapshot lacks.
+    This reads the layout that DVC documents under "Internal files", because each of its own ways to
+    check out a folder deletes what the snapshot lacks.
     """
     cached = partial(object_in, Path(run_dvc("cache", "dir")))
     listing = cached(snapshot_id())
@@ -72,7 +72,7 @@ def cached_snapshot(ask_remote: bool = False) -> dict[Path, dict[str, Path]] | N
 
 
 def _remote_listing() -> list[dict[str, str]]:
-    """A fetch that misses even one file leaves the listing out of the cache."""
+    """Ask the remote for the snapshot's files. After a partial fetch, the cache has no listing."""
     listed = run_dvc("list", "--recursive", "--dvc-only", "--show-hash", "--json", ".", str(DATA))
     return [{"relpath": entry["path"], "md5": entry["md5"]} for entry in json.loads(listed)]
 

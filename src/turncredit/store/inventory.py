@@ -18,22 +18,22 @@ _KEYED = re.compile(r".+-[0-9a-f]{16}")
 
 
 def reference_of(scale: str) -> Path:
-    """A scale's committed run is in a folder of its own, if it has been given one."""
+    """Return the folder of a scale's reference run: its own if it has one, or else the top one."""
     return REFERENCE / scale if (REFERENCE / scale).is_dir() else REFERENCE
 
 
 def has_key(name: str) -> bool:
-    """Whether it is named as an artifact is."""
+    """Return whether a name ends in a key, as an artifact's does."""
     return _KEYED.fullmatch(name) is not None
 
 
 def without_key(path: str) -> str:
-    """What all versions of an artifact share."""
+    """Return an artifact's path without its key, which all its versions share."""
     return path.rpartition("-")[0]
 
 
 def short_name(path: str) -> str:
-    """An artifact's path within its scale, such as `train/uniform/seed1-<key>`."""
+    """Return an artifact's path within its scale, such as `train/uniform/seed1-<key>`."""
     return "/".join(Path(path).parts[2:]) if Path(path).is_relative_to(DATA) else path
 
 
@@ -43,17 +43,17 @@ def rule_of(artifact: Path) -> str:
 
 
 def holds_episodes(path: str) -> bool:
-    """Whether the artifact at this path does."""
+    """Return whether the artifact at this path is of a kind that stores episodes."""
     return short_name(path).startswith(("rollouts/", "evaluate/", "references/", "screen/"))
 
 
 def artifacts_under(path: Path) -> list[Path]:
-    """The whole ones."""
+    """Return the finished artifacts under a folder."""
     return [found for found in _walk(path) if not found.name.startswith(PARTIAL_PREFIX)]
 
 
 def leftovers_under(path: Path) -> list[Path]:
-    """What killed jobs had begun to write."""
+    """Return the unfinished files and folders that interrupted jobs have left under a folder."""
     return [found for found in _walk(path) if found.name.startswith(PARTIAL_PREFIX)]
 
 
@@ -65,19 +65,19 @@ def remove_leftovers(path: Path) -> None:
 
 
 def readable_records(folders: list[Path]) -> Iterator[Record]:
-    """A folder whose record is missing or damaged is passed over."""
+    """Yield these artifacts' records, passing over any that is missing or damaged."""
     for folder in folders:
         with suppress(InputError):
             yield record_in(folder)
 
 
 def record_copy(folder: Path, summary: str) -> Path:
-    """Where a folder of results keeps a target's record."""
+    """Return where a folder of results keeps the record of a target."""
     return folder / f"{summary}.{RECORD_FILE}"
 
 
 def published_records(*folders: Path, target: str = "*") -> Iterator[Record]:
-    """Those that stand beside the copies in these folders, and can be read."""
+    """Yield the readable records that stand beside the tables in these folders of results."""
     for folder in folders:
         for copy in sorted(folder.glob(f"{target}.{RECORD_FILE}")):
             with suppress(InputError):
@@ -85,13 +85,13 @@ def published_records(*folders: Path, target: str = "*") -> Iterator[Record]:
 
 
 def versions_at(stem: Path) -> list[Record]:
-    """The records in one place, under any key, newest first."""
+    """Return the records of every version of an artifact, under any key, newest first."""
     records = readable_records(sorted(stem.parent.glob(f"{stem.name}-{'?' * 16}")))
     return sorted(records, key=lambda r: r.get("adopted", r)["started"], reverse=True)
 
 
 def made_from(folders: Collection[Path]) -> list[Path]:
-    """Every artifact in data/ that rests on any of these."""
+    """Return every artifact in data/ that was made from any of these, at any remove."""
     named = {folder.as_posix() for folder in folders}
     records = readable_records(artifacts_under(DATA))
     return [Path(record["path"]) for record in records if not named.isdisjoint(record["lineage"])]

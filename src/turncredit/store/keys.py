@@ -1,4 +1,4 @@
-"""An artifact's key: its settings, its inputs, and the code that its stage runs."""
+"""Work out an artifact's key, from its settings, its inputs and the code that its stage runs."""
 
 import ast
 import json
@@ -40,14 +40,17 @@ def keyed(
     inputs: Mapping[str, Path],
     loaded_by_name: Sequence[str] = (),
 ) -> Artifact:
-    """The artifact that `maker` would make of these settings and inputs."""
+    """Return the artifact that the function `maker` would make of these settings and inputs.
+
+    Its key covers the modules that `maker` imports, and those in `loaded_by_name`.
+    """
     code = _code(maker.partition(":")[0], *loaded_by_name)
-    told = settings.model_dump(mode="json")
-    return Artifact(stem, stage, told, code, inputs, maker, type(settings))
+    values = settings.model_dump(mode="json")
+    return Artifact(stem, stage, values, code, inputs, maker, type(settings))
 
 
 def code_digests(modules: Iterable[str], root: Path = SOURCE_ROOT) -> dict[str, str]:
-    """The digest of each module, and of every module and package under `root` that it imports."""
+    """Return the digest of each module, and of every module under `root` that it imports."""
     digests: dict[str, str] = {}
     waiting = list(modules)
     while waiting:
@@ -64,7 +67,7 @@ def digest_of_module(module: str) -> str:
 
 
 def other_than(digests: Mapping[str, str]) -> list[str]:
-    """The modules that are gone, or had other digests when this process first read them."""
+    """Return the modules that are gone, or whose digests differ from these."""
     return [
         module
         for module, digest in digests.items()
@@ -111,7 +114,7 @@ def _remembered(question: Any, work_out: Callable[[], Any]) -> Any:
 
 
 class _Unworded(ast.NodeTransformer):
-    """Drops the words of log lines and of errors that end a job, and what only mypy reads."""
+    """Drops the words of log lines and of fatal errors, so that rewording one changes no key."""
 
     def __init__(self, module: str) -> None:
         self._module, self._validating = module, False
@@ -139,7 +142,7 @@ class _Unworded(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def _can_be_stored(self, error: str) -> bool:
-        """A report says why a log was passed over, and an agent is told why its call failed."""
+        """Return whether an error's words can end up in an artifact: in a report, or an episode."""
         if self._module.startswith("turncredit.logs"):
             return True
         is_caught = error not in ("InputError", "ServerError") and not self._validating
@@ -149,9 +152,9 @@ class _Unworded(ast.NodeTransformer):
 def user_key(
     name: str, files: Sequence[str], only: str | None = None
 ) -> tuple[dict[str, Any], list[str]]:
-    """The settings that key a user's file and its data, and the modules of ours that it imports."""
-    for file in (file for file in files if not Path(file).exists()):
-        raise InputError(f"{file}: no such file, but the `files` of {name} list it")
+    """Return the hashes of a user's file and its data, and the modules of ours that it imports."""
+    if missing := [file for file in files if not Path(file).exists()]:
+        raise InputError(f"{missing[0]}: no such file, but the `files` of {name} list it")
     listed = {path for file in map(Path, files) for path in (file, *file.rglob("*"))}
     sources = (
         read_sources(name, only) if is_user_file(name) else Sources({}, frozenset(), frozenset())
@@ -174,13 +177,13 @@ def user_key(
 
 
 def fingerprint(folder: Path, patterns: Iterable[str]) -> str:
-    """One hash of the folder's files that match."""
+    """Return one hash of all the files in a folder that match these patterns."""
     files = sorted({file for pattern in patterns for file in folder.glob(pattern)})
     return digest_of({file.name: sha256 for file, sha256 in hashes_of(files).items()})
 
 
 def hashes_of(files: Sequence[Path]) -> dict[Path, str]:
-    """Remembered while the files are unchanged, since a model's take minutes."""
+    """Return each file's SHA-256. It is remembered until the file changes, as a model's is slow."""
     # Unlike the modification time, the change time cannot be set back.
     stats = [(str(f.resolve()), f.stat().st_size, f.stat().st_ctime_ns) for f in files]
     try:

@@ -1,4 +1,4 @@
-"""Where and with what an artifact was made. This is recorded, and is no part of any key."""
+"""Describe the machine and the git checkout for a record. Neither is part of any key."""
 
 import os
 import platform
@@ -17,7 +17,7 @@ _PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
 
 
 def describe_machine(device: str) -> dict[str, Any]:
-    """What can change an artifact's bytes without changing its key."""
+    """Return the hardware and library versions, which can change an artifact's bytes."""
     return {
         "python": platform.python_version(),
         "packages": {name: metadata.version(name) for name in _PACKAGES},
@@ -29,7 +29,7 @@ def describe_machine(device: str) -> dict[str, Any]:
 
 
 def describe_processor() -> dict[str, str]:
-    """Virtual machines give many processors one name, and rounding follows their instructions."""
+    """Return the processor's name, model and vector instructions, on which rounding depends."""
     facts: dict[str, str] = {}
     with suppress(OSError):
         lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
@@ -46,18 +46,18 @@ def describe_processor() -> dict[str, str]:
 
 
 def query_gpus(field: str) -> list[str]:
-    """What nvidia-smi says of each GPU. Nothing, if it is not there."""
+    """Return this field for each GPU, as nvidia-smi gives it. Empty if that is not installed."""
     listing = _output("nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader")
     return (listing or "").splitlines()
 
 
 def head_commit() -> str | None:
-    """The commit that is checked out. None without git or a commit."""
+    """Return the commit that is checked out. None without git or a commit."""
     return (_git("rev-parse", "--verify", "HEAD") or "").strip() or None
 
 
 def changed_files() -> dict[str, bool]:
-    """The files that differ from HEAD and that git does not ignore, and whether it tracks each."""
+    """Map each file that differs from HEAD, and is not ignored, to whether git tracks it."""
     tracked = _git("diff", "-z", "--name-only", "--no-renames", "--relative", "HEAD") or ""
     untracked = _git("ls-files", "-z", "--others", "--exclude-standard") or ""
     listings = ((tracked, True), (untracked, False))
@@ -65,14 +65,14 @@ def changed_files() -> dict[str, bool]:
 
 
 def diff_of(name: str, is_tracked: bool) -> str | None:
-    """A patch from HEAD to the file as it is. None if git gives none."""
+    """Return a patch from HEAD to a file as it is now. None if git gives none."""
     if is_tracked:
         return _git("--literal-pathspecs", *_DIFF, *_PREFIXES, "HEAD", "--", name)
     return _git(*_DIFF, *_PREFIXES, "--no-index", "--", os.devnull, name, status=1)
 
 
 def committed_text(file: Path, commit: str) -> str | None:
-    """A file of the project as a commit has it. None if it is not there, or without git."""
+    """Return a file's text in a commit. None if it is not there, or without git."""
     return _git("cat-file", "blob", "--end-of-options", f"{commit}:./{file.as_posix()}")
 
 

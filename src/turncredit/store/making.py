@@ -30,7 +30,7 @@ _NO_GIT = {"commit": None, "changes": None, "diff_truncated": False}
 
 
 class Store:
-    """`run` describes this job, and goes into each record."""
+    """Writes artifacts into data/. `run` describes the job, and goes into each record."""
 
     def __init__(self, run: Mapping[str, Any], git: Mapping[str, Any] = _NO_GIT) -> None:
         self._run, self._git = dict(run), dict(git)
@@ -44,9 +44,9 @@ class Store:
         notes: Mapping[str, Any] | None = None,
         again: bool = False,
     ) -> None:
-        """`make` fills the folder, and may fill `notes` about the software that it used.
+        """Make an artifact: `make` fills its folder, and may add `notes` on the software it used.
 
-        Only `again` replaces an artifact, and only once its successor is whole.
+        An existing artifact is replaced only with `again`, and only once its successor is whole.
         """
         inputs = {name: self._verify(needed) for name, needed in artifact.inputs.items()}
         lineage = common_lineage(inputs.values())
@@ -76,7 +76,7 @@ class Store:
 
     @contextmanager
     def scratch(self, artifact: Artifact) -> Iterator[Path]:
-        """A place for work in progress, which stays if the job fails."""
+        """Yield a folder for an artifact's unfinished work, which stays if the job fails."""
         contents = [self._verify(needed)["content"] for needed in artifact.inputs.values()]
         # Work that other libraries began is not resumed, since one artifact would mix the two.
         variant = key_of([sorted(contents), self._machine["packages"]])
@@ -91,7 +91,7 @@ class Store:
 
 
 def _make_way(path: Path, successor: Record, made: Path) -> None:
-    """Equal files stay, under the new record. Others are set aside, with all that rests on them."""
+    """Prepare to replace an artifact. If its bytes change, set aside all that rests on it."""
     with suppress(InputError):
         if verified_record(path)["content"] == successor["content"]:
             (made / RECORD_FILE).replace(path / RECORD_FILE)
@@ -106,16 +106,16 @@ def _make_way(path: Path, successor: Record, made: Path) -> None:
 
 
 def verified_record(folder: Path) -> Record:
-    """The folder's record, once each of its files is seen to have the recorded hash."""
+    """Return an artifact's record, after checking each of its files against the recorded hash."""
     with advising_repair(folder):
         record = record_in(folder)
-        for damage in damage_in(folder, record):
-            raise InputError(damage)
+        if damage := damage_in(folder, record):
+            raise InputError(damage[0])
     return record
 
 
 def verify_with_ancestors(folder: Path) -> None:
-    """Check every file that the artifact rests on, and that no versions are mixed."""
+    """Check every file that an artifact rests on, and that no two versions are mixed."""
     records = [verified_record(Path(path)) for path in versions_in(verified_record(folder))]
     common_lineage(records)
     require_one_software(records)
@@ -133,8 +133,12 @@ def require_one_version(to_make: Collection[Artifact]) -> None:
 
 
 def repair_advice(folder: Path) -> str:
-    """How to get a damaged artifact back."""
-    remake = f"delete {folder} and " * folder.exists() + "run the workflow again."
+    """Return a sentence on how to get a damaged artifact back."""
+    remake = (
+        f"delete {folder} and run the workflow again."
+        if folder.exists()
+        else "run the workflow again."
+    )
     if folder.is_relative_to("data"):
         return f"`turncredit pull` restores it from a snapshot. Without one, {remake}"
     return f"To repair it, {remake}"

@@ -14,12 +14,12 @@ _FIRST_PLAN = "first_made_under"
 
 
 def registration_file(scale: str) -> Path:
-    """Where `turncredit freeze` writes a scale's plan."""
+    """Return where `turncredit freeze` writes a scale's plan."""
     return Path("config", "registered", f"{scale}.json")
 
 
 def committed_plan(scale: str, commit: str = "HEAD") -> str | None:
-    """The hash of the scale's registration in a commit. None if it has none, or without git."""
+    """Return the hash of a scale's plan in a commit. None if it has none, or without git."""
     try:
         text = committed_text(registration_file(scale), commit)
         return str(json.loads(text or "")["sha256"][:PLAN_DIGITS])
@@ -28,7 +28,7 @@ def committed_plan(scale: str, commit: str = "HEAD") -> str | None:
 
 
 def first_plan(records: Iterable[Record]) -> str | None:
-    """The plan that was committed when the earliest of these, or a forerunner of it, was made."""
+    """Return the plan that was committed when the earliest version of these records was made."""
     first = min(records, key=lambda record: record["started"])
     git, scale = first["git"], Path(first["path"]).parts[1]
     plan: str | None = git.get("registration")
@@ -38,7 +38,7 @@ def first_plan(records: Iterable[Record]) -> str | None:
 
 
 def recalling_first_plan(record: Record) -> Record:
-    """A new record repeats what its earlier versions knew, since `prune` will remove them."""
+    """Add to a new record the plan of its first version, since `prune` may remove that one."""
     earlier = _earlier_versions(record)
     if not earlier or (plan := first_plan(earlier)) == record["git"].get("registration"):
         return record
@@ -46,7 +46,7 @@ def recalling_first_plan(record: Record) -> Record:
 
 
 def held_out_set_of(evaluation: Record) -> int | None:
-    """On vLLM only the common batch says, and None means that it is gone."""
+    """Return which set of held-out tasks an evaluation used. None if its common batch is gone."""
     if batch := evaluation["inputs"].get("batch"):
         return next(map(held_out_set_of, readable_records([Path(batch)])), None)
     return int(evaluation["settings"].get("held_out_set", 0))

@@ -23,6 +23,8 @@ from turncredit.store.record import (
 
 @dataclass
 class Pulled:
+    """What became of each of the snapshot's artifacts in a pull."""
+
     added: list[Path] = field(default_factory=list)
     repaired: list[Path] = field(default_factory=list)
     present: list[Path] = field(default_factory=list)
@@ -61,7 +63,7 @@ def pull_snapshot() -> Pulled:
 
 
 def recoverable(folders: Sequence[Path]) -> int:
-    """How many of these the snapshot has, with the same content."""
+    """Count the artifacts among these that the snapshot has, with the same content."""
     count = 0
     with suppress(InputError):
         snapshot = cached_snapshot() or {}
@@ -75,7 +77,7 @@ def recoverable(folders: Sequence[Path]) -> int:
 def _take(
     folder: Path, files: Mapping[str, Path], ours: Mapping[str, str], pulled: Pulled
 ) -> list[Path]:
-    """Bring in one artifact if it is wanted, and return the list that it belongs in."""
+    """Restore one artifact if it is wanted, and return the list of `pulled` that it belongs in."""
     if RECORD_FILE not in files:
         raise InputError("it was snapshotted without its record")
     record = read_record(files[RECORD_FILE])

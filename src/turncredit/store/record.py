@@ -19,6 +19,8 @@ _EARLIER = ["record/1"]  # holds its own diff, as `git.diff`
 
 
 class Record(TypedDict):
+    """The contents of an artifact's record.json."""
+
     path: str  # relative to the project
     key: str
     stage: str
@@ -33,17 +35,17 @@ class Record(TypedDict):
     run: dict[str, Any]
     git: dict[str, Any]  # `commit`, and `changes`: the artifact that holds the diff from it
     machine: dict[str, Any]
-    adopted: NotRequired[dict[str, Any]]  # if its files were made under an earlier key
+    adopted: NotRequired[dict[str, Any]]  # if an earlier release moved it to a new key
 
 
 def write_record(record: Record, folder: Path) -> None:
-    """With a checksum of itself."""
+    """Write a record into its artifact's folder, with a checksum of itself."""
     sealed = {**record, "checksum": digest_of(record)}
     (folder / RECORD_FILE).write_bytes(to_json(sealed, _FORMAT))
 
 
 def read_record(path: Path) -> Record:
-    """One whose checksum fails is refused."""
+    """Read a record. One whose checksum fails is refused."""
     record = read_json(path, _FORMAT, _EARLIER)
     checksum = record.pop("checksum", None)
     try:
@@ -56,7 +58,7 @@ def read_record(path: Path) -> Record:
 
 
 def record_in(folder: Path) -> Record:
-    """An artifact's record, which must name the folder that it is in."""
+    """Read an artifact's record, which must name the folder that it is in."""
     record = read_record(folder / RECORD_FILE)
     if record["path"] != folder.as_posix():
         raise InputError(f"{folder}: holds the artifact that was made as {record['path']}")
@@ -64,13 +66,13 @@ def record_in(folder: Path) -> Record:
 
 
 def damage_in(folder: Path, record: Record) -> list[str]:
-    """A message for each of the record's files that `folder` does not hold as it was made."""
+    """Return a message for each of a record's files that is missing or changed in `folder`."""
     found = (damage_to(folder / name, sha256) for name, sha256 in record["files"].items())
     return [damage for damage in found if damage]
 
 
 def damage_to(file: Path, sha256: str) -> str | None:
-    """A message, unless the file has this hash."""
+    """Return a message if the file is missing or lacks this hash, and None if it is sound."""
     try:
         return None if sha256_of(file) == sha256 else f"{file}: changed since it was made"
     except FileNotFoundError:
@@ -80,30 +82,30 @@ def damage_to(file: Path, sha256: str) -> str | None:
 
 
 def hashes_in(folder: Path) -> dict[str, str]:
-    """Of every file under it, by name."""
+    """Return the SHA-256 of every file under a folder, by its name there."""
     files = (file for file in sorted(folder.rglob("*")) if file.is_file())
     return {file.relative_to(folder).as_posix(): sha256_of(file) for file in files}
 
 
 def sha256_of(file: Path) -> str:
-    """Of the file's bytes."""
+    """Return the SHA-256 of a file's bytes."""
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def versions_in(record: Record) -> dict[str, str]:
-    """The content hash of the artifact and of each of its ancestors, by path."""
+    """Return the content hash of an artifact and of each of its ancestors, by path."""
     return {**record["lineage"], record["path"]: record["content"]}
 
 
 def disagreements(record: Record, versions: Mapping[str, str]) -> list[str]:
-    """The paths at which the record rests on other bytes than `versions` has."""
+    """Return the paths at which a record rests on other bytes than `versions` has."""
     own = versions_in(record)
     return [path for path, content in own.items() if versions.get(path, content) != content]
 
 
 def common_lineage(records: Collection[Record]) -> dict[str, str]:
-    """All the records' versions, which must agree."""
+    """Merge these records' content hashes by path, and refuse two versions of one path."""
     versions: dict[str, str] = {}
     for record in records:
         if disagreements(record, versions):
@@ -113,7 +115,7 @@ def common_lineage(records: Collection[Record]) -> dict[str, str]:
 
 
 def _describe_mixture(given: Collection[Record]) -> str:
-    """Take the side of what is on disk, and name the first artifacts made from something else."""
+    """Word the error for mixed versions. It names the first artifacts made from the old copy."""
     ancestors = {Path(path) for record in given for path in record["lineage"]}
     present = [record_in(folder) for folder in sorted(ancestors) if folder.is_dir()]
     records = {record["path"]: record for record in (*present, *given)}
@@ -123,8 +125,8 @@ def _describe_mixture(given: Collection[Record]) -> str:
     others = {path for path, record in records.items() if disagreements(record, versions)}
     first = sorted(path for path in others if others.isdisjoint(records[path]["lineage"]))
     return (
-        f"{disagreements(records[first[0]], versions)[0]}: this key has two versions, and "
-        f"{len(others)} artifacts rest on the one that is not here. Results from different "
-        "versions are never mixed. Remove them with this command, and run again:\n"
+        f"{disagreements(records[first[0]], versions)[0]}: was rebuilt with different contents, "
+        f"and {len(others)} outputs were made from the old copy. Results from two versions "
+        "are never mixed. Remove them with this command, and run again:\n"
         + shlex.join(["turncredit", "discard", *first])
     )

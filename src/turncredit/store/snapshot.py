@@ -86,7 +86,7 @@ def _restoring_pointer() -> Iterator[None]:
 
 
 def _require_whole_cache() -> set[str]:
-    """Return the hashes of the snapshot's files and of its listing, which the cache all holds."""
+    """Check that DVC's cache holds the whole snapshot, and return the hashes of its files."""
     cache, hashes = Path(run_dvc("cache", "dir")), {snapshot_id()}
     if not _faulty_in(cache, hashes):
         listing = json.loads(object_in(cache, snapshot_id()).read_bytes())
@@ -116,7 +116,7 @@ def _push(remote: str) -> str:
 
 
 def _require_whole_remote(remote: str, hashes: set[str]) -> None:
-    """A folder is read back. Any other remote is asked for each file, and checks its uploads."""
+    """Check that the remote has every file. A folder is read back, and any other remote asked."""
     place = run_dvc("config", f"remote.{remote}.url")
     if "://" in place:
         status = run_dvc("data", "status", "--not-in-remote", "--granular", "--json")
@@ -133,7 +133,7 @@ def _require_whole_remote(remote: str, hashes: set[str]) -> None:
 
 
 def _faulty_in(store: Path, hashes: set[str]) -> list[Path]:
-    """The files that a cache or a remote folder lacks, or holds with other bytes."""
+    """Return the files that a cache or a remote folder lacks, or holds with other bytes."""
 
     def is_sound(md5: str) -> bool:
         with suppress(OSError), object_in(store, md5).open("rb") as stream:

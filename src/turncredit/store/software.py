@@ -24,7 +24,7 @@ class _Work:
 def require_one_software(made: Iterable[Record], to_make: Iterable[Artifact] = ()) -> None:
     """Refuse a seed whose arms would be sampled, or trained, with different libraries.
 
-    `to_make` will get the installed ones. Their vLLM is known only once they are made.
+    The artifacts in `to_make` are taken to get the libraries that are installed.
     """
     installed = _versions({name: metadata.version(name) for name in _LIBRARIES})
     work = [
@@ -56,12 +56,12 @@ def _peers(path: str, settings: Mapping[str, Any], policy: str) -> tuple[str, in
 
 
 def _software(record: Record) -> dict[str, Any]:
-    """The arguments of vLLM are left out, since keys hold them."""
+    """Return the library versions in a record. vLLM's arguments are in the key already."""
     served = record["machine"].get("vllm", {})
     vllm = {f"vllm.{name}": served[name] for name in ("version", "environment") if name in served}
     return _versions(record["machine"]["packages"]) | vllm
 
 
 def _versions(packages: Mapping[str, str]) -> dict[str, Any]:
-    """Without the build, such as `+cpu`, which belongs to the machine."""
+    """Return the versions without their build, such as `+cpu`, which belongs to the machine."""
     return {name: packages[name].partition("+")[0] for name in _LIBRARIES}

@@ -30,7 +30,7 @@ _DIFF_HEADER = re.compile(r'^diff --git .* "?b/(.*?)"?$', re.MULTILINE)
 
 
 def store_checkout(data: Path, artifacts: Collection[Artifact]) -> dict[str, Any]:
-    """What the records of these artifacts say of git. The diff is stored once, under `data`."""
+    """Return what these artifacts' records say of git, and store any diff once under `data`."""
     commit, scale = head_commit(), data.name
     git = {"commit": commit, "diff_truncated": False, "registration": committed_plan(scale)}
     patches, left_out = _keyed_changes(scale, artifacts) if commit else ({}, [])
@@ -50,7 +50,7 @@ def store_checkout(data: Path, artifacts: Collection[Artifact]) -> dict[str, Any
 
 
 def _keyed_changes(scale: str, artifacts: Collection[Artifact]) -> tuple[dict[str, str], list[str]]:
-    """The patch of each changed file that a key covers, and the names of those that get none."""
+    """Return a patch for each changed file that a key covers, and the files that get none."""
     patches, left_out = {}, []
     changed = changed_files()
     sources = _keyed_sources(scale, artifacts) if changed else set()
@@ -76,7 +76,7 @@ def _can_be_stored(patch: str) -> bool:
 
 
 def _keyed_sources(scale: str, artifacts: Collection[Artifact]) -> set[Path]:
-    """The settings and the code, ours and the user's, from which the keys are worked out."""
+    """Return the files of settings and code, ours and the user's, that the keys come from."""
     modules = {*code_digests(_PLANNERS), *(module for a in artifacts for module in a.code)}
     files = [module_file(module, SOURCE_ROOT) for module in modules]
     files += [Path("config", f"{name}.yaml") for name in (*_GENERAL_SETTINGS, f"scales/{scale}")]
@@ -87,30 +87,30 @@ def _keyed_sources(scale: str, artifacts: Collection[Artifact]) -> set[Path]:
 
 
 def _named_under(setting: str, artifacts: Iterable[Artifact]) -> set[Path]:
-    """The files whose hashes the artifacts hold in this setting."""
+    """Return the files whose hashes the artifacts hold in this setting."""
     hashes = (artifact.settings.get(setting) for artifact in artifacts)
     names = {name for each in hashes if isinstance(each, Mapping) for name in each}
     return {Path(name).resolve() for name in names}
 
 
 def is_dirty(record: Record) -> bool:
-    """Whether the artifact was made, or adopted, by anything but a commit as it stands."""
+    """Return whether an artifact was made with uncommitted changes, or with no commit at all."""
     checkouts = (record["git"], record.get("adopted", record)["git"])
     return any(not git["commit"] or git.get("changes") or git.get("diff") for git in checkouts)
 
 
 def is_unfiltered(changes: Record) -> bool:
-    """Whether this stored diff is an earlier release's, which took in any file of some folders."""
+    """Return whether a stored diff is from an earlier release, which kept files of any kind."""
     return "keyed_files" not in changes["settings"]
 
 
 def files_in(diff: str) -> list[str]:
-    """The names of the files that a diff changes."""
+    """Return the names of the files that a diff changes."""
     return _DIFF_HEADER.findall(diff)
 
 
 def private_leftovers() -> Iterator[tuple[Path, str]]:
-    """Each artifact in data/ in which an earlier release may have left a secret, and where."""
+    """Yield each artifact in which an earlier release may have left a secret, and what it holds."""
     for record in readable_records(artifacts_under(DATA)):
         folder, diff = Path(record["path"]), record["git"].get("diff")
         if record["stage"] == "changes" and is_unfiltered(record) and (folder / DIFF_FILE).exists():

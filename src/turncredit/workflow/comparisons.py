@@ -153,7 +153,7 @@ def _require_one_value(name: str, arm: Arm) -> None:
 
 
 def _require_apart_from_trial(study: Study, target: str) -> None:
-    """A confirming run must share no seed and no held-out task with the trial."""
+    """Refuse a confirming run that shares a seed or a held-out task with the trial."""
     experiment, trial = study.beyond[target], study.beyond.get("trial")
     if trial is None:
         return
@@ -205,7 +205,7 @@ def _error_sweep(study: Study) -> dict[str, Comparison]:
 
 
 def _fidelity(study: Study) -> dict[str, Comparison]:
-    """The built-in schemes are trained and scored. A user's schemes are only scored."""
+    """Return the comparison that trains the built-in schemes, and the two gradient samples."""
     experiment = declared(study, "fidelity", Fidelity)
     exact = "success" if experiment.primary_metric == "success" else "scored_support"
     unbiased = Arm(exact, "policy_gradient", aggregation="turn")

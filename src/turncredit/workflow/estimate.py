@@ -27,6 +27,8 @@ _PAPER_NOISE_TAU2 = 0.058
 
 @dataclass(frozen=True)
 class Work:
+    """An estimate of the tokens, GPU time and disk that some jobs need. Estimates add up."""
+
     sampled_tokens: float = 0
     trained_tokens: float = 0
     gpu_seconds: float = 0
@@ -40,20 +42,20 @@ class Work:
         )
 
     def hours(self, card_bytes: float) -> float:
-        """Cards with less memory are taken to be slower."""
+        """Return the GPU hours on a card of this size. Smaller cards are taken to be slower."""
         slowdown = next(factor for least, factor in _SLOWDOWNS.items() if card_bytes >= least)
         return (slowdown * self.gpu_seconds + self.loads * _SECONDS_TO_LOAD_A_MODEL) / 3600
 
 
 def typical_tokens(experiment: Experiment) -> Tokens:
-    """Of one of its episodes."""
+    """Return the token counts of a typical episode of this experiment."""
     if experiment.fine_tuning:
         return _SHORT_TOKENS
     return experiment.spec.generated_tokens if experiment.is_generated else experiment.spec.tokens
 
 
 def loads_in(job: Job) -> int:
-    """The agent's model, once, and in sampling a user's who is another model."""
+    """Count a job's model loads onto a GPU: the agent's, and a separate simulated user's."""
     if not (job.needs_gpu and job.experiment):
         return 0
     if job.uses_vllm:
@@ -64,7 +66,7 @@ def loads_in(job: Job) -> int:
 def work_for(
     artifact: Artifact, experiment: Experiment, billions: float, shape: Shape | None
 ) -> Work:
-    """A rough count of what making it takes."""
+    """Estimate the work of making one artifact with a model of this size."""
     if artifact.stage == "training_run":
         run = TrainingRunSettings.model_validate(artifact.settings)
         each_update = experiment.model_copy(update={"rollouts": run.rollouts.shape})
@@ -87,8 +89,8 @@ def work_for(
         adapter = 4 * (shape.adapter_parameters(update.lora_rank) if shape else guess)
         return Work(0, tokens * update.epochs, tokens * passes * forward_seconds, adapter)
     if artifact.stage in ("sample", "common_batch"):
-        told: Mapping[str, int] = artifact.settings["shape"]
-        episodes = told["tasks"] * told["episodes_per_task"]
+        batch_shape: Mapping[str, int] = artifact.settings["shape"]
+        episodes = batch_shape["tasks"] * batch_shape["episodes_per_task"]
         episodes *= len(artifact.settings["policies"]) if artifact.stage == "common_batch" else 1
         seconds = own * forward_seconds + sampled * billions / _SAMPLED_TOKENS_A_SECOND_AT_1B
         stored = (prefix + own) * _STORED_BYTES_A_TOKEN
@@ -97,5 +99,5 @@ def work_for(
 
 
 def paper_noise(experiment: Experiment) -> float:
-    """The noise of the paper's own seeds, on this benchmark. They too were sampled on vLLM."""
+    """Return how much a paired difference varied over the paper's seeds on this benchmark."""
     return _PAPER_NOISE.get(experiment.benchmark, _PAPER_NOISE_TAU2)

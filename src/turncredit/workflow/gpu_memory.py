@@ -12,7 +12,7 @@ Shapes = Mapping[str, Shape | None]  # by the name under `models`
 
 
 def card_bytes(job: Job, experiment: Experiment, shapes: Shapes) -> float | None:
-    """The smallest GPU that runs the job with these settings. None if nothing can be said."""
+    """Return the memory of the smallest GPU that can run a job. None if that is not known."""
     if not job.needs_gpu:
         return 0
     if not (agent := shapes.get(experiment.model or "")):
@@ -26,7 +26,7 @@ def card_bytes(job: Job, experiment: Experiment, shapes: Shapes) -> float | None
         is_shared = job.uses_vllm and None in experiment.vllm_servers
         share = 1 - experiment.vllm.memory if is_shared else 1
         return on_a_gpu(update_bytes(agent, *settings, tokens, typical.prefix)) / share
-    if "engine" not in (told := job.first.settings):
+    if "engine" not in job.first.settings:
         return None  # a user's judge
     apart = experiment.user_model not in (None, experiment.model)
     user = shapes.get(experiment.user_model or "") if apart else None
@@ -43,7 +43,11 @@ def card_bytes(job: Job, experiment: Experiment, shapes: Shapes) -> float | None
     if not vllm.server:
         rest = vllm.memory - sum(share for _, share, _ in shares)
         shares.append(
-            (agent, rest, len(told["policies"]) * served_rank(update.lora_rank, precision))
+            (
+                agent,
+                rest,
+                len(job.first.settings["policies"]) * served_rank(update.lora_rank, precision),
+            )
         )
     needs = (on_a_gpu(sampling_bytes(s, precision, longest, r)) / share for s, share, r in shares)
     return max(needs, default=0)

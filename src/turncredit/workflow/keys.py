@@ -39,7 +39,7 @@ _COLD = 1e-6  # a temperature at which only a tie within rounding is left to cha
 
 
 def setup(job: Job, source: Values) -> Linked:
-    """A benchmark: a wheel, a user's file, or one that comes with the package."""
+    """Yield a benchmark: an unpacked wheel, a user's file, or one that comes with the package."""
     name = job.wildcards["benchmark"]
     if "file" in source:
         artifact = job.artifact("", "own_benchmark", OwnBenchmarkSettings(**source), {})
@@ -51,14 +51,14 @@ def setup(job: Job, source: Values) -> Linked:
 
 
 def model(job: Job, source: Values) -> Linked:
-    """A pretrained model."""
+    """Yield the artifact that points to a pretrained model."""
     yield ALL_SEEDS, _download(job, job.wildcards["model"], "model", FetchSettings, source)
 
 
 def warm_start(
     job: Job, models: dict[str, int], miniature: Values, demonstrations: Values
 ) -> Linked:
-    """A miniature for each seed. Seeds that start from the same model share its artifact."""
+    """Yield each seed's miniature. Seeds that start from the same model share its artifact."""
     for seed, model_seed in models.items():
         schedule = miniature | {"seed": model_seed}
         settings = ImitationSettings.model_validate({"warm_start": schedule, **demonstrations})
@@ -67,7 +67,7 @@ def warm_start(
 
 
 def checkpoint(job: Job, step: int) -> Linked:
-    """Each seed's miniature as it was at this step of its warm start."""
+    """Yield each seed's miniature as it was at this step of its training."""
     settings = CheckpointSettings(step=step)
     for link in job.links_of("warm_start"):
         inputs = job.inputs_for(link)
@@ -75,26 +75,26 @@ def checkpoint(job: Job, step: int) -> Linked:
 
 
 def fine_tune(job: Job, fine_tuning: Values) -> Linked:
-    """One fine-tuned model, which all seeds share."""
+    """Yield the one fine-tuned model that all seeds share."""
     place, inputs = f"warm_start/{job.inputs['model'][0].name}", job.inputs_for(ALL_SEEDS)
     yield ALL_SEEDS, job.artifact(place, "fine_tune", TuningSettings(**fine_tuning), inputs)
 
 
 def screen(job: Job, seed: int, **sampled: Any) -> Linked:
-    """One batch of the base policy, which all seeds share."""
+    """Yield the batch that shows on which tasks the base policy's reward varies."""
     assert job.experiment is not None
     yield ALL_SEEDS, _sample(job, f"screen/{job.experiment.model}", ALL_SEEDS, seed, **sampled)
 
 
 def rollouts(job: Job, seeds: list[int], seed_offset: int, **sampled: Any) -> Linked:
-    """Each seed's training batch. With an offset, it is a batch that no update trains on."""
+    """Yield each seed's training episodes. With an offset, no update trains on them."""
     for seed in seeds:
         link, drawn = f"seed{seed}", seed + seed_offset
         yield link, _sample(job, f"rollouts/{BASE}/seed{drawn}", link, drawn, **sampled)
 
 
 def annotate(job: Job, judge: Values, files: Values) -> Linked:
-    """Each seed's annotations. They are named after the scheme, since all its arms share them."""
+    """Yield each seed's annotations. They are named after the scheme, since its arms share them."""
     label = re.sub(r"[^a-z0-9_]", "_", Path(judge["scheme"]).stem.lower())
     for link, batch in job.links_of("rollouts").items():
         sampled = job.outputs.settings(batch)
@@ -104,7 +104,7 @@ def annotate(job: Job, judge: Values, files: Values) -> Linked:
 
 
 def credit(job: Job, rule: Values, files: Values, max_tokens: int | None) -> Linked:
-    """An arm's advantages for each seed's rollouts."""
+    """Yield an arm's advantages for each seed's rollouts."""
     for link, batch in job.links_of("rollouts").items():
         seed = job.outputs.settings(batch)["seed"]
         fields = {"rule": rule, "seed": seed, "max_tokens": max_tokens, **files}
@@ -114,7 +114,7 @@ def credit(job: Job, rule: Values, files: Values, max_tokens: int | None) -> Lin
 
 
 def train(job: Job, grpo: Values, precision: str) -> Linked:
-    """An arm's adapter for each seed."""
+    """Yield an arm's trained adapter for each seed."""
     for link, batch in job.links_of("rollouts").items():
         settings = TrainSettings(**_training(job, link, batch, grpo, precision))
         place = f"train/{job.wildcards['arm']}/{link}"
@@ -122,7 +122,7 @@ def train(job: Job, grpo: Values, precision: str) -> Linked:
 
 
 def gradient(job: Job, grpo: Values, precision: str, batch: Values) -> Linked:
-    """An arm's mean gradient for each seed. Without the input `truth`, it is the true gradient."""
+    """Yield an arm's mean gradient for each seed. Without `truth`, it is the true gradient."""
     kind = "gradient" if job.inputs["truth"] else "true_gradient"
     for link, sample in job.links_of("rollouts").items():
         fields = _training(job, link, sample, grpo, precision) | {"batch": batch}
@@ -131,7 +131,7 @@ def gradient(job: Job, grpo: Values, precision: str, batch: Values) -> Linked:
 
 
 def evaluate(job: Job, seeds: list[int], noise: list[str | int], **sampled: Any) -> Linked:
-    """An arm's held-out episodes for each seed: sampled, or taken from a common batch."""
+    """Yield an arm's held-out episodes for each seed: sampled, or taken from a common batch."""
     arm = job.wildcards["arm"]
     for seed in seeds:
         link = f"seed{seed}"
@@ -145,7 +145,7 @@ def evaluate(job: Job, seeds: list[int], noise: list[str | int], **sampled: Any)
 
 
 def common_batch(job: Job, seeds: list[int], noise: Values, **sampled: Any) -> Linked:
-    """The held-out episodes of the base and every arm, in one batch for each seed."""
+    """Yield, for each seed, one batch with the held-out episodes of the base and every arm."""
     served = _served(job, list(noise))
     served["streams"] = {policy: stream for policy, stream in noise.items() if stream}
     for seed in seeds:
@@ -156,7 +156,7 @@ def common_batch(job: Job, seeds: list[int], noise: Values, **sampled: Any) -> L
 def evaluate_greedily(
     job: Job, seeds: list[int], shape: Values, sampling: Values, **sampled: Any
 ) -> Linked:
-    """One episode of each held-out task, with the likeliest token at every step."""
+    """Yield an evaluation with one episode a task, which always takes the likeliest token."""
     sampled |= _cold(shape, sampling)
     if job.inputs["adapter"] and sampled["engine"]["engine"] == "vllm":
         sampled |= _served(job, [BASE, "policy"])
@@ -214,14 +214,14 @@ def run_evaluation(job: Job) -> Linked:
 
 
 def references(job: Job, tasks: Values) -> Linked:
-    """A benchmark's gold trajectories, as episodes."""
+    """Yield a benchmark's gold trajectories, replayed as episodes."""
     settings, inputs = ReferenceSettings(tasks=TaskSource(**tasks)), job.inputs_for(ALL_SEEDS)
     place = f"references/{job.wildcards['benchmark']}"
     yield ALL_SEEDS, job.artifact(place, "references", settings, inputs)
 
 
 def density(job: Job, k_counts_writes: bool) -> Linked:
-    """The measures of all seeds' rollouts, or of a benchmark's gold trajectories."""
+    """Yield the measures k and C of all seeds' rollouts, or of a benchmark's gold trajectories."""
     inputs, place = job.links_of("episodes"), "density/rollouts"
     if benchmark := job.wildcards.get("benchmark"):
         inputs, place = {benchmark: inputs[ALL_SEEDS]}, "density/references"
@@ -230,7 +230,7 @@ def density(job: Job, k_counts_writes: bool) -> Linked:
 
 
 def first_errors(job: Job, tasks: Values | None = None) -> Linked:
-    """Where the base's failures first went wrong. Without `tasks`, they are generated requests."""
+    """Yield where the base policy's failures first went wrong. Generated requests need no `tasks`."""
     evaluations = job.links_of("evaluations")
     inputs = evaluations | {"benchmark": job.links_of("benchmark")[ALL_SEEDS]}
     place = f"first_errors/{reported_name(job.wildcards['experiment'])}"
@@ -243,26 +243,26 @@ def first_errors(job: Job, tasks: Values | None = None) -> Linked:
 
 
 def logs(job: Job, files: Values) -> Linked:
-    """The measures of a user's result files."""
+    """Yield the measures k and C of a user's result files."""
     place = f"logs/{job.wildcards['name']}"
     yield ALL_SEEDS, job.artifact(place, "logs", SurveySettings(**files), _wheels(job))
 
 
 def public_logs(job: Job, files: Values) -> Linked:
-    """The measures of one benchmark's public result files."""
+    """Yield the measures k and C of one benchmark's public result files."""
     place = f"public_logs/{job.wildcards['benchmark']}"
     yield ALL_SEEDS, job.artifact(place, "logs", PublicLogSettings(**files), _wheels(job))
 
 
 def synthetic(job: Job, sweep: Values) -> Linked:
-    """One condition of one of the toy's sweeps."""
+    """Yield one condition of a sweep of the paper's toy environment."""
     kind, condition = job.wildcards["kind"], job.wildcards["condition"]
     settings = SweepSettings.model_validate({"kind": kind, "sweep": sweep})
     yield ALL_SEEDS, job.artifact(f"synthetic/{kind}/{condition}", "synthetic", settings, {})
 
 
 def target(job: Job, settings: Values) -> Linked:
-    """A target's tables and figures. It reads its inputs by names such as `train/retail/ARM/1`."""
+    """Yield a target's tables and figures, with inputs named like `train/retail/ARM/1`."""
     name, inputs = job.output.name, dict[str, Path]()
     for kind, folders in job.inputs.items():
         for folder in folders:
@@ -297,7 +297,7 @@ def _named_for_target(kind: str, folder: Path, links: dict[str, Path]) -> dict[s
 
 
 def _download(job: Job, name: str, stage: str, schema: Any, source: Values) -> Artifact:
-    """A hash or a revision fixes a download, so the code that fetches it is not in its key."""
+    """Return a download. A hash or a revision fixes it, so no code is in its key."""
     maker = f"{job.code['module']}:{stage}"
     return Artifact(Path("resources", name), stage, source, {}, {}, maker, schema)
 
@@ -332,7 +332,7 @@ def _served(job: Job, policies: list[str]) -> Values:
 
 
 def _training(job: Job, link: str, batch: Path, grpo: Values, precision: str) -> Values:
-    """The temperature is taken from the rollouts, since the update must use the very same one."""
+    """Return an update's settings. Its temperature is the rollouts', since the two must agree."""
     sampling = job.outputs.settings(batch)["sampling"]
     fields = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
     seed = int(link.removeprefix("seed"))

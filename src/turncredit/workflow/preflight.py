@@ -1,4 +1,4 @@
-"""What a run lacks and what it will cost, found out before any long job."""
+"""Find what a run lacks and what it will cost, before any long job starts."""
 
 import os
 import shutil
@@ -41,6 +41,8 @@ _FIRST_WITH_BFLOAT16 = 8.0  # of CUDA's compute capabilities
 
 @dataclass(frozen=True)
 class Preflight:
+    """The preflight's findings, as lines of text."""
+
     estimates: list[str]
     missing: list[str]
 
@@ -65,18 +67,18 @@ class _Ahead:
         self.work = {name: sum(map(self._work, own), Work()) for name, own in self.jobs.items()}
 
     def billions(self, experiment: Experiment) -> float | None:
-        """Of its model's parameters, if that is known."""
+        """Return the billions of parameters in an experiment's model, if that is known."""
         if not experiment.model:
             return 0.0
         shape = self.shapes[experiment.model]
         return shape.parameters / 1e9 if shape else self.models[experiment.model].billions
 
     def need(self, job: Job) -> float | None:
-        """The bytes of the smallest GPU that can run the job, if that is known."""
+        """Return the memory of the smallest GPU that can run a job, if that is known."""
         return card_bytes(job, job.experiment, self.shapes) if job.experiment else 0
 
     def peak(self, jobs: Sequence[Job]) -> float | None:
-        """The largest need of these jobs. None unless all are known."""
+        """Return the most GPU memory that any of these jobs needs. None unless all are known."""
         known = [need for job in jobs if (need := self.need(job)) is not None]
         return max(known, default=0) if len(known) == len(jobs) else None
 

@@ -10,7 +10,7 @@ _LIGHT_MEMORY_MB = 4000
 
 
 class JobResources:
-    """Each method is a function that Snakemake calls for one job."""
+    """The functions that Snakemake calls to get one job's threads and resources."""
 
     def __init__(self, run: Run) -> None:
         self._run, self._workflow = run, run.workflow
@@ -26,7 +26,7 @@ class JobResources:
         return min(seeds, self._workflow.resource_settings.cores or 1)
 
     def share_of_processes(self, wildcards: Any) -> int:
-        """Return one arm's share of those, since an experiment's arms run side by side."""
+        """Return the processes of one arm's job, since an experiment's arms run side by side."""
         arms = self._run.project.comparison(wildcards).arms
         return max(1, self.all_processes(wildcards) // len(arms))
 

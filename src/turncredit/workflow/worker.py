@@ -140,7 +140,7 @@ def _run_processes(order: Order, count: int) -> Failure | None:
 
 @exit_with_message()
 def _work(order: Order, threads: int, position: Any) -> None:
-    """The whole life of one process."""
+    """Make each of the order's artifacts that no other process has made or is making."""
     _become_a_worker(order)
     if order.gpus is not None:
         gpu = lease_gpu(order.gpus, while_needed=lambda: bool(order.lacking()))
