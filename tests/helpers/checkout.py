@@ -58,7 +58,7 @@ def cut_to_retail(config):
 
 
 class Output(str):
-    logs = ""
+    logs, ran = "", ()
 
 
 class Checkout:
@@ -152,10 +152,11 @@ class Checkout:
 
     def watching(self, *command, status=0):
         """What it printed, with what Snakemake and its jobs wrote in their logs meanwhile."""
-        before = self._logs()
+        before, outputs = self._logs(), self._outputs()
         output = Output(self.run(*command, status=status))
         written = (file for file, stamp in self._logs().items() if before.get(file) != stamp)
         output.logs = "".join(file.read_text("utf-8") for file in written)
+        output.ran = [name for name, at in self._outputs().items() if outputs.get(name) != at]
         return output
 
     def forecast(self, target="tables", **overrides):
@@ -171,6 +172,11 @@ class Checkout:
     def _logs(self):
         files = (*self.path.glob("logs/*/**/*.log"), *self.path.glob(".snakemake/log/*.log"))
         return {file: file.stat().st_mtime_ns for file in files}
+
+    def _outputs(self):
+        """When each folder under runs/ was last written, by the stamp that Snakemake leaves."""
+        stamps = self.path.glob("runs/**/.snakemake_timestamp")
+        return {str(f.parent.relative_to(self.path)): f.stat().st_mtime_ns for f in stamps}
 
     def table(self, name):
         with (self.path / "results" / name).open(encoding="utf-8", newline="") as stream:
@@ -198,6 +204,11 @@ def artifacts_made(output):
         kind, subject = ("setup", parts[1]) if parts[0] == "resources" else parts[2:4]
         made[f"{kind} {subject}"] += 1
     return made
+
+
+def rules_run(output):
+    """How many of each rule's jobs Snakemake ran, even if they found nothing to make."""
+    return Counter(folder.split("/")[-1 if "/shared/" in folder else 3] for folder in output.ran)
 
 
 def arm_and_summaries(arm, rules="credit train evaluate"):

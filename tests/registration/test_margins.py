@@ -1,14 +1,21 @@
 """Margins that `freeze` takes from the pilot, and when they go stale."""
 
+from pathlib import Path
+
 import pytest
 from checkout import needs_git
 from made_study import MadeStudy
+from pydantic_core import to_jsonable_python
 
+from turncredit.cli import study as commands
 from turncredit.errors import InputError
-from turncredit.store.artifact import Artifact
+from turncredit.store.artifact import Artifact, key_of
+from turncredit.workflow import target_settings
+from turncredit.workflow.status import artifact_of
 
 pytestmark = needs_git
 
+PILOT = Path("data/smoke/pilot/pilot")
 SMOKE = "config/scales/smoke.yaml"
 
 
@@ -17,27 +24,34 @@ def study(config, monkeypatch):
     monkeypatch.chdir(config.parent)
     study = MadeStudy(config.parent)
     study.edit("config/claims.yaml", "\nmargins:\n", "\nmargins:\n  smoke: pilot\n")
+    study.pilots = {}
+
+    def pilot_of(target, scale):
+        settings = to_jsonable_python(target_settings.pilot(study.plan().study))
+        return study.pilots.get(key_of(settings), PILOT)
+
+    monkeypatch.setattr(commands, "artifact_of", pilot_of)
     return study
 
 
 def run_pilot(study, usual, **own):
-    """Only its table is made, at the place that the present plan gives it."""
+    """Only its table is made. It is found for as long as the settings stay the same."""
     plan, lines = study.plan(), ["id,estimate,experiment"]
     for name in plan.study.main_experiments:
         for metric, margin in zip(("support", "success"), own.get(name, usual), strict=True):
             lines += [f"mean_gain_{metric},9,{name}", f"margin_{metric},{margin},{name}"]
-    planned = plan.target("pilot")
-    pilot = Artifact(planned.stem, "pilot", {}, {})
-    vars(pilot)["key"] = planned.key
+    pilot = Artifact(PILOT, "pilot", {"lines": lines}, {})
     study.store(pilot, {"pilot.csv": "\n".join(lines) + "\n"})
+    study.pilots[key_of(to_jsonable_python(target_settings.pilot(plan.study)))] = pilot.path
 
 
 def told(study, target="tables", **overrides):
-    settings = study.plan(**overrides).target(target).settings
+    settings = getattr(target_settings, target)(study.plan(**overrides).study)
     return settings["margins"], settings["no_margin"]
 
 
-def test_freezing_needs_a_pilot(study):
+def test_freezing_needs_a_pilot(study, monkeypatch):
+    monkeypatch.setattr(commands, "artifact_of", artifact_of)  # the real one, by a dry run
     before = (study.path / "config/registered/smoke.json").read_bytes()
     (message,) = study.freeze(status=2).splitlines()
     assert "config/claims.yaml: margins.smoke: no pilot has run" in message

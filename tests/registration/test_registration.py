@@ -14,6 +14,7 @@ from turncredit.errors import InputError
 from turncredit.registration.file import read_registration, write_registration
 from turncredit.registration.standing import NEW, TOO_LATE, UNCOMMITTED, present_plan
 from turncredit.store.record import record_in, write_record
+from turncredit.workflow import target_settings
 
 pytestmark = needs_git
 
@@ -125,7 +126,7 @@ def test_a_claim_added_after_the_run_stays_exploratory(study):
 def test_a_plan_that_is_committed_after_the_run_stays_exploratory(study):
     add_claim(study)
     study.freeze()
-    before = study.plan().target("tables").key
+    before = target_settings.tables(study.plan().study)
     assert study.exploratory() == {"added": UNCOMMITTED}
     old = study.sample(2)
     study.commit()
@@ -133,7 +134,7 @@ def test_a_plan_that_is_committed_after_the_run_stays_exploratory(study):
     study.sample(1, 2, 3, code="edited")
     study.prune(old)
     assert study.exploratory() == {"added": UNCOMMITTED}
-    assert study.plan().target("tables").key == before
+    assert target_settings.tables(study.plan().study) == before
     study.freeze()  # which writes it down, for those who lack the records
     study.commit()
     shutil.rmtree("data")
@@ -142,10 +143,10 @@ def test_a_plan_that_is_committed_after_the_run_stays_exploratory(study):
 
 def test_a_clone_that_repeats_the_shipped_plan_is_registered(study, monkeypatch, tmp_path):
     monkeypatch.chdir(study.clone_to(tmp_path / "clone").path)
-    before = study.plan().target("tables").key
+    before = target_settings.tables(study.plan().study)
     study.sample(1, 2, 3)
     study.make("references/retail"), study.make("synthetic/exposure/chain")
-    assert (study.exploratory(), study.plan().target("tables").key) == ({}, before)
+    assert (study.exploratory(), target_settings.tables(study.plan().study)) == ({}, before)
 
 
 def test_nothing_is_registered_without_git(study):

@@ -12,12 +12,12 @@ from planning import plan_study
 
 from turncredit.store import keys
 from turncredit.store.keys import code_digests
-from turncredit.syntax import parse_file
 
-LIST_PLAN = """
+LIST_PLAN = f"""
+import sys
+sys.path.append({str(ROOT / "tests/helpers")!r})
 from planning import plan_study
-from turncredit.store.artifact import with_ancestors
-print(*(a.path for a in plan_study({"only": "retail"}).artifacts("tables")))
+print(*(a.path for a in plan_study({{"only": "retail"}}).artifacts("tables")))
 """
 
 
@@ -45,8 +45,9 @@ def after(config, monkeypatch):
             edit(Path(file), old, new)
             return planned()
         edit(edited := Path(shutil.copy(ROOT / file, "edited.py")), old, new)
+        locate = keys._locate
         module = file.removeprefix("src/").removesuffix(".py").replace("/", ".")
-        with patch.object(keys, "parse_file", lambda path: parse_file(edited)):
+        with patch.object(keys, "_locate", lambda m, r: edited if m == module else locate(m, r)):
             own = keys._inspect.__wrapped__(module, keys.SOURCE_ROOT)
         usual = keys._inspect
         monkeypatch.setattr(
@@ -66,7 +67,7 @@ def of_arms(rules, arms):
     ("file", "old", "new", "expected"),
     [
         ("config/config.yaml", "device: cpu", "device: cuda", set()),
-        ("config/config.yaml", "seeds_per_job: 12", "seeds_per_job: 5", set()),
+        ("config/config.yaml", "job_cores: 1", "job_cores: 5", set()),
         ("config/config.yaml", "1.0e-3", "0.001", set()),
         ("config/arms.yaml", "scheme: per_turn}", "scheme: per_turn, lr_scale: 1}", set()),
         ("src/turncredit/training/loss.py", '"""The GRPO', '# Note.\n"""A', set()),

@@ -29,7 +29,11 @@ from turncredit.store.record import read_record
 
 @pytest.fixture
 def artifact(tmp_path):
-    return lambda name, **inputs: Artifact(tmp_path / name, "stage", {"name": name}, {}, inputs)
+    def named(name, **inputs):
+        paths = {label: needed.path for label, needed in inputs.items()}
+        return Artifact(tmp_path / name, "stage", {"name": name}, {}, paths)
+
+    return named
 
 
 def create(artifact, text="payload"):
@@ -139,7 +143,7 @@ def test_an_unknown_format_or_a_broken_file_is_refused_by_name(tmp_path):
 def test_making_again_with_other_bytes_sets_aside_what_rested_on_the_old(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     source = create(Artifact(Path("data/source"), "stage", {}, {}), "old")
-    later = create(Artifact(Path("data/later"), "stage", {}, {}, {"of": source}), "kept")
+    later = create(Artifact(Path("data/later"), "stage", {}, {}, {"of": source.path}), "kept")
 
     def make_again(text):
         store = Store({"device": "cpu", "note": text})

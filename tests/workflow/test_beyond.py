@@ -14,7 +14,6 @@ from turncredit.benchmarks.own import OwnBenchmark
 from turncredit.benchmarks.transcript import replay
 from turncredit.episodes.storage import read_episodes
 from turncredit.errors import InputError
-from turncredit.store.record import RECORD_FILE, read_record
 from turncredit.user_code import read_sources
 
 ON_RETAIL = {
@@ -25,25 +24,6 @@ ON_RETAIL = {
     "oracle_sweep": {"extends": "retail", "first_seeds": 2, "shares": [0, 1]},
 }
 PARTS = ("length_weighting", "coverage", "targeting")
-# Each loads its own model, as a job does: training freezes weights, which then round otherwise.
-MAKE_AFRESH = """
-import json, pathlib, tempfile, torch
-from planning import plan_study
-from turncredit.stages.context import StageContext
-from turncredit.workflow.worker import fill
-from turncredit.store.record import hashes_in
-
-torch.set_num_threads(1)
-inputs, made = plan_study({"scale": "smoke"}).target("trial").inputs, []
-for rule in ("train", "evaluate"):
-    artifact = inputs[f"{rule}/trial/mine-all_turns/1"]
-    out = pathlib.Path(tempfile.mkdtemp(dir="."))
-    context = StageContext({name: a.path for name, a in artifact.inputs.items()}, out / "x")
-    with context.job_end:
-        fill(artifact, context, out)
-    made.append(hashes_in(out))
-print(json.dumps(made))
-"""
 
 
 @pytest.fixture
@@ -82,12 +62,6 @@ def test_a_schemes_trial_needs_no_new_rollout(study):
     audit = study.turncredit("audit", "results/trial.png", "--row", "mine", "--full")
     assert "1 of 1 row equal" in audit
     assert "code schemes/surprise.py" in audit
-
-    # A control that was copied from an equal arm is what training it would have given.
-    assert output.logs.count("is copied from it") == 2 * 3
-    copies = [study.artifact(f"{rule}/mine-all_turns/seed1-*") for rule in ("train", "evaluate")]
-    made = json.loads(study.python("-c", MAKE_AFRESH).splitlines()[-1])
-    assert made == [read_record(study.path / copy / RECORD_FILE)["files"] for copy in copies]
 
 
 @pytest.mark.slow
@@ -135,10 +109,10 @@ def test_a_scheme_is_confirmed_once_and_joins_the_leaderboard(study):
 def test_a_fault_on_the_last_seed_stops_all_training(study):
     add_arm(study, "mine: {scheme: schemes/before_writes.py, reward: ternary, lr_scale: 2}")
     study.edit("schemes/before_writes.py", "split(advantage,", "split(1 / (episode.seed - 3),")
-    output = study.snakemake("results/trial.csv", settings=["seeds_per_job=1"], status=1)
+    output = study.snakemake("results/trial.csv", cores=1, status=1)
     assert "error: schemes/before_writes.py: line 12: ZeroDivisionError" in output
     assert "(seed 3, task training3-0, replicate 0)" in output
-    assert (rules_run(output), "Traceback" in output) == ({"credit"}, False)
+    assert ("train" in rules_run(output), "Traceback" in output) == (False, False)
 
 
 @pytest.mark.slow

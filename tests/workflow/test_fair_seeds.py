@@ -27,7 +27,7 @@ POLICY = Artifact(Path("resources/model"), "model", {}, {})
 
 def update_of(arm, seed):
     stem = Path(f"data/x/train/{arm}/seed{seed}")
-    return Artifact(stem, "train", {"seed": seed}, {}, {"policy": POLICY})
+    return Artifact(stem, "train", {"seed": seed}, {}, {"policy": POLICY.path})
 
 
 def create(artifact, fill=lambda out: None, **notes):
@@ -36,7 +36,7 @@ def create(artifact, fill=lambda out: None, **notes):
 
 
 def table_of(*updates):
-    inputs = {str(number): update for number, update in enumerate(updates)}
+    inputs = {str(number): update.path for number, update in enumerate(updates)}
     return create(Artifact(Path("data/x/tables/tables"), "tables", {}, {}, inputs)).path
 
 
@@ -128,6 +128,6 @@ def test_an_episode_that_is_not_trained_on_is_not_in_its_groups_mean(
         turn = replace(episode.turns[0], context_ids=(1,) * tokens)
         episodes.append(replace(episode, turns=(turn,)))
     write_episodes(episodes, Path(EPISODES_FILE))
-    worker.fill(credit, StageContext({"rollouts": Path()}, Path()), Path())
+    worker.fill(credit.artifact, StageContext({"rollouts": Path()}, Path()), Path())
     found = np.concatenate([own.turn_advantages for own in read_credit(Path(CREDIT_FILE))])
     assert found == pytest.approx(expected, abs=1e-3)

@@ -122,8 +122,9 @@ def test_a_split_that_cannot_be_made_is_refused_before_any_job(planned, changes,
 
 
 def test_prune_spares_what_a_scales_own_only_leaves_out(planned, config):
+    (config.parent / "Snakefile").write_text(f"include: {str(ROOT / 'Snakefile')!r}")
     kept = planned()["evaluate/bfcl_own_tasks/uniform/1"].path
-    edit(config / "scales/small.yaml", "seeds_per_job:", "only: bfcl\nseeds_per_job:")
+    edit(config / "scales/small.yaml", "\nseeds:", "\nonly: bfcl\nseeds:")
     stale = kept.with_name(f"seed1-{'0' * 16}")
     for folder in (kept, stale):
         folder.mkdir(parents=True)
@@ -180,7 +181,7 @@ def test_fine_tuning_learns_the_agents_tokens_by_transformers_own_loss(monkeypat
 
 
 def test_fine_tuning_leaves_the_number_of_threads_as_it_was(monkeypatch):
-    """`adopt` and the benchmarks go on to sample in the same process."""
+    """The benchmarks go on to sample in the same process."""
     before = torch.get_num_threads()
     monkeypatch.setattr(fine_tuning, "THREADS", before + 1)
     fine_tuning.fine_tune(
@@ -198,7 +199,7 @@ def test_the_workflow_from_fine_tuning_to_a_reference_of_its_own(rerun, chat_fol
         "own": {"extends": "bfcl", "evaluate_on": "training"},
     }
     scale = tiny_chat_scale(chat_folders, experiments=experiments, only=["bfcl", "own"])
-    scale |= {"references": ["bfcl"], "arms_per_job": 2}
+    scale |= {"references": ["bfcl"]}
     (rerun.path / "config/scales/tuned.yaml").write_text(json.dumps(scale))
     reference = rerun.path / "results/reference/tuned"
     reference.mkdir(parents=True)

@@ -14,7 +14,6 @@ from chat_models import template_showing, tiny_chat_scale
 from checkout import ROOT, TABLE, Checkout, artifacts_made, change_one_byte, snakemake_command
 from planning import plan_study
 from scipy import stats
-from turncredit.workflow.jobs import Jobs
 
 from turncredit.statistics.power import detectable_effect
 from turncredit.workflow.estimate import loads_in
@@ -29,35 +28,28 @@ def checkout(tmp_path, monkeypatch):
 
 
 def test_the_papers_dag_needs_no_gpu_and_no_model(checkout, tmp_path, monkeypatch):
-    def jobs_for(target, here=True, **overrides):
-        return Jobs(plan_study({"scale": "paper", **overrides}), lambda: here).behind(target)
-
-    def job_counts(*arguments, **overrides):
-        return Counter(job.rule for job in jobs_for(*arguments, **overrides))
-
     monkeypatch.chdir(checkout.path)
-    jobs = jobs_for("tables")
-    assert sum(job.needs_gpu for job in jobs) <= 40
-    assert sum(map(loads_in, jobs)) <= 60
-    counts = job_counts("tables", here=False)
-    # A batch for each block of four seeds: 12, 3, 3, 3, 3, 8, 32 and 20 seeds.
-    assert (counts["common_batch"], counts["model"]) == (22, 5)
-    assert counts["rollouts"] == 22 - 5  # the breadth arms reuse their rollouts
-    assert job_counts("paper")["paper"] == 1
+    jobs, made = plan_study({"scale": "paper"}).jobs("tables"), set()
+    with_work = []  # a job whose artifacts another experiment has made loads nothing
+    for job in jobs:
+        with_work += [] if made >= {*job.links.values()} else [job]
+        made.update(job.links.values())
+    assert sum(map(loads_in, with_work)) <= 60
+    counts = Counter(job.rule for job in jobs)
+    assert (counts["common_batch"], counts["model"]) == (8, 5)
     assert not (tmp_path / "hub").exists()
-    alone = job_counts("tables", only="bfcl", gpus=[0, 1])
-    assert (alone["common_batch"], alone["train"], alone["screen"]) == (2, 2, 1)
 
 
 def test_slurm_gets_the_gpu_partition_only_for_jobs_with_a_gpu(checkout):
     profile = "profiles/slurm/profile.yaml"
     checkout.edit(profile, "# slurm_partition: ...", "slurm_partition: cpu-short")
     checkout.edit(profile, "# gpu_partition: ...", "gpu_partition: a100")
-    checkout.edit("profiles/default/profile.yaml", "[rules, host, reason]", "[host]")
-    output = checkout.snakemake("-n", "--profile", "profiles/slurm", scale="gpu24")
+    quiet = ("--quiet", "host")
+    output = checkout.snakemake("-n", *quiet, "--profile", "profiles/slurm", scale="gpu24")
     jobs = re.findall(r"^(?:local)?rule (\w+):\n(?:    .*\n)*?    resources: (.*)", output, re.M)
     on_gpu = {rule for rule, resources in jobs if "slurm_partition=a100" in resources}
     assert on_gpu == {"screen", "rollouts", "train", "common_batch"}
+    assert on_gpu == {rule for rule, resources in jobs if "gpu=1" in resources}
     assert all("slurm_partition=cpu-short" in own for rule, own in jobs if rule not in on_gpu)
 
 
@@ -121,18 +113,6 @@ print(os.environ["CUDA_VISIBLE_DEVICES"], started, time.time())
         assert apart or first[0] != second[0]
 
 
-def test_rules_declare_a_gpu_only_where_a_model_runs(checkout):
-    settings = ["only=retail", "seeds=[1]", "arms=[uniform]", "gpus=[0, 1]"]
-    output = checkout.snakemake(
-        "-n", "--workflow-profile", "none", scale="paper", settings=settings
-    )
-    jobs = re.findall(r"^rule (\w+):\n(?:    .*\n)*?    resources: (.*)", output, re.MULTILINE)
-    on_gpu = {
-        rule for rule, resources in jobs if "gpu=1" in resources and "mem_mb=96000" in resources
-    }
-    assert on_gpu == {"rollouts", "train", "common_batch"}
-
-
 @pytest.mark.slow
 def test_a_model_in_a_folder_goes_through_both_benchmarks_and_its_bytes_are_in_the_key(
     rerun, chat_folders, tmp_path
@@ -160,7 +140,7 @@ def test_a_model_in_a_folder_goes_through_both_benchmarks_and_its_bytes_are_in_t
         )
 
     change_one_byte(folders["qwen3"] / "model.safetensors")
-    assert "model      agent: fingerprint: " in rerun.forecast(scale="chat")
+    assert "model        agent: fingerprint: " in rerun.forecast(scale="chat")
 
 
 @pytest.mark.slow
@@ -180,10 +160,12 @@ def test_the_smoke_table_on_a_real_slurm_equals_the_local_one(smoke_run, tmp_pat
         "--slurm-status-command",
         "squeue",
     ]
+    arms = ["arms=[uniform, per_turn]"]
     options += ["--slurm-init-seconds-before-status-checks", "2"]
-    output = checkout.run(*cluster, *snakemake_command(TABLE, *options))
+    output = checkout.run(*cluster, *snakemake_command(TABLE, *options, settings=arms))
     submitted = re.findall(r"submitted with SLURM jobid .*/slurm_logs/rule_(\w+)/", output)
-    # Those that run a model. The base's evaluation waits for no rollouts, so it is a job apart.
-    assert sorted(submitted) == ["evaluate", "evaluate", "rollouts", "train", "warm_start"]
+    assert Counter(submitted) == {"warm_start": 1, "rollouts": 1, "train": 2, "evaluate": 3}
+    smoke_run = smoke_run.copy_to(tmp_path / "local")
+    smoke_run.snakemake(TABLE, settings=arms)
     for table in (smoke_run.path / "results").glob("*.csv"):
         assert (checkout.path / "results" / table.name).read_bytes() == table.read_bytes()

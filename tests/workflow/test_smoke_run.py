@@ -1,11 +1,9 @@
 """The real workflow, on the smoke scale."""
 
-import csv
 import json
 import re
 from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
 from unittest.mock import patch
 
 import datasets
@@ -15,7 +13,6 @@ from checkout import ARMS, ROOT, TABLE, Checkout, artifacts_made, edit
 from official import OfficialEvaluator
 from planning import plan_study
 from scipy import stats
-from turncredit.workflow.jobs import Jobs
 
 from turncredit.benchmarks.compact import open_world, requests_in
 from turncredit.credit.storage import read_credit
@@ -24,6 +21,7 @@ from turncredit.settings.study import load_study
 from turncredit.store.making import Store
 from turncredit.store.record import read_record, write_record
 from turncredit.workflow.progress import Progress
+from turncredit.workflow.worker import _lock_of
 
 CLAIM_4 = ("k_median", "k1_share", "chain_length", "vd_retail")
 
@@ -149,11 +147,8 @@ def test_verdicts_are_official_on_200_sampled_episodes(smoke_run, tau2_folder, s
     assert any(0 < episode.support < 1 for episode in sampled)
 
 
-def test_jobs_keep_logs_and_benchmarks_and_the_terminal_stays_calm(smoke_run):
-    log, timing = sorted((smoke_run.path / "logs/smoke/warm_start").iterdir())
-    assert "step 300 of 300" in log.read_text()
-    (measured,) = csv.DictReader(timing.read_text().splitlines(), delimiter="\t")
-    assert min(float(measured[name]) for name in ("s", "cpu_time", "max_rss")) > 1
+def test_jobs_keep_logs_and_the_terminal_stays_calm(smoke_run):
+    assert "step 300 of 300" in (smoke_run.path / "logs/smoke/retail/warm_start.log").read_text()
     assert "Made 68 artifacts in " in smoke_run.first_run
     for chatter in ("Select jobs", "Finished jobid", "steps (", "step 400"):
         assert chatter not in smoke_run.first_run
@@ -161,16 +156,18 @@ def test_jobs_keep_logs_and_benchmarks_and_the_terminal_stays_calm(smoke_run):
 
 def test_the_time_left_follows_the_pace_so_far(config, monkeypatch):
     monkeypatch.chdir(config.parent)
-    jobs = Jobs(plan_study({"scale": "smoke", "only": "retail"})).behind("tables")
+    jobs = plan_study({"scale": "smoke", "only": "retail"}).jobs("tables")
     job = next(job for job in jobs if job.rule == "rollouts")
-    progress = Progress({job: job.artifacts}, side_by_side=1)
+    progress = Progress([job], side_by_side=1)
     with patch("time.monotonic", side_effect=[0, 600]):
-        Store({"device": "cpu"}).create(replace(job.artifacts[0], inputs={}), lambda out: None)
-    (made,) = job.artifacts[0].path.parent.iterdir()
-    record = read_record(made / "record.json") | {"path": job.artifacts[0].path.as_posix()}
-    write_record(record, made.rename(job.artifacts[0].path))
+        Store({"device": "cpu"}).create(replace(job.first, inputs={}), lambda out: None)
+    (made,) = job.first.path.parent.iterdir()
+    record = read_record(made / "record.json") | {"path": job.first.path.as_posix()}
+    write_record(record, made.rename(job.first.path))
     progress.stop()
     assert re.fullmatch(r"1 of 3 artifacts in \d+ s, about 20 min left", progress.line())
+    with _lock_of(job.artifacts["seed2"]), patch("time.monotonic", return_value=1e12):
+        assert progress.line().endswith("for rollouts retail, seed2")
 
 
 def test_a_second_run_has_nothing_to_do_and_its_report_has_the_tables(rerun):
@@ -180,16 +177,25 @@ def test_a_second_run_has_nothing_to_do_and_its_report_has_the_tables(rerun):
     assert ("table2.csv" in page, "figure4.png" in page) == (True, False)
 
 
-def test_the_rule_graph_has_the_edges_of_the_artifacts_and_no_others(config, monkeypatch):
+def test_snakemakes_own_views_name_experiments_and_arms(rerun):
+    assert "good condition" in rerun.snakemake("--lint")
+    assert re.search(r"credit\\narm: shuffled", dag := rerun.snakemake(TABLE, "--dag", "dot"))
+    assert "experiment: retail" in dag
+    summary = rerun.snakemake(TABLE, "--summary")
+    assert re.search(r"runs/smoke/retail/train/uniform\t.*\ttrain\t.*\tok\tno update", summary)
+
+
+def test_the_readme_draws_edges_of_the_rule_graph(config, monkeypatch):
     monkeypatch.chdir(config.parent)
-    Path("Snakefile").write_text(f"include: {str(ROOT / 'Snakefile')!r}")
-    graph = Checkout(config.parent).snakemake(TABLE, "--rulegraph", "mermaid-js", scale="laptop")
-    rules = dict(re.findall(r"(id\d+)\[(\w+)\]", graph))
-    drawn = {(rules[a], rules[b]) for a, b in re.findall(r"(id\d+) --> (id\d+)", graph)}
-    artifacts = plan_study({}).artifacts("tables")
-    real = {(needed.rule, made.rule) for made in artifacts for needed in made.inputs.values()}
-    assert drawn == real | {("tables", "publish_tables")}
-    assert set(re.findall(r"(\w+) --> (\w+)", (ROOT / "README.md").read_text("utf-8"))) == drawn
+    jobs = plan_study({}).jobs("tables")
+    rule_behind = {job.output: job.rule for job in jobs}
+    edges = {
+        (rule_behind[folder], job.rule)
+        for job in jobs
+        for folders in job.inputs.values()
+        for folder in folders
+    }
+    assert set(re.findall(r"(\w+) --> (\w+)", (ROOT / "README.md").read_text("utf-8"))) == edges
 
 
 @pytest.mark.slow

@@ -80,7 +80,7 @@ def test_the_whole_study_ends_in_a_report_whose_numbers_can_be_audited(tmp_path)
     assert "figure4.png" in (study.path / "report.html").read_text("utf-8")
     first = (results / "paper.pdf").read_bytes()
     study.edit("paper/paper.typ", "= Limits", "// A note.\n= Limits")
-    assert rules_run(study.snakemake(settings=TINY)) == {"paper", "publish_paper", "all"}
+    assert rules_run(study.snakemake(settings=TINY)) == {"paper": 1}
     assert (results / "paper.pdf").read_bytes() == first
     change_one_byte(results / "paper.pdf")
     assert "paper.pdf: changed" in study.turncredit(*audit, "quoted/osworld", status=1)

@@ -63,7 +63,7 @@ def test_a_snapshot_needs_no_remote_and_a_hardlinked_cache_survives_later_runs(r
     assert (rerun.path / tables / "table2.csv").stat().st_nlink == 2
     cache = contents(rerun.path / ".dvc/cache")
     assert artifacts_made(rerun.snakemake(TABLE, settings=FEW_DRAWS)) == {"tables tables": 1}
-    rerun.snakemake(TABLE, settings=["seeds_per_job=2"])
+    rerun.snakemake(TABLE, settings=["job_cores=2"])
     rerun.edit(TABLE, "inconclusive", "supported")
     assert contents(rerun.path / ".dvc/cache") == cache
     assert len(rerun.artifacts("tables/*")) == 2
@@ -104,7 +104,7 @@ def test_pulling_leaves_out_what_rests_on_other_bytes_than_ours(published, clone
     assert output.endswith(f"turncredit discard {rollouts}\n")
     assert "bring back 0 of them" in clone.turncredit("discard", str(rollouts))
     assert contents(clone.path / rollouts) == ours
-    assert "train      binary, uniform" in clone.forecast()
+    assert "retail/binary, retail/per_turn" in clone.forecast()
 
 
 def test_a_pull_that_cannot_be_served_says_why_and_loses_nothing(published, tmp_path):
@@ -185,8 +185,7 @@ def test_running_one_scale_leaves_the_results_of_the_others_alone(published, tmp
     before = [contents(checkout.path / folder) for folder in others]
     checkout.snakemake("benchmarks", scale="laptop")
     assert (checkout.path / TABLE).exists()
-    checkout.snakemake("--until", "references", scale="laptop")
-    assert not (checkout.path / TABLE).exists()
+    checkout.snakemake("runs/laptop/shared/references/retail")
     assert [contents(checkout.path / folder) for folder in others] == before
 
 
@@ -223,7 +222,7 @@ def test_a_row_of_the_small_reference_leads_to_its_base_policys_episodes():
 
 
 def test_no_rule_takes_the_reference_for_a_result(clone):
-    assert "0 of 68 artifacts are reused" in clone.forecast()
+    assert "That is 68 artifacts" in clone.forecast()
     assert "No rule to produce" in clone.snakemake(REFERENCE_TABLE, status=1)
     shutil.copy(
         clone.path / "config/scales/smoke.yaml", clone.path / "config/scales/reference.yaml"

@@ -13,27 +13,33 @@ from turncredit.benchmarks.compact import open_world, requests_in
 from turncredit.episodes.mistakes import Mechanism
 from turncredit.errors import InputError
 from turncredit.settings.study import load_study
+from turncredit.workflow.comparisons import comparisons_of
 
 
-def test_laptop_has_one_population_an_experiment_and_the_pilot_and_the_sweep_their_own(monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_laptop_has_one_population_an_experiment_and_the_pilot_and_the_sweep_their_own(
+    config, monkeypatch
+):
+    monkeypatch.chdir(config.parent)
     plan = plan_study({})
 
-    def models(experiment):
-        made = plan.compare("x", experiment, {}, ["rollouts"]).values()
-        policies = {each.inputs["policy"].path: each.inputs["policy"] for each in made}.values()
-        return [policy.inputs.get("warm_start", policy).settings for policy in policies]
+    def models(target, name):
+        jobs = plan.jobs(target)
+        (job,) = (
+            j for j in jobs if (j.rule, j.wildcards.get("experiment")) == ("warm_start", name)
+        )
+        return [
+            artifact.settings for artifact in {a.path: a for a in job.artifacts.values()}.values()
+        ]
 
     for name, experiment in plan.study.main_experiments.items():
-        population = models(experiment)
+        population = models("tables", name)
         assert len(population) >= 8, name
         assert all(each["mix"] == experiment.mistakes[each["benchmark"]] for each in population)
         assert len({repr(each["warm_start"] | {"seed": 0}) for each in population}) == 1
-    usual = plan.study.experiments["cross_family"]
-    levels = plan.study.beyond["error_sweep"].levels().values()
-    assert min(len(models(level)) for level in levels) >= 6
-    groups = [usual, usual.piloted(), *levels]
-    seeds = [each["warm_start"]["seed"] for group in groups for each in models(group)]
+    levels = [models("error_sweep", name) for name in comparisons_of(plan.study, "error_sweep")]
+    assert min(map(len, levels)) >= 6
+    groups = [models("tables", "cross_family"), models("pilot", "pilot-cross_family"), *levels]
+    seeds = [each["warm_start"]["seed"] for group in groups for each in group]
     assert len(set(seeds)) == len(seeds)
 
 

@@ -14,7 +14,7 @@ from turncredit.registration import freeze as freezing
 from turncredit.scaffold.files import shipped_files
 from turncredit.scaffold.upgrade import upgrade_study
 from turncredit.settings.study import load_study
-from turncredit.store.atomic import write_atomically
+from turncredit.store.atomic import sole_writer, write_atomically
 from turncredit.store.precedence import committed_plan, registration_file
 from turncredit.wording import counted, listed, printable
 from turncredit.workflow.status import artifact_of
@@ -70,7 +70,7 @@ def freeze(
     scale: Annotated[str | None, typer.Argument(help="By default, that of config.yaml.")] = None,
 ) -> None:
     """Register a scale's claims, seeds, margins and settings under a hash, before running them."""
-    with in_project():
+    with in_project(), sole_writer():
         study = load_study(Path("config"), {"only": None} | ({"scale": scale} if scale else {}))
         frozen, changed = freezing.freeze(study, lambda: artifact_of("pilot", study.run.scale))
         is_committed = committed_plan(frozen.scale) == frozen.name

@@ -119,7 +119,7 @@ def _pilot_margins(
 
 
 def _was_confirmed(study: Study, first: FirstPlans, target: str, arm: str) -> bool:
-    """Return whether any version of this arm's scheme has been evaluated on the confirming tasks."""
+    """Return whether any version of this arm's scheme was evaluated on the confirming tasks."""
     scheme = study.tested_in(target).arms[arm].scheme
     names = {arm} | {  # the scheme's, under any name that it has had
         folder.parent.name

@@ -45,7 +45,7 @@ def changed_values(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[s
 
 
 def _as_mapping(value: Any) -> Mapping[str, Any] | None:
-    """Return a value as a mapping if it is one. A mapping whose order matters is stored as pairs."""
+    """Return a value as a mapping, if it is one. An ordered mapping is stored as pairs."""
     match value:
         case dict():
             return value

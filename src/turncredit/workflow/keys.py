@@ -230,7 +230,7 @@ def density(job: Job, k_counts_writes: bool) -> Linked:
 
 
 def first_errors(job: Job, tasks: Values | None = None) -> Linked:
-    """Yield where the base policy's failures first went wrong. Generated requests need no `tasks`."""
+    """Yield where the base policy's failures first went wrong. Generated tasks need no param."""
     evaluations = job.links_of("evaluations")
     inputs = evaluations | {"benchmark": job.links_of("benchmark")[ALL_SEEDS]}
     place = f"first_errors/{reported_name(job.wildcards['experiment'])}"

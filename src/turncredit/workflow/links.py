@@ -4,9 +4,11 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from turncredit.store.atomic import STATE
+from turncredit.errors import InputError
+from turncredit.store.atomic import STATE, sole_writer
 
 RUNS = Path("runs")
 ALL_SEEDS = "all"  # the name of the one link of a job that has no seeds
@@ -29,31 +31,28 @@ def write_links(folder: Path, artifacts: Mapping[str, Path]) -> None:
         (folder / name).symlink_to(os.path.relpath(artifact, folder), target_is_directory=True)
 
 
-def all_links(root: Path = RUNS) -> Iterator[Path]:
-    """Yield every link under this folder."""
-    for folder, folders, files in os.walk(root):
-        paths = (Path(folder, name) for name in (*folders, *files))
-        yield from filter(Path.is_symlink, paths)
-
-
-def remove_broken_folders() -> bool:
-    """Remove each output that links to a deleted artifact, and return whether there was one."""
-    broken = {link.parent for link in all_links() if _is_ours(link) and not link.exists()}
-    for folder in broken:
-        shutil.rmtree(folder)
-    return bool(broken)
-
-
 def renew_stamp_if_needed() -> None:
     """Have every job run again if Snakemake has lost its history, or data/ has lost an artifact.
 
     Without its history, Snakemake would take any output for current. The jobs find their
     artifacts in data/, and only link to them again.
     """
-    if remove_broken_folders() or not (STAMP.exists() and RUNS.exists()):
+    is_needed = not (STAMP.exists() and RUNS.exists())
+    if broken := {link.parent for link in _all_links() if _is_ours(link) and not link.exists()}:
+        with suppress(InputError), sole_writer():  # or else a run is replacing those artifacts
+            for folder in broken:
+                shutil.rmtree(folder)
+            is_needed = True
+    if is_needed:
         RUNS.mkdir(exist_ok=True)
         STAMP.parent.mkdir(parents=True, exist_ok=True)
         STAMP.write_text(str(time.time()))  # Snakemake ignores a new date on the same content
+
+
+def _all_links() -> Iterator[Path]:
+    for folder, folders, files in os.walk(RUNS):
+        paths = (Path(folder, name) for name in (*folders, *files))
+        yield from filter(Path.is_symlink, paths)
 
 
 def _is_ours(link: Path) -> bool:

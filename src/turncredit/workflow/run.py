@@ -46,8 +46,7 @@ class Run:
         with exit_with_message():
             self.project = self._read_config(config)
         if workflow.is_main_process:
-            with suppress(InputError), sole_writer():  # a run that is under way has done so
-                renew_stamp_if_needed()
+            renew_stamp_if_needed()
             follow_snakemake(workflow, on_dry_run=self._dry_run)
 
     @exit_with_message()
