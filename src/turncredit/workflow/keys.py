@@ -180,7 +180,7 @@ def training_run(
     scheme: Values,
     grpo: Values,
 ) -> Linked:
-    """An arm's whole training run for each seed."""
+    """Yield an arm's whole training run, of many updates, for each seed."""
     arm, scale = job.wildcards["arm"], job.study.run.scale
     held_out: Values = held_out_tasks | engine | {"streams": {"policy": noise} if noise else {}}
     train = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
@@ -202,7 +202,7 @@ def training_run(
 
 
 def run_evaluation(job: Job) -> Linked:
-    """One evaluation of each seed's training run."""
+    """Yield one of the evaluations that each seed's training run has made."""
     arm, name = job.wildcards["arm"], job.wildcards["name"]
     for link, folder in job.links_of("run").items():
         run = TrainingRunSettings.model_validate(job.outputs.settings(folder))

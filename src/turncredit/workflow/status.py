@@ -74,7 +74,8 @@ def dry_run(outputs: Sequence[Path], overrides: Mapping[str, Any], every_job: bo
         environment = os.environ | {PLAN_VARIABLE: str(plan)}
         run = subprocess.run(command, env=environment, capture_output=True, text=True)
         if run.returncode:
-            raise InputError(run.stderr.rpartition("error: ")[2].strip().partition("\n")[0])
+            _, ours, message = run.stderr.rpartition("error: ")
+            raise InputError(message.partition("\n")[0] if ours else f"Snakefile: {message}")
         return Plan.read(plan)
 
 

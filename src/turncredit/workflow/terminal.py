@@ -13,6 +13,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from turncredit.wording import printable
 
 console = Console(stderr=True)
+_NOTES = ("Select jobs", "Execute ", "Using shell", "Elapsed time", "Complete log")
 _said: set[str] = set()
 _saying = Lock()
 
@@ -40,7 +41,7 @@ def follow_snakemake(workflow: Any, on_dry_run: Callable[[], None]) -> None:
         if workflow.dryrun and waiting and getattr(record, "event", None) == LogEvent.RUN_INFO:
             waiting.pop()()
         message = record.getMessage()
-        is_note = message.startswith(("Select jobs", "Execute ", "Using shell", "Elapsed time"))
+        is_note = message.startswith(_NOTES)
         return workflow.output_settings.verbose or not (is_note or JobFailed.__name__ in message)
 
     logger.addFilter(is_shown)
