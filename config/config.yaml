@@ -103,7 +103,7 @@ beyond:
   # The confirming run again, with these arms beside yours.
   leaderboard:
     arms: [gigpo, mt_grpo, proxmo, rudder, gae, per_turn,
-           gigpo_terminal, proxmo_terminal, rudder_terminal, gae_terminal, rloo, dr_grpo]
+           gigpo_terminal, proxmo_terminal, rudder_terminal, gae_terminal, rloo, dr_grpo, light_failures]
     lr_scales: [0.5, 1, 2]
   # Each scheme's gradient against the true one. Built-in ones are trained too, on the trial's batches.
   fidelity: {extends: cross_family, arms: all, first_seeds: 12, scoring_tasks: 512, true_tasks: 1024}

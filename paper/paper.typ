@@ -370,7 +370,7 @@ Tables with a number correspond to the paper's.
 
   #if "leaderboard" in run.finished [
     A scheme that is told each turn's reward has more to go on than uniform credit has. So each is ranked among those that see as much, against that track's baseline, and at an equal KL from the base. All run under our one update, so a rank here is no rank of the published methods.
-    #drawn("leaderboard", placement: none)[Each scheme against its baseline, and the three parts of that effect.]
+    #drawn("leaderboard", placement: none)[Each scheme against its baseline, and the three parts of that effect: episode weighting, coverage and targeting.]
   ]
   #if "fidelity" in run.finished { drawn("fidelity", placement: none)[Each scheme's gradient against the true one.] }
 ]

@@ -81,6 +81,18 @@ def test_the_references_of_20f222b_open_and_audit(stored, folder, rows, row):
     assert "1 of 1 row equal" in stored.turncredit("audit", table, "--row", row)
 
 
+def test_a_stored_trials_length_weighting_is_checked_as_episode_weighting(tmp_path):
+    study, table = Checkout.fresh(tmp_path), tmp_path / "results/reference/trial.csv"
+    shutil.copytree(ROOT / "tests/released/2/reference", table.parent)
+    row = read_table(table)[0]
+    assert "audit passed" in study.turncredit("audit", table)
+    before = f",{row['ci_high']},{row['length_weighting']},"
+    edit(table, before, f",{row['ci_high']},0.5,")
+    with patch("turncredit.audit.stored_run.damage_to", return_value=None):
+        output = study.turncredit("audit", table, "--row", row["id"], status=1)
+    assert "episode_weighting is '0.5', but recomputes as" in " ".join(output.split())
+
+
 def test_a_wrong_estimate_of_20f222b_is_still_found(stored):
     folder = stored.path / "results/reference/small"
     (row,) = (row for row in read_table(folder / "table2.csv") if row["id"] == "bfcl_per_turn")

@@ -265,7 +265,7 @@ def test_a_scheme_must_beat_both_and_its_parts_add_up():
         result = judge_scheme(
             scheme + lead, uniform=uniform, all_turns=flat, shuffled=shuffled + shuffles_lead
         )
-        parts = result.length_weighting, result.coverage, result.targeting
+        parts = result.episode_weighting, result.coverage, result.targeting
         assert result.verdict == verdict
         assert sum(part.estimate for part in parts) == pytest.approx(result.effect.estimate)
     with pytest.raises(ValueError, match="row 1 has a missing score"):

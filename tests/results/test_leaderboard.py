@@ -114,16 +114,22 @@ def test_a_terminal_schemes_critic_gets_neither_turn_rewards_nor_gold(planned, t
 
 
 def test_each_track_has_its_baseline(planned):
-    told = planned("optional: true").target("leaderboard").settings
-    baselines = {name: roles["uniform"] for name, roles in told["controls"]}
+    settings = planned("optional: true").target("leaderboard").settings
+    baselines = {name: roles["uniform"] for name, roles in settings["controls"]}
     assert (baselines["mine"], baselines["gae_terminal"]) == ("per_user_turn", "uniform")
-    assert set(told["baselines"]) >= {"uniform", "per_user_turn", "rloo", "dr_grpo"}
+    assert set(settings["baselines"]) >= {
+        "uniform",
+        "per_user_turn",
+        "rloo",
+        "dr_grpo",
+        "light_failures",
+    }
 
 
 def test_a_trial_on_laptop_plans_no_new_rollout_and_no_unrelated_arm(planned):
     plan = planned("optional: true", "laptop")
     behind = plan.artifacts("trial")
-    assert {a.subject for a in behind if a.rule == "train"} == {
+    assert {a.path.parent.name for a in behind if a.rule == "train"} == {
         *("mine", "mine-shuffled", "mine-all_turns", "uniform")
     }
     batches = {a.path for a in behind if a.rule == "rollouts"}
@@ -155,5 +161,5 @@ def test_a_weight_for_each_token_is_pointed_to_the_function_that_makes_them():
     episode = episode_with([1])
     episode = replace(episode, turns=(replace(episode.turns[0], sampled_ids=(1, 2, 3)),))
     scheme = SimpleNamespace(credit=lambda group: [np.ones(3)], __file__="mine.py")
-    with pytest.raises(InputError, match=r"credit here is by turn.*spread_to_tokens"):
+    with pytest.raises(InputError, match=r"Credit here is by turn.*spread_to_tokens"):
         assign_credit([episode], CreditRule("support", "", "spread"), scheme)

@@ -23,7 +23,7 @@ ON_RETAIL = {
     "curves": {"extends": "retail", "first_seeds": 2, "arms": ["per_turn"], "updates": 2},
     "oracle_sweep": {"extends": "retail", "first_seeds": 2, "shares": [0, 1]},
 }
-PARTS = ("length_weighting", "coverage", "targeting")
+PARTS = ("episode_weighting", "coverage", "targeting")
 
 
 @pytest.fixture

@@ -83,6 +83,8 @@ def is_numbers_only(record: Record) -> bool:
 def differing_cells(evidence: Evidence, stored: Cells, recomputed: Cells) -> list[str]:
     """Describe each cell of a stored row that recomputes to something else."""
     table, record = evidence.run.table, evidence.run.record
+    # Until format 3, the tables of schemes had another name for these columns.
+    stored = {c.replace("length_weighting", "episode_weighting"): stored[c] for c in stored}
     columns = [c for c, cell in stored.items() if not same_cell(cell, recomputed.get(c, ""))]
     if columns and is_numbers_only(record):
         # A column may have been dropped since, but a row that is gone must still fail.

@@ -57,7 +57,10 @@ def finite_numbers(file: str, given: Any, episode: Episode, one_a_turn: bool) ->
         fault = f"{given!r:.80}"
     else:
         if one_a_turn and values.shape != (len(episode.turns),):
-            fault = f"the shape {values.shape}. Credit here is by turn, and not by token"
+            fault = (
+                f"the shape {values.shape}. Credit here is by turn. For a trainer that takes "
+                "credit by token, use turncredit.credit.spread_to_tokens"
+            )
         elif (wrong := values[~(np.abs(values) < LARGEST)]).size:
             fault = str(wrong.flat[0])
         else:

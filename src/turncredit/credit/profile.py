@@ -16,43 +16,56 @@ from turncredit.formats import read_json, to_json
 from turncredit.user_code import blaming
 
 PROFILE_FILE = "credit.json"
-_FORMAT = "credit/1"
+_FORMAT = "credit/2"
 
 
 def write_profile(
     credits: Sequence[Credit], groups: Iterable[Group], scheme: Any, folder: Path
 ) -> None:
-    """Means over the episodes that have any credit, and over groups for `diagnostics`."""
-    credited = [credit.turn_advantages for credit in credits if credit.turn_advantages.any()]
-    whole = sum(abs(credit.advantage) for credit in credits)
-    own: dict[str, list[float]] = defaultdict(list)
+    """Summarise the shape of a batch's credit in the folder's credit.json.
+
+    `turns`, `effective_turns` and `gini` are means over the episodes that have any credit. A budget
+    is Σ|a| / Σ|A|: over all episodes, over those that succeeded, and over those that failed.
+    `diagnostics` holds the means over the groups of what the scheme's function of that name gives.
+    """
+    groups, diagnostics = list(groups), defaultdict(list)
     with blaming(scheme.__file__):
         for group in groups if hasattr(scheme, "diagnostics") else ():
             for name, value in scheme.diagnostics(group).items():
-                own[str(name)] += [float(value)] * isfinite(value)
+                diagnostics[str(name)].append(float(value) if isfinite(value) else None)
+    won = {(e.task_id, e.replicate) for group in groups for e in group.episodes if e.success}
+    credited = [credit.turn_advantages for credit in credits if credit.turn_advantages.any()]
     profile = {
         "turns": mean_of(map(len, credited)),
         "effective_turns": mean_of(map(effective_turns, credited)),
         "gini": mean_of(map(gini, credited)),
-        "budget": float(sum(np.abs(a).sum() for a in credited) / whole) if whole else None,
-        "diagnostics": {name: mean_of(values) for name, values in own.items()},
+        "budget": _budget(credits),
+        "budget_on_successes": _budget([c for c in credits if (c.task_id, c.replicate) in won]),
+        "budget_on_failures": _budget([c for c in credits if (c.task_id, c.replicate) not in won]),
+        "diagnostics": {name: mean_of(values) for name, values in diagnostics.items()},
     }
     (folder / PROFILE_FILE).write_bytes(to_json(profile, _FORMAT))
 
 
+def _budget(credits: Sequence[Credit]) -> float | None:
+    spent = sum(np.abs(credit.turn_advantages).sum() for credit in credits)
+    whole = sum(abs(credit.advantage) for credit in credits)
+    return float(spent / whole) if whole else None
+
+
 def read_profile(folder: Path) -> dict[str, Any]:
-    """The summary that the credit stage left."""
-    return read_json(folder / PROFILE_FILE, _FORMAT)
+    """Read a credit artifact's summary. One of format 1 has no budget on successes or failures."""
+    return read_json(folder / PROFILE_FILE, _FORMAT, ["credit/1"])
 
 
 def mean_of(values: Iterable[float | None]) -> float | None:
-    """Of those that are not None. None, if all are."""
+    """Average the values that are not None. If there are no such values, return None."""
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
 
 
 def summarise_credit(credits: Sequence[Credit]) -> dict[str, float]:
-    """How much credit a batch got, and on which turns."""
+    """Give the shares of groups whose rewards vary, and of episodes and credit without progress."""
     groups = {credit.task_id for credit in credits}
     varying = {credit.task_id for credit in credits if credit.advantage != 0}
     totals = np.array([np.abs(credit.turn_advantages).sum() for credit in credits])

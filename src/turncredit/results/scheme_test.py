@@ -20,32 +20,40 @@ from turncredit.statistics.inference import Verdict
 
 # The effect is the sum of these parts. Each compares the arms in two roles.
 PARTS = {
-    "length_weighting": ("all_turns", "uniform"),
+    "episode_weighting": ("all_turns", "uniform"),
     "coverage": ("shuffled", "all_turns"),
     "targeting": ("scheme", "shuffled"),
 }
 CONTRASTS = {"estimate": ("scheme", "uniform"), **PARTS, "gain": ("scheme", BASE)}
-_SHAPE = ("turns", "effective_turns", "gini", "budget")
+_BUDGETS = ("budget_on_successes", "budget_on_failures")
+_SHAPE = ("turns", "effective_turns", "gini", "budget", *_BUDGETS)
+_REPORTED = ("no_progress_episodes", "no_progress_credit", "kl")
 COLUMNS = (
     *("id", "rank", "verdict", "quantity", "metric", "estimate", "ci_low", "ci_high"),
     *(f"{part}{end}" for part in (*PARTS, "gain") for end in ("", "_low", "_high")),
-    *("p_value", "p_holm", *_SHAPE, "no_progress_credit"),
-    *("kl", "uniform_kl", "all_turns_kl", "shuffled_kl", "diagnostics", "note"),
+    *("p_value", "p_holm", *_SHAPE, *(f"uniform_{name}" for name in _BUDGETS), *_REPORTED),
+    *("uniform_kl", "all_turns_kl", "shuffled_kl", "diagnostics", "note"),
     *("seeds", "held_out_set", "arms", "scheme", "shuffle", "registration", "plan", "plan_note"),
     *("setting", "evidence", "scale", "experiment", "policy"),
     *("per_seed", *(f"{part}_per_seed" for part in PARTS)),
-    *("track", "label", "option", "value", "score", "uniform_score", "base_score", "warning"),
-    *("warm_starts", "per_warm_start"),
+    *("track", "label", "option", "value", "score", "uniform_score", "base_score"),
+    *("all_turns_score", "shuffled_score", "warning", "warm_starts", "per_warm_start"),
 )
 
 
 class SchemeSettings(BeyondSettings):
     """The settings of a target that tests credit schemes against their controls."""
 
+    table_format: int = 3  # until 2, episode weighting was called length weighting
     controls: list[tuple[str, dict[str, str]]]  # for each scheme, the arm in each control's role
     registration: dict[str, Any]
     tracks: dict[str, str] = Field({})  # by scheme
     swept: dict[str, str] = Field({})  # by scheme: the option of which it has one value
+
+
+def score_column(role: str) -> str:
+    """Name the column that holds the mean score of the arm in this role, such as `shuffled`."""
+    return "score" if role == "scheme" else f"{role}_score"
 
 
 def scheme_table(run: Run[SchemeSettings], results: Results) -> str:
@@ -89,8 +97,8 @@ def _tested(
     for name, part in contrasts.items():
         row.details |= mean_cells(name, part.test)
         row.details[f"{name}_per_seed"] = number_list(part.by_seed.values()) if seeds else None
-    for name, role in (("score", "scheme"), ("uniform_score", "uniform"), ("base_score", BASE)):
-        row.details[name] = mean_of(scores[arms[role]].values())
+    for role, arm in arms.items():
+        row.details[score_column(role)] = mean_of(scores[arm].values())
     if not seeds:
         row.per_seed = None
     elif results.warm_starts:
@@ -120,13 +128,16 @@ def _described(
 ) -> dict[str, Cell]:
     """Give the cells that say what a scheme is, and what its credit and its updates were like."""
     settings = run.settings
-    folders = (run.inputs[f"credit/{results.name}/{name}/{seed}"] for seed in results.seeds)
-    profiles = list(map(read_profile, folders))
+    profiles, uniforms = (
+        [read_profile(run.inputs[f"credit/{results.name}/{arm}/{seed}"]) for seed in results.seeds]
+        for arm in (name, controls["uniform"])
+    )
     arm = dict(settings.experiments)[results.name].arm_settings[name]
     option = settings.swept.get(name)
     return {
-        **{measure: mean_of(profile[measure] for profile in profiles) for measure in _SHAPE},
-        **{report: results.mean_report(report, name) for report in ("no_progress_credit", "kl")},
+        **{measure: mean_of(profile.get(measure) for profile in profiles) for measure in _SHAPE},
+        **{f"uniform_{key}": mean_of(p.get(key) for p in uniforms) for key in _BUDGETS},
+        **{report: results.mean_report(report, name) for report in _REPORTED},
         **{f"{role}_kl": results.mean_report("kl", arm) for role, arm in controls.items()},
         "diagnostics": _diagnostics([profile["diagnostics"] for profile in profiles]),
         "held_out_set": results.settings["held_out_set"],

@@ -8,10 +8,13 @@ from functools import partial
 from turncredit.results import drawing
 from turncredit.results.csv_file import Cells, distinct, where
 from turncredit.results.render import Table, column, tabulate, with_interval, written
-from turncredit.results.scheme_test import CONTRASTS, PARTS
+from turncredit.results.scheme_test import CONTRASTS, PARTS, score_column
 from turncredit.wording import counted
 
 _ROLES = {"all_turns": "all turns", "shuffled": "shuffle", "base": "base policy"}
+_AGAINST_TURN_REWARDS = (
+    "On turn_rewards, episode weighting includes the loss of the baseline's own targeting."
+)
 _VERDICTS = {
     "supported": "It beats uniform, and its own shuffle.",
     "contradicted": "It loses to uniform, or to its own shuffle.",
@@ -24,14 +27,14 @@ def draw_schemes(rows: Sequence[Cells]) -> drawing.Drawn:
     sweeps = defaultdict(list)
     for row in (row for row in rows if row["option"] and row["experiment"] == "trial"):
         sweeps[row["id"].partition("-")[0]].append(row)
-    heights = [1.7 + 0.5 * len(rows), *[1.9] * len(sweeps)]
+    heights = [1.7 + 0.58 * len(rows), *[1.9] * len(sweeps)]
     figure = drawing.new_figure(sum(heights), drawing.WIDTH * 1.2)
     signs = dict(zip(("estimate", *PARTS), ("", "= ", "+ ", "+ "), strict=True))
     grid = figure.subplots(len(heights), len(signs), squeeze=False, height_ratios=heights)
     for index, (part, sign) in enumerate(signs.items()):
         axes = grid[0, index]
         drawing.contrasts(axes, {_label(row): _as_contrast(row, part) for row in rows})
-        axes.set_title(f"{sign}{_name(part, rows[0]).capitalize()}\n{_compared(part, rows[0])}")
+        axes.set_title(f"{sign}{_name(part).capitalize()}\n{_compared(part, rows[0])}")
         axes.locator_params(axis="x", nbins=4)
         for line in range(1, len(rows)):
             if _is_ranked(rows[0]) and rows[line]["track"] != rows[line - 1]["track"]:
@@ -45,20 +48,28 @@ def draw_schemes(rows: Sequence[Cells]) -> drawing.Drawn:
     for axes in grid[0, 1:]:
         axes.sharex(grid[0, 0])
     grid[0, 0].autoscale(axis="x")
+    for axes in grid[1:, 0]:
+        axes.autoscale(axis="y")
     grid[0, 0].set_xlabel(f"difference in held-out {rows[0]['metric']}")
+    if _is_ranked(rows[0]):
+        grid[0, 1].set_xlabel(textwrap.fill(_AGAINST_TURN_REWARDS, 28), fontsize=6)
     return drawing.finish(figure, rows, f"{rows[0]['scale']}, {_sample(rows)}", columns=5)
 
 
 def schemes_for_latex(rows: Sequence[Cells]) -> Table:
-    """Lay out a table with a line for each scheme: its effect, the three parts and its verdict."""
+    """Lay out a table with a line for each scheme: its score, its effect in parts, its verdict."""
     first, layout = rows[0], {"Scheme": column("label")}
     if _is_ranked(first):
         layout |= {"Track": column("track"), "Rank": column("rank")}
+    layout["Score"] = column("score", ".3f")
+    layout["Baseline" if _is_ranked(first) else "Uniform"] = column("uniform_score", ".3f")
     for part in ("estimate", *PARTS):
-        layout[_name(part, first).capitalize()] = partial(with_interval, spec="+.3f", name=part)
+        layout[_name(part).capitalize()] = partial(with_interval, spec="+.3f", name=part)
     against = "its track's baseline, at equal KL" if _is_ranked(first) else "uniform credit"
     caption = f"Each scheme against {against}, in held-out {first['metric']}, with 95% intervals."
     footnote = f"Setting: {first['setting']}, {_sample(rows)}."
+    if _is_ranked(first):
+        footnote += f" {_AGAINST_TURN_REWARDS}"
     return tabulate(caption, rows, layout | {"Verdict": _standing}, footnote)
 
 
@@ -66,22 +77,19 @@ def summarise_schemes(rows: Sequence[Cells]) -> Iterator[Table]:
     """Lay out each scheme for the terminal: its verdict, its contrasts and its credit's shape."""
     for row in rows:
         models = f" on {row['warm_starts']} models" if row["warm_starts"] else ""
-        header = [counted(int(row["seeds"]), "seed") + models, "estimate, with its interval"]
+        header = [
+            counted(int(row["seeds"]), "seed") + models,
+            "scores",
+            "difference, with its interval",
+        ]
         body = []
         for part in CONTRASTS:
-            label = f"{'  ' if part in PARTS else ''}{_name(part, row)}: {_compared(part, row)}"
-            body.append([label, with_interval(row, "+.4f", part)])
-        scores = (written(row[name], ".3f") for name in ("score", "uniform_score", "base_score"))
-        shape = ("effective_turns", "turns", "gini", "kl", "uniform_kl")
-        lines = [
-            "It scores {}, uniform {}, and the base policy {}.".format(*scores),
-            "Credit lies on {} of {} turns (Gini {}). KL is {}, and uniform's {}.".format(
-                *(written(row[name], ".2g") for name in shape)
-            ),
-            *(f"Note: {row[name]}." for name in ("diagnostics", "note") if row[name]),
-        ]
+            label = f"{'  ' if part in PARTS else ''}{_name(part)}: {_compared(part, row)}"
+            scores = " − ".join(written(row[score_column(role)], ".3f") for role in CONTRASTS[part])
+            body.append([label, scores, with_interval(row, "+.4f", part)])
+        notes = (f"Note: {row[name]}." for name in ("diagnostics", "note") if row[name])
         caption = f"{row['id']}: {row['verdict']}. {_VERDICTS[row['verdict']]}"
-        yield Table(caption, header, body, "\n".join(lines))
+        yield Table(caption, header, body, "\n".join([_credit_in_words(row), *notes]))
 
 
 def exploratory_causes(rows: Sequence[Cells]) -> Iterator[Table]:
@@ -91,14 +99,27 @@ def exploratory_causes(rows: Sequence[Cells]) -> Iterator[Table]:
         yield Table(f"Exploratory ({names}): {cause}.")
 
 
+def _credit_in_words(row: Cells) -> str:
+    def cell(name: str, spec: str = ".2g") -> str:
+        return written(row[name], spec)
+
+    return (
+        f"Its budget, Σ|a| / Σ|A|, is {cell('budget_on_successes', '.2f')} on successes and "
+        f"{cell('budget_on_failures', '.2f')} on failures. Uniform's is "
+        f"{cell('uniform_budget_on_successes', '.2f')} and "
+        f"{cell('uniform_budget_on_failures', '.2f')}.\n"
+        f"{cell('no_progress_episodes', '.0%')} of its episodes fell back to the no-progress rule, "
+        f"which placed {cell('no_progress_credit', '.0%')} of its credit.\n"
+        f"Credit lies on {cell('effective_turns')} of {cell('turns')} turns (Gini {cell('gini')}). "
+        f"KL is {cell('kl')}, and uniform's {cell('uniform_kl')}."
+    )
+
+
 def _is_ranked(row: Cells) -> bool:
     return row["experiment"] == "leaderboard"
 
 
-def _name(part: str, row: Cells) -> str:
-    # Against `per_user_turn`, the first part also holds that baseline's own targeting.
-    if part == "length_weighting" and _is_ranked(row):
-        return "even credit"
+def _name(part: str) -> str:
     return "effect" if part == "estimate" else part.replace("_", " ")
 
 
@@ -124,7 +145,8 @@ def _label(row: Cells) -> str:
             *(float(row[name]) for name in ("effective_turns", "turns", "gini", "kl"))
         )
     rank = f"{row['track']}, rank {row['rank']}: " if _is_ranked(row) else ""
-    return f"{textwrap.fill(row['label'], 40)}\n{rank}{_standing(row)}\n{shape}"
+    scores = f"{written(row['score'], '.3f')} against {written(row['uniform_score'], '.3f')}"
+    return f"{textwrap.fill(row['label'], 40)}\n{rank}{_standing(row)}\nscores {scores}\n{shape}"
 
 
 def _as_contrast(row: Cells, part: str) -> Cells:

@@ -25,7 +25,7 @@ class SchemeResult:
     """
 
     effect: TTest  # scheme − uniform
-    length_weighting: TTest  # all turns − uniform
+    episode_weighting: TTest  # all turns − uniform
     coverage: TTest  # shuffled − all turns
     targeting: TTest  # scheme − shuffled
 

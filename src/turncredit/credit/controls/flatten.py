@@ -8,4 +8,6 @@ from turncredit.episodes.record import Episode
 
 def control(turn_advantages: Floats, episode: Episode) -> Floats:
     """Share the sum of an episode's turn advantages evenly among its turns."""
-    return np.full_like(turn_advantages, turn_advantages.sum() / max(len(turn_advantages), 1))
+    if len(set(turn_advantages)) <= 1:  # their mean could differ from them in the last bit
+        return turn_advantages
+    return np.full_like(turn_advantages, turn_advantages.sum() / len(turn_advantages))

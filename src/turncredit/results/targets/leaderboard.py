@@ -120,6 +120,7 @@ def _summarise(rows: Sequence[Cells]) -> Iterator[Table]:
         layout: Layout = {
             "scheme": column("label"),
             "rank": column("rank"),
+            "score": column("score", ".3f"),
             f"against {BASELINES[track]}": partial(with_interval, spec="+.3f"),
             "against its shuffle": partial(with_interval, spec="+.3f", name="targeting"),
             "verdict": column("verdict"),
