@@ -26,7 +26,7 @@ from turncredit.episodes.first_error import FIRST_ERRORS_FORMAT
 from turncredit.episodes.storage import read_episodes, write_episodes
 from turncredit.formats import read_json
 from turncredit.registration.file import read_registration
-from turncredit.results.csv_file import read_table
+from turncredit.results.csv_file import csv_text, read_table
 from turncredit.statistics.fidelity import GRADIENT_FORMAT
 from turncredit.store.record import read_record
 from turncredit.training.diagnostics import read_diagnostics
@@ -84,10 +84,9 @@ def test_the_references_of_20f222b_open_and_audit(stored, folder, rows, row):
 def test_a_stored_trials_length_weighting_is_checked_as_episode_weighting(tmp_path):
     study, table = Checkout.fresh(tmp_path), tmp_path / "results/reference/trial.csv"
     shutil.copytree(ROOT / "tests/released/2/reference", table.parent)
-    row = read_table(table)[0]
+    row, *others = read_table(table)
     assert "audit passed" in study.turncredit("audit", table)
-    before = f",{row['ci_high']},{row['length_weighting']},"
-    edit(table, before, f",{row['ci_high']},0.5,")
+    table.write_text(csv_text([row | {"length_weighting": "0.5"}, *others]))
     with patch("turncredit.audit.stored_run.damage_to", return_value=None):
         output = study.turncredit("audit", table, "--row", row["id"], status=1)
     assert "episode_weighting is '0.5', but recomputes as" in " ".join(output.split())
