@@ -15,11 +15,12 @@ from turncredit.workflow.worker import JOB_ENVIRONMENT
 CASES = (
     *("update", "update_unshared", "update_prefix_grouper"),
     *("rollout", "rollout_generate_batch", "rollout_vllm", "verify", "seed_end_to_end"),
+    "training_run",
 )
 TABLE = ROOT / "results/benchmarks.csv"
 # A study of its own, so that no case adds to the user's data/ or replaces any of it.
 _STUDY = ROOT / "resources/bench"
-_TOLERANCES = {"sampled_tokens": 0.15}  # where the sides sample freely
+_TOLERANCES = {"sampled_tokens": 0.15, "training_turns": 0.15}  # where the sides sample freely
 
 _TIMES = ("s", "ms an episode")  # a standard error has no memory
 _COLUMNS = (

@@ -15,15 +15,16 @@ _EXPERIMENT = Path("runs/small/bfcl")
 
 
 def built(outputs: Iterable[str]) -> dict[str, Path]:
-    """Have Snakemake make outputs such as `credit/uniform`, and return the seed's folder of each.
-
-    It runs apart from this process, so that its memory does not count as the case's.
-    """
+    """Have Snakemake make outputs such as `credit/uniform`, and return each one's folder."""
     folders = {output: _EXPERIMENT / output for output in outputs}
-    command = [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE, "--cores", "all"]
-    command += [*map(str, folders.values()), "--config", "scale=small", f"seeds=[{SEED}]"]
-    apart(subprocess.check_call, command)
+    snakemake(folders.values(), "scale=small", f"seeds=[{SEED}]")
     return {output: links_in(folder)[f"seed{SEED}"] for output, folder in folders.items()}
+
+
+def snakemake(outputs: Iterable[Path], *config: str) -> None:
+    """Have Snakemake make outputs, apart from this process so that its memory is not the case's."""
+    command = [sys.executable, "-m", "snakemake", "--snakefile", SNAKEFILE, "--cores", "all"]
+    apart(subprocess.check_call, [*command, *map(str, outputs), "--config", *config])
 
 
 def inputs_of(artifact: Path) -> dict[str, Path]:

@@ -40,8 +40,7 @@ def train_with_trl(
     """
     os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"  # about `rollout_func`
     by_turn = settings.aggregation == "turn"
-    rollouts, by_token = _rollouts(episodes, advantages, by_turn)
-    words = Tokenizer(WordLevel({"0": 0}, unk_token="0"))
+    rollouts, by_token = as_rollouts(episodes), _token_advantages(episodes, advantages, by_turn)
 
     class Trainer(GRPOTrainer):  # type: ignore[misc]
         def _generate_and_score_completions(self, inputs: Any) -> Any:
@@ -54,9 +53,7 @@ def train_with_trl(
     with TemporaryDirectory() as folder:
         trainer = Trainer(
             model=model,
-            processing_class=PreTrainedTokenizerFast(
-                tokenizer_object=words, eos_token="0", pad_token="0"
-            ),
+            processing_class=stand_in_tokenizer(),
             train_dataset=Dataset.from_dict({"prompt": ["0"]}),
             reward_funcs=lambda **_: [0.0] * len(episodes),
             rollout_func=lambda *_: rollouts,
@@ -95,22 +92,40 @@ def train_with_trl(
     return Trained(seconds, [e["grad_norm"] for e in trainer.state.log_history if "grad_norm" in e])
 
 
-def _rollouts(
-    episodes: Sequence[Episode], advantages: Sequence[NDArray[np.float64]], by_turn: bool
-) -> tuple[dict[str, Any], torch.Tensor]:
-    """TRL pads prompts and completions apart, so one length of prompt gives the least padding."""
+def stand_in_tokenizer() -> PreTrainedTokenizerFast:
+    """Return a tokenizer of one word. TRL needs one, though it is handed token ids."""
+    words = Tokenizer(WordLevel({"0": 0}, unk_token="0"))
+    return PreTrainedTokenizerFast(tokenizer_object=words, eos_token="0", pad_token="0")
+
+
+def as_rollouts(episodes: Sequence[Episode]) -> dict[str, Any]:
+    """Lay out episodes as TRL's `rollout_func` returns them, with a mask on the sampled tokens.
+
+    TRL pads prompts and completions apart, so one length of prompt gives the least padding.
+    """
     prompt = min(len(episode.turns[0].context_ids) for episode in episodes)
     tokens = [[i for t in e.turns for i in t.context_ids + t.sampled_ids] for e in episodes]
-    masks, by_token = [], []
-    for episode, values in zip(episodes, advantages, strict=True):
-        lengths = np.array([(len(t.context_ids), len(t.sampled_ids)) for t in episode.turns])
-        masks.append(np.repeat(np.arange(lengths.size) % 2, lengths.flat)[prompt:].tolist())
-        per_token = values / lengths[:, 1] if by_turn else values
-        by_token.append(torch.tensor(np.repeat(per_token, lengths.sum(1))[prompt:]).float())
-    rollouts = {
+    lengths = map(_lengths, episodes)
+    masks = [np.repeat(np.arange(n.size) % 2, n.flat)[prompt:].tolist() for n in lengths]
+    return {
         "prompt_ids": [ids[:prompt] for ids in tokens],
         "completion_ids": [ids[prompt:] for ids in tokens],
         "env_mask": masks,
         "logprobs": [[0.0] * len(mask) for mask in masks],
     }
-    return rollouts, pad_sequence(by_token, batch_first=True)
+
+
+def _token_advantages(
+    episodes: Sequence[Episode], advantages: Sequence[NDArray[np.float64]], by_turn: bool
+) -> torch.Tensor:
+    """Return the advantage of each token of the completions that `as_rollouts` gives."""
+    prompt, by_token = min(len(episode.turns[0].context_ids) for episode in episodes), []
+    for lengths, values in zip(map(_lengths, episodes), advantages, strict=True):
+        per_token = values / lengths[:, 1] if by_turn else values
+        by_token.append(torch.tensor(np.repeat(per_token, lengths.sum(1))[prompt:]).float())
+    return pad_sequence(by_token, batch_first=True)
+
+
+def _lengths(episode: Episode) -> NDArray[np.int64]:
+    """Return each turn's numbers of context tokens and of sampled tokens."""
+    return np.array([(len(turn.context_ids), len(turn.sampled_ids)) for turn in episode.turns])
