@@ -5,7 +5,6 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 from peft import PeftModel
-from samples import plain_logprobs, turns_in_context
 from scipy import stats
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
@@ -49,24 +48,36 @@ def run_update(base, episodes, advantages, settings, adapter=None):
     return model, steps, report
 
 
+def turn_logits(model, episode, temperature=TEMPERATURE):
+    """Each turn's logits and sampled tokens, from one uncached, unbatched pass over the episode."""
+    ids = torch.tensor([i for turn in episode.turns for i in turn.context_ids + turn.sampled_ids])
+    logits, end = model(input_ids=ids[None]).logits[0] / temperature, 0
+    for turn in episode.turns:
+        start = end + len(turn.context_ids)
+        end = start + len(turn.sampled_ids)
+        yield logits[start - 1 : end - 1], ids[start:end]
+
+
+def turn_logprobs(model, episodes, temperature=TEMPERATURE):
+    """The log-probabilities of each turn's sampled tokens."""
+    turns = (turn for episode in episodes for turn in turn_logits(model, episode, temperature))
+    return [logits.log_softmax(-1)[range(len(ids)), ids] for logits, ids in turns]
+
+
 def plain_update(model, reference, episodes, advantages, settings, follow):
-    """Each epoch's gradient and the final KL, with a whole pass for every turn and policy.
+    """Each epoch's gradient and the final KL, with a whole pass for every episode and policy.
 
     It steps along the gradients in `follow`, so that both updates are compared at equal weights:
     Adam's first step turns a rounding error in an entry near zero into a large one.
     """
-    turns = [(before, turn.sampled_ids) for e in episodes for before, turn in turns_in_context(e)]
     with torch.no_grad():
-        old, base = (
-            [plain_logprobs(policy, *turn, TEMPERATURE) for turn in turns]
-            for policy in (model, reference)
-        )
+        old, base = (turn_logprobs(policy, episodes) for policy in (model, reference))
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser, steps = torch.optim.Adam(trained, settings.learning_rate), []
     for gradient in follow:
-        loss = 0
+        loss, logprobs = 0, turn_logprobs(model, episodes)
         for i, advantage in enumerate(np.concatenate(advantages)):
-            now = plain_logprobs(model, *turns[i], TEMPERATURE)
+            now = logprobs[i]
             ratio, to_base = (now - old[i]).exp(), (base[i] - now).exp()
             clipped = ratio.clamp(1 - settings.ratio_clip, 1 + settings.ratio_clip)
             gain = torch.minimum(ratio * advantage, clipped * advantage)
@@ -83,10 +94,9 @@ def plain_update(model, reference, episodes, advantages, settings, follow):
 @torch.no_grad()
 def plain_kl(base, model, episodes):
     divergences = []
-    for before, turn in (pair for episode in episodes for pair in turns_in_context(episode)):
-        tokens = torch.tensor([[*before, *turn.sampled_ids[:-1]]])
-        logits = [policy(input_ids=tokens).logits[0, len(before) - 1 :] for policy in (base, model)]
-        divergences += list(stats.entropy(*((x / TEMPERATURE).softmax(-1) for x in logits), axis=1))
+    for episode in episodes:
+        p, q = (torch.cat([x for x, _ in turn_logits(policy, episode)]) for policy in (base, model))
+        divergences += list(stats.entropy(p.softmax(-1), q.softmax(-1), axis=1))
     return np.mean(divergences)
 
 

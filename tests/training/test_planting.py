@@ -98,7 +98,10 @@ def test_a_write_that_nobody_asked_for_is_a_wrong_write(laptop, bfcl_folder):
         assert (episode.success, subject.classed(episode)) == (False, "wrong_write")
 
 
-@pytest.mark.parametrize("reads_share", [None, 0, 1])
+# The quick `test_a_share_at_the_reads_rescales_the_mix` covers the two ends by calculation.
+@pytest.mark.parametrize(
+    "reads_share", [None, *(pytest.param(n, marks=pytest.mark.slow) for n in (0, 1))]
+)
 def test_the_demonstrations_first_mistakes_follow_the_mix(subject, reads_share):
     chances, rng = subject.chances(reads_share=reads_share), Random(0)
     episodes = [subject.demonstrated(r, chances, rng) for r in subject.requests * 3]
@@ -143,6 +146,19 @@ def test_the_chances_give_the_mix_by_a_plain_count(experiment, parts, rate, seed
     failing = 1 - ((1 - rate) ** 3 + (1 - rate) ** 4) / 2
     expected = [failing * part / sum(parts) for part in parts]
     assert [first[mechanism] for mechanism in Mechanism] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("share", [0, 0.25, 1])
+def test_a_share_at_the_reads_rescales_the_mix(experiment, share):
+    chains, mix = (
+        [chain_of([["find", "get", "put"]])],
+        dict(zip(Mechanism, [1, 2, 1, 6], strict=True)),
+    )
+    wanted = dict(zip(Mechanism, [share / 4, share / 2, share / 4, 1 - share], strict=True))
+    shared = experiment.miniature.model_copy(update={"reads_share": share})
+    found = mistake_chances(shared, mix, chains, {"put"})
+    for place, chances in mistake_chances(experiment.miniature, wanted, chains, {"put"}).items():
+        assert found[place] == pytest.approx(chances)
 
 
 def test_without_a_mix_the_only_mistake_is_a_wrong_argument(experiment):

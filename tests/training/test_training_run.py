@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from gradients import relative_error
+from gradients import relative_error, turn_logprobs
 from safetensors.torch import load_file
 from tensorboardX.proto.event_pb2 import Event
 from whole_runs import files_in, run, run_settings
@@ -82,16 +82,6 @@ def scalars_in(folder):
     return scalars
 
 
-def turn_logprobs(model, episode, temperature):
-    """Each turn's log-probabilities, from one plain pass over the episode."""
-    ids = torch.tensor([i for turn in episode.turns for i in turn.context_ids + turn.sampled_ids])
-    logits = model(input_ids=ids[None]).logits[0, :-1] / temperature
-    of_next, end = logits.log_softmax(-1)[range(len(ids) - 1), ids[1:]], -1
-    for turn in episode.turns:
-        end += len(turn.context_ids) + len(turn.sampled_ids)
-        yield of_next[end - len(turn.sampled_ids) : end]
-
-
 def plain_run(settings, inputs, folder):
     """GRPO with PEFT and one Adam, as a textbook has it. Only the sampling is the project's."""
     grpo, temperature = settings.train.update, settings.train.temperature
@@ -109,7 +99,7 @@ def plain_run(settings, inputs, folder):
         advantages = (centred / (rewards.std(axis=1, keepdims=True) + 1e-6)).flatten()
         with torch.no_grad():
             old, reference = (
-                [list(turn_logprobs(policy, e, temperature)) for e in episodes]
+                [turn_logprobs(policy, [e], temperature) for e in episodes]
                 for policy in (model, base)
             )
         logs["reward"].append(rewards.mean())
@@ -117,7 +107,7 @@ def plain_run(settings, inputs, folder):
         for _ in range(grpo.epochs):
             loss = 0
             for i, episode in enumerate(episodes):
-                for t, now in enumerate(turn_logprobs(model, episode, temperature)):
+                for t, now in enumerate(turn_logprobs(model, [episode], temperature)):
                     ratio, to_base = (now - old[i][t]).exp(), (reference[i][t] - now).exp()
                     clipped = ratio.clamp(1 - grpo.ratio_clip, 1 + grpo.ratio_clip)
                     gain = torch.minimum(ratio * advantages[i], clipped * advantages[i])

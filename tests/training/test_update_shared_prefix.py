@@ -1,4 +1,4 @@
-"""The update that shares prefixes, against a loop that gives each turn a whole pass."""
+"""The update that shares prefixes, against a loop that gives each episode a whole pass."""
 
 from dataclasses import replace
 
