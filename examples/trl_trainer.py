@@ -1,7 +1,7 @@
 """Per-turn credit in TRL's GRPOTrainer: `python examples/trl_trainer.py MODEL SCHEME`.
 
 The agent answers three questions, and each answer that starts with a letter from a to m is a third
-of its reward. Replace `play` with your own environment.
+of its reward. SCHEME is a built-in scheme's name or a file. Replace `play` with your environment.
 """
 
 import sys
@@ -11,41 +11,15 @@ from typing import Any
 import torch
 from datasets import Dataset
 from peft import LoraConfig
-from trl import GRPOConfig, GRPOTrainer
+from trl import GRPOConfig
 
-from turncredit.credit import spread_to_tokens, turn_advantages
+from turncredit.integrations.trl import TurnCreditTrainer
 
 TURNS, TURN_TOKENS, GROUP = 3, 4, 4
 
 
-class TurnCreditTrainer(GRPOTrainer):  # type: ignore[misc]
-    """TRL takes advantages of shape episodes × tokens, in place of its one an episode."""
-
-    scheme = "per_turn"
-
-    def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> dict[str, Any]:
-        batch: dict[str, Any] = super()._generate_and_score_completions(inputs)
-        progress = [row["progress"] for row in inputs]  # TRL copies it there from `roll_out`
-        advantages = turn_advantages(
-            [scores[-1] for scores in progress],
-            progress,
-            self.scheme,
-            groups=[index // GROUP for index in range(len(inputs))],
-            seed=self.state.global_step,
-        )
-        sampled = batch["tool_mask"] * batch["completion_mask"]
-        per_token = spread_to_tokens(advantages, sampled.cpu(), mean_over_turn=True)
-        # TRL's `grpo` loss divides by an episode's tokens. Ours is a mean within each turn, summed.
-        per_token *= sampled.sum(dim=1, keepdim=True).cpu().numpy()
-        return batch | {"advantages": torch.tensor(per_token).to(batch["advantages"])}
-
-    def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> Any:
-        # TRL trims each micro-batch's padding, but not that of its advantages.
-        trimmed = inputs["advantages"][:, : inputs["completion_ids"].shape[1]]
-        return super()._compute_loss(model, inputs | {"advantages": trimmed})
-
-
 def play(prompt: str, model: Any, tokenizer: Any) -> dict[str, Any]:
+    """Sample one episode, with the mask of the agent's tokens and the score after each turn."""
     prompt_ids = tokenizer.encode(prompt)
     token_ids, mask, progress = list(prompt_ids), [], [0.0]
     for _ in range(TURNS):
@@ -68,17 +42,19 @@ def play(prompt: str, model: Any, tokenizer: Any) -> dict[str, Any]:
 
 
 def roll_out(prompts: Sequence[str], trainer: Any) -> dict[str, Any]:
+    """Sample an episode for each prompt, and return each field as a list, as TRL wants it."""
     episodes = [play(prompt, trainer.model, trainer.processing_class) for prompt in prompts]
     return {key: [episode[key] for episode in episodes] for key in episodes[0]}
 
 
 def final_progress(progress: Sequence[Sequence[float]], **_: Any) -> list[float | None]:
-    """For TRL's logs."""
+    """Reward each episode with its score after the last turn."""
     return [scores[-1] for scores in progress]
 
 
 def make_trainer(model: str, scheme: str = "per_turn", steps: int = 4) -> TurnCreditTrainer:
-    trainer = TurnCreditTrainer(
+    return TurnCreditTrainer(
+        scheme=scheme,
         model=model,
         train_dataset=Dataset.from_dict({"prompt": [f"Guest {n}." for n in range(64)]}),
         rollout_func=roll_out,
@@ -100,8 +76,6 @@ def make_trainer(model: str, scheme: str = "per_turn", steps: int = 4) -> TurnCr
             report_to="none",
         ),
     )
-    trainer.scheme = scheme
-    return trainer
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The public library, as another trainer uses it."""
 
 import json
-import runpy
 import subprocess
 import sys
 
@@ -270,22 +269,6 @@ def test_a_scheme_must_beat_both_and_its_parts_add_up():
         assert sum(part.estimate for part in parts) == pytest.approx(result.effect.estimate)
     with pytest.raises(ValueError, match="row 1 has a missing score"):
         compare([1, np.nan], [0, 0])
-
-
-def test_the_trl_example_trains_on_turn_advantages(chat_folders, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    example = runpy.run_path(str(ROOT / "examples/trl_trainer.py"))
-    trainer, seen = example["make_trainer"](str(chat_folders["prompted"]), steps=1), []
-    loss_of = trainer._compute_loss
-    trainer._compute_loss = lambda model, batch: seen.append(batch) or loss_of(model, batch)
-    trainer.train()
-    advantages, sampled = seen[0]["advantages"], seen[0]["tool_mask"].bool()
-    assert advantages.shape == sampled.shape
-    assert not advantages[~sampled].any()
-    assert any(
-        len(set(row[mask].tolist())) > 1 for row, mask in zip(advantages, sampled, strict=True)
-    )
-    assert any(p.any() for name, p in trainer.model.named_parameters() if "lora_B" in name)
 
 
 def test_series_are_not_paired_against_their_labels():

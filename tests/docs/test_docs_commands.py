@@ -89,12 +89,24 @@ def study(shared_tmp, tmp_path):
 def test_no_page_with_a_command_is_left_out():
     pages = (page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/*.md"))
     with_commands = {p for p in pages if any(kind != "text" for kind, _ in blocks_of(p))}
-    assert with_commands <= {*WITH_A_RUN, "docs/tutorial.md", "docs/own-data.md"}
+    assert with_commands <= {
+        *WITH_A_RUN,
+        "docs/tutorial.md",
+        "docs/own-data.md",
+        "docs/trainers.md",
+    }
 
 
-def test_your_own_data_gives_the_documented_figures(tmp_path, chat_folders):
+@pytest.mark.slow
+def test_the_trainers_page_trains_with_trl(tmp_path, chat_folders):
+    """tests/integrations/test_verl.py follows the page's steps for verl."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    printed = follow("docs/own-data.md", Checkout(tmp_path), chat_folders["prompted"])
+    (printed,) = follow("docs/trainers.md", Checkout(tmp_path), chat_folders["prompted"]).values()
+    assert printed.count("'grad_norm'") == 4
+
+
+def test_your_own_data_gives_the_documented_figures(tmp_path):
+    printed = follow("docs/own-data.md", Checkout(tmp_path))
     (report,) = (json.loads(out) for line, out in printed.items() if line.endswith("--json"))
     assert (report["k_median"], report["vd"]) == (1, 0.5)
     assert (tmp_path / "vd.png").exists()

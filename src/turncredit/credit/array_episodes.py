@@ -15,6 +15,7 @@ from turncredit.episodes.record import Call, Episode, Turn
 
 _REMEDIES = {
     "Turn.calls": "needs `kinds` or `calls`",
+    "Turn.progress": "needs `turn_scores` or `progress`",
     "Turn.context": "needs `observations`",
     "Episode.success": "needs `success`, since the rewards are not all 0 or 1",
     **{f"Call.{name}": f"needs `calls` with `{name}`" for name in Call.__dataclass_fields__},
