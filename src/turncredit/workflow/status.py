@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
@@ -72,9 +73,9 @@ def dry_run(outputs: Sequence[Path], overrides: Mapping[str, Any], every_job: bo
         command = [sys.executable, "-m", "snakemake", *map(str, outputs), "--dry-run"]
         command += ["--configfile", str(config), *(["--forceall"] if every_job else [])]
         environment = os.environ | {PLAN_VARIABLE: str(plan)}
-        run = subprocess.run(command, env=environment, capture_output=True, text=True)
+        run = subprocess.run(command, env=environment, stdout=PIPE, stderr=STDOUT, text=True)
         if run.returncode:
-            _, ours, message = run.stderr.rpartition("error: ")
+            _, ours, message = run.stdout.rpartition("\nerror: ")
             raise InputError(message.partition("\n")[0] if ours else f"Snakefile: {message}")
         return Plan.read(plan)
 
