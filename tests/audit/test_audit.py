@@ -169,7 +169,8 @@ def test_a_wrong_number_is_found_even_if_every_hash_agrees(rerun, status):
 @pytest.mark.slow
 def test_only_replay_finds_a_verdict_that_was_stored_wrongly(rerun):
     row = ["results/table1.csv", "--row", "success/base/1"]
-    shutil.rmtree(rerun.path / rerun.artifact("tables/*"))
+    for made_from_them in ("tables/*", "first_errors/*"):
+        shutil.rmtree(rerun.path / rerun.artifact(made_from_them))
 
     def misgrade(episodes):
         first, second, *rest = episodes
