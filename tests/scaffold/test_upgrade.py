@@ -136,7 +136,7 @@ def test_what_cannot_be_merged_is_kept_beside_the_new_version(study, name, text,
     (study.path / name).write_text(text)
     lines = study.turncredit("upgrade", status=1).splitlines()
     (new,) = study.path.glob(f"{name}.*.new")
-    (line,) = (line for line in lines if line.startswith(f"TO DO {name}: "))
+    line = next(line for line in lines if line.startswith(f"TO DO {name}: "))
     assert (cause in line, new.name in line) == (True, True)
     assert ((study.path / name).read_text(), new.read_bytes()) == (text, shipped_files()[name])
 

@@ -77,7 +77,7 @@ def recompute(evidence: Evidence, row: Cells | None = None) -> Recomputed | None
 
 def is_numbers_only(record: Record) -> bool:
     """Whether other code than today's made the table, so that only its numbers can be compared."""
-    return _is_format_1(record) or bool(other_than(record["code"]))
+    return _table_format(record) < TABLE_FORMAT or bool(other_than(record["code"]))
 
 
 def differing_cells(evidence: Evidence, stored: Cells, recomputed: Cells) -> list[str]:
@@ -90,7 +90,7 @@ def differing_cells(evidence: Evidence, stored: Cells, recomputed: Cells) -> lis
         # A column may have been dropped since, but a row that is gone must still fail.
         columns = [c for c in columns if c in recomputed or not recomputed]
         columns = [c for c in columns if _NUMBERS.fullmatch(stored[c])]
-    if _is_format_1(record):
+    if _table_format(record) == 1:
         place = f"{table.stem}:{row_id(table, stored)}"
         columns = [c for c in columns if not _REDEFINED.fullmatch(f"{place}:{c}")]
     return [f"{c} is {stored[c]!r}, but recomputes as {recomputed.get(c, '')!r}" for c in columns]
@@ -105,5 +105,5 @@ def same_cell(first: str, second: str) -> bool:
     return close or first == second
 
 
-def _is_format_1(record: Record) -> bool:
-    return bool(record["settings"].get("table_format", 1) < TABLE_FORMAT)
+def _table_format(record: Record) -> int:
+    return int(record["settings"].get("table_format", 1))

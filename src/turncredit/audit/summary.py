@@ -35,7 +35,7 @@ def print_summary(findings: Findings) -> None:
 
 def _row_fields(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
     cells, statistic = defaultdict(str, row["cells"]), row["statistic"]
-    quantity = _joined(cells["quantity"], cells["metric"], separator=" in ")
+    quantity = cells["quantity"] and _joined(cells["quantity"], cells["metric"], separator=" in ")
     claim = _joined(quantity, cells["predicts"], separator="; the prediction is ")
     yield "Claim", _joined(row["id"], cells["prediction"] or claim, separator=": ")
     yield "Policy", _joined(cells["policy"], cells["evidence"], separator="; evidence: ")
