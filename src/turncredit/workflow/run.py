@@ -51,7 +51,10 @@ class Run:
 
     @exit_with_message()
     def stamp(self, wildcards: Any) -> str:
-        """Return the input of the first rules, which is renewed when every job has to run."""
+        """Return the input of the first rules, which is renewed when every job has to run.
+
+        This is also the first moment at which Snakemake's own settings can be read.
+        """
         triggers = {trigger.name for trigger in self.workflow.dag_settings.rerun_triggers}
         if not {"PARAMS", "INPUT", "MTIME"} <= triggers:
             raise InputError(
@@ -59,6 +62,10 @@ class Run:
                 "numbers standing. If profiles/default/profile.yaml sets it, run "
                 "`turncredit upgrade`"
             )
+        if self.workflow.local_exec and self.workflow.scheduling_settings:
+            # Under the default limit of 100 jobs a second, which no flag turns off, each finished
+            # job leaves a timer that wakes the scheduler every second. That soon takes a core.
+            self.workflow.scheduling_settings.max_jobs_per_timespan = None
         return str(STAMP)
 
     @exit_with_message()
