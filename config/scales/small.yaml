@@ -51,4 +51,4 @@ beyond:
   trial: &two_sets {extends: bfcl, tasks: {screen: {tasks: 20}}}
   confirmation: {<<: *two_sets, seeds: [7, 8, 9, 10, 11, 12]}
   leaderboard: {skip: true}  # its hundreds of updates would take days
-  curves: {extends: bfcl, updates: 3, evaluate_every: 1, arms: [uniform, visible]}
+  curves: {extends: bfcl, seeds: [13, 14, 15, 16, 17, 18], updates: 3, evaluate_every: 1, arms: [uniform, visible]}

@@ -263,6 +263,17 @@ def test_warm_starts_null_settings_and_the_error_sweep_are_registered(study):
     assert len(several["claims"]["beyond/error_sweep"]["predictions"]) == 2
 
 
+def test_whole_runs_stay_registered_until_their_own_arms_or_rates_change(study, exploratory):
+    def cause(**curves):
+        return exploratory(beyond={"curves": curves}).get("beyond/curves")
+
+    assert cause() is None
+    assert cause(learning_rates={"spike": 0.5}) is None  # no prediction is about that arm
+    assert "visible.learning_rate" in cause(learning_rates={"visible": 0.5})
+    assert "updates" in cause(updates=41)
+    assert "arms" in cause(arms=["uniform", "visible"])
+
+
 def planned_tables(checkout):
     with chdir(checkout.path):
         return plan_study({"scale": "smoke"}).target("tables").path

@@ -157,6 +157,7 @@ def test_three_updates_load_the_model_once_and_sample_from_each_new_adapter(
 ):
     limits = {"max_turns": 2, "max_turn_tokens": 8, "max_episode_tokens": 512}
     overrides = {"engine": engine, "vllm": {"python": str(REAL_VLLM)}, "sampling": limits}
+    overrides["evaluation"] = {"tasks": 2}
     study, loads = load_study(ROOT / "config", {"scale": "small", **overrides}), []
     monkeypatch.setattr(loading.log, "info", lambda *message: loads.append(message))
     monkeypatch.chdir(tmp_path)

@@ -20,7 +20,6 @@ ON_RETAIL = {
     "trial": {"extends": "retail"},
     "confirmation": {"extends": "retail", "seeds": [4, 5]},
     "leaderboard": {"arms": ["gigpo", "rloo"]},
-    "curves": {"extends": "retail", "first_seeds": 2, "arms": ["per_turn"], "updates": 2},
     "oracle_sweep": {"extends": "retail", "first_seeds": 2, "shares": [0, 1]},
 }
 PARTS = ("episode_weighting", "coverage", "targeting")
@@ -116,26 +115,12 @@ def test_a_fault_on_the_last_seed_stops_all_training(study):
 
 
 @pytest.mark.slow
-def test_later_updates_and_the_oracle_sweep(study):
-    made = artifacts_made(study.snakemake("results/curves.csv", "results/oracle_sweep.csv"))
-    assert {name for name in made if name.startswith("rollouts")} == {
-        "rollouts uniform-update2",
-        "rollouts per_turn-update2",
-    }
-    inputs = json.loads((study.path / "results/curves.record.json").read_text())["inputs"]
-    second = study.path / inputs["train/curves/per_turn-update2/1"]
-    needed = json.loads((second / "record.json").read_text())["inputs"]
-    assert needed["adapter"] == inputs["train/curves/per_turn/1"]
-    # The trainer agrees with the sampler only if both had the first update's adapter.
-    assert json.loads((second / "training.json").read_text())["sampler_gap_max"] < 1e-3
-    curves = {row["id"]: float(row["estimate"]) for row in study.table("curves.csv")}
-    assert curves["per_turn/2/uniform"] == pytest.approx(curves["per_turn/2"] - curves["uniform/2"])
-    assert curves["per_turn/0"] == curves["uniform/0"]
-
+def test_the_oracle_sweep(study):
+    study.snakemake("results/oracle_sweep.csv")
     ids = [row["id"] for row in study.table("oracle_sweep.csv")]
     assert ids[:3] == [f"all_turns/random/{point}" for point in ("0", "1", "crossover")]
-    for name, row in (("curves", "per_turn/2"), ("oracle_sweep", "uniform/first/crossover")):
-        assert "1 of 1 row equal" in study.turncredit("audit", f"results/{name}.csv", "--row", row)
+    row = "uniform/first/crossover"
+    assert "1 of 1 row equal" in study.turncredit("audit", "results/oracle_sweep.csv", "--row", row)
 
 
 SCHEMES = {

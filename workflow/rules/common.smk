@@ -240,6 +240,18 @@ def greedy_evaluations(study):
 
 
 @from_config
+def run_evaluations(study):
+    """The evaluations of every arm's whole run. All arms start alike, so one start is enough."""
+    settings = target_settings.curves(study)
+    names = [f"update{update}" for update in settings["updates"][1:]]
+    folders = [
+        f"{arm}/{n}" for arm, _ in settings["curves"] for n in (*names, f"{names[-1]}-greedy")
+    ]
+    folders += ["uniform/update0", "uniform/update0-greedy"]
+    return [f"runs/{study.run.scale}/curves/run_evaluation/{folder}" for folder in folders]
+
+
+@from_config
 def errors_of_fine_tuned_base(study):
     return f"runs/{study.run.scale}/{study.fine_tuned}/first_errors" if study.fine_tuned else []
 

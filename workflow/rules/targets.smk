@@ -216,6 +216,25 @@ rule leaderboard:
         run_job(rule, input, output, params, wildcards, threads, log)
 
 
+rule curves:
+    """Draw each arm's learning curve, and set the end of its run beside its one update."""
+    input:
+        evaluations=each_arm("curves", "evaluate"),
+        updates=each_arm("curves", "train"),
+        checkpoints=run_evaluations,  # last, so that a run's start stands as the base
+    output:
+        directory(f"{SHARED}/curves"),
+        results_of("curves"),
+    log:
+        f"logs/{STUDY.run.scale}/curves.log",
+    localrule: True
+    params:
+        code=target_code("curves"),
+        settings=from_config(target_settings.curves),
+    run:
+        run_job(rule, input, output, params, wildcards, threads, log)
+
+
 rule oracle_sweep:
     """Compare credit that is shown more and more of the gold calls with uniform credit."""
     input:

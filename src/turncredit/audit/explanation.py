@@ -14,7 +14,6 @@ from turncredit.audit.stored_run import HOW_TO_GET_THE_REST, StoredRun
 from turncredit.errors import InputError
 from turncredit.results.target import target_named
 from turncredit.results.terminal import plain_console, plain_table
-from turncredit.settings.claims import BASE
 from turncredit.wording import counted
 
 Explanation = dict[str, Any]
@@ -39,7 +38,9 @@ def explain_row(run: StoredRun, wanted: str, examples: int) -> Explanation:
     for ours, theirs in map(evaluations.__getitem__, seeds):
         pairs += divergence.paired(ours, theirs, source.metric, 1 / len(seeds))
 
-    credit = {arm: Counter[str]() for arm in arms if arm != BASE}
+    # The base has no training batch, and a whole run does not keep its batches.
+    trained = (arm for arm in arms if f"train/{source.experiment}/{arm}/{here[0]}" in inputs)
+    credit = {arm: Counter[str]() for arm in trained}
     episodes_in, errors = cache(run.episodes), {}
     for arm, totals in credit.items():
         for seed in seeds:
@@ -62,7 +63,7 @@ def explain_row(run: StoredRun, wanted: str, examples: int) -> Explanation:
         "identical": sum(pair.divergence is None for pair in pairs),
         **divergence.tally_by_divergence(pairs),
         "credit": {arm: _shares(totals) for arm, totals in credit.items()},
-        "base_errors": _shares(sum(errors.values(), Counter())),
+        "base_errors": _shares(sum(errors.values(), Counter())) if errors else {},
         "examples": [_example(pair) for pair in _typical(pairs)[:examples]],
     }
 
@@ -119,7 +120,8 @@ def print_explanation(found: Explanation) -> None:
     lines = {f"of {name}'s credit": shares for name, shares in found["credit"].items()}
     for label, shares in (lines | {"of the base's errors": found["base_errors"]}).items():
         table.add_row(label, *(f"{share:.0%}" for share in shares.values()))
-    console.print("", table)
+    if lines:
+        console.print("", table)
     for example in found["examples"]:
         _print_example(example, arm, against)
 

@@ -61,7 +61,11 @@ class FirstPlans:
         """Take `to_come` as the plan of any data that do not exist yet."""
         self._study, self._data, self._to_come = study, DATA / study.run.scale, to_come
         self._by_seed: dict[int, str | None] = {}
-        self._batches = _by_seed(self._data.glob("rollouts/*/seed*"))
+        self._batches = _by_seed(
+            folder
+            for kind in ("rollouts", "training_run")
+            for folder in self._data.glob(f"{kind}/*/seed*")
+        )
 
     def of(self, claim_id: str, claim: Mapping[str, Any]) -> set[str | None]:
         """Return the plans under which a claim's data were first made. None stands for no plan."""

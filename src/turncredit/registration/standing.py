@@ -7,7 +7,7 @@ from typing import Any
 from turncredit.registration.claim_data import SCHEME_TESTS, FirstPlans
 from turncredit.registration.file import AnalysisPlan, Registration
 from turncredit.registration.margins import Margin, PilotMargins, margins_of, registered_settings
-from turncredit.settings.beyond import ErrorSweep
+from turncredit.settings.beyond import CURVES_CLAIM, CURVES_PREDICTIONS, Curves, ErrorSweep
 from turncredit.settings.claims import BASE, ContrastRow, Row
 from turncredit.settings.description import arm_settings
 from turncredit.settings.experiment import Experiment
@@ -43,6 +43,11 @@ def present_plan(study: Study, piloted: PilotMargins) -> AnalysisPlan:
     for target in (name for name in (*SCHEME_TESTS, _SWEEP) if name in study.beyond):
         claims |= _sweep_claim(study) if target == _SWEEP else _scheme_claims(study, target)
         described[f"beyond/{target}"] = study.beyond[target]
+    curves = study.beyond.get("curves")
+    if isinstance(curves, Curves):
+        claims[CURVES_CLAIM] = _curves_claim(study, curves)
+        # The claim holds its own arms' rates, so that a user may add a rate for another arm.
+        described[CURVES_CLAIM] = curves.model_copy(update={"learning_rates": {}})
     experiments = {name: registered_settings(study, each) for name, each in described.items()}
     plan: dict[str, Any] = {"claims": claims, "experiments": experiments}
     plan |= {"margins": piloted} if study.has_pilot_margins else {}
@@ -123,6 +128,15 @@ def _scheme_claims(study: Study, target: str) -> dict[str, Any]:
             **{k: v for k, v in user_key(arm.scheme, arm.files)[0].items() if k != "folders"},
         }
     return claims
+
+
+def _curves_claim(study: Study, curves: Curves) -> dict[str, Any]:
+    arms = {
+        name: arm_settings(arm) | {"learning_rate": curves.run_rate(name, arm)}
+        for name, arm in curves.named_arms(study.arms).items()
+    }
+    signs = {row_id: sign for row_id, (sign, _) in CURVES_PREDICTIONS.items()}
+    return {"experiment": CURVES_CLAIM, "seeds": curves.seeds, "arms": arms, "predictions": signs}
 
 
 def _sweep_claim(study: Study) -> dict[str, Any]:

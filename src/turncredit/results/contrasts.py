@@ -166,6 +166,8 @@ def judge(
     size = written(cell_text(abs(test.estimate)), ".3f" if abs(test.estimate) >= 0.001 else ".5f")
     side = "higher" if test.estimate > 0 else "lower"
     found = f"Over {units}, {contrast.arm} scored {size} {side} than {contrast.against}"
+    if contrast.against is None:
+        found = f"Over {units}, the mean of {contrast.arm} was {size} {side} than 0"
     if predicts == "no_difference":
         return verdict, (
             f"{found}. The 95% interval excludes 0, and the gap is not shown to be "

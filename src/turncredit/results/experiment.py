@@ -236,12 +236,12 @@ class Run(Generic[S]):
         for arm, seed in evaluated:
             for metric, tasks in scores_in(self.inputs[f"evaluate/{name}/{arm}/{seed}"]).items():
                 scores[metric, arm][seed] = tasks
-        training = {
-            (arm, seed): read_diagnostics(
-                *(self.inputs[f"{rule}/{name}/{arm}/{seed}"] for rule in ("train", "evaluate"))
-            )
-            for arm, seed in product(arms, seeds)
-        }
+        training = {}
+        for arm, seed in product(arms, seeds):
+            evaluation = self.inputs[f"evaluate/{name}/{arm}/{seed}"]
+            # The evaluation of a whole run's checkpoint holds the report of its update itself.
+            update = self.inputs.get(f"train/{name}/{arm}/{seed}", evaluation)
+            training[arm, seed] = read_diagnostics(update, evaluation)
         return Results(
             scale=self.settings.scale,
             name=name,

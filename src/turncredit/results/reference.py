@@ -32,7 +32,7 @@ from turncredit.store.inventory import DATA, readable_records, record_copy, refe
 from turncredit.store.record import RECORD_FILE, damage_to, record_in, sha256_of, versions_in
 from turncredit.store.snapshot import taking_snapshot
 from turncredit.store.uncommitted import is_dirty
-from turncredit.training.diagnostics import DIAGNOSTICS_FILE, KEPT_FILE
+from turncredit.training.diagnostics import DIAGNOSTICS_FILE, HISTORY_FILE, KEPT_FILE
 from turncredit.wording import counted
 
 INDEX_FILE = "reference.json"
@@ -40,6 +40,7 @@ ARCHIVE_FILE = "artifacts.tar.xz"
 SCORES_FILE = "task_scores.json"  # stands in for an evaluation's episodes
 SMALL_FILES = (
     DIAGNOSTICS_FILE,
+    HISTORY_FILE,
     KEPT_FILE,
     MEASURES_FILE,
     VD_FILE,

@@ -10,7 +10,6 @@ from turncredit.section import BatchShape, Count, Positive, Share
 from turncredit.settings.arms import Arm
 from turncredit.settings.claims import Metric
 from turncredit.settings.experiment import Experiment
-from turncredit.user_code import is_user_file
 
 
 class BeyondExperiment(Experiment):
@@ -58,6 +57,17 @@ class Fidelity(BeyondExperiment):
     """How many other tasks the true gradient is estimated on."""
 
 
+CURVES_CLAIM = "beyond/curves"  # the id under which the predictions about whole runs are registered
+# By the id of their row in results/curves_summary.csv: the predicted sign, and what it means. The
+# second and the third carry the paper's claim, that coverage matters, from one update to a run.
+CURVES_PREDICTIONS = {
+    "uniform/final": ("positive", "A run with uniform credit beats the base"),
+    "visible/final": ("negative", "Concentration's loss to uniform lasts to the end of a run"),
+    "visible_shuffled/final": ("negative", "The shuffle does not catch up with uniform"),
+    "ranking": ("positive", "The ranking after one update predicts the final ranking"),
+}
+
+
 class Curves(BeyondExperiment):
     """Whole training runs, in which each arm makes many updates on episodes of its own policy.
 
@@ -78,16 +88,16 @@ class Curves(BeyondExperiment):
     pilot_rate: Positive | None = None
     """For tuning: run every arm at this rate, on the pilot's seeds, models and tasks."""
 
-    def run_rate(self, arm: str) -> float:
-        """Return the learning rate of the named arm's run, before the arm's own `lr_scale`."""
+    def run_rate(self, name: str, arm: Arm) -> float:
+        """Return the learning rate of the run of the arm with this name."""
         usual = self.learning_rate or self.update.learning_rate
-        return (self.pilot_rate or self.learning_rates.get(arm, usual)) * self.lr_scale
+        rate = self.pilot_rate or self.learning_rates.get(name, usual)
+        return rate * self.lr_scale * arm.lr_scale
 
-    def arms_among(self, declared: Mapping[str, Arm]) -> dict[str, Arm]:
-        """Return the arms to run: `uniform`, those that `arms` names, and the user's own."""
+    def named_arms(self, declared: Mapping[str, Arm]) -> dict[str, Arm]:
+        """Return `uniform` and the arms that `arms` names, about which predictions are made."""
         names = self.arms or [name for name, arm in declared.items() if not arm.optional]
-        users = [name for name, arm in declared.items() if is_user_file(arm.scheme)]
-        return {"uniform": Arm("support", "uniform")} | {n: declared[n] for n in (*names, *users)}
+        return {"uniform": Arm("support", "uniform")} | {name: declared[name] for name in names}
 
 
 def checkpoints_of(updates: int, evaluate_every: int) -> list[int]:

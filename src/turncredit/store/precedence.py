@@ -55,7 +55,7 @@ def held_out_set_of(evaluation: Record) -> int | None:
 def _earlier_versions(record: Record) -> list[Record]:
     stem = Path(without_key(record["path"]))
     match short_name(record["path"]).partition("/")[0]:
-        case "rollouts" | "references" | "synthetic":
+        case "rollouts" | "training_run" | "references" | "synthetic":
             return versions_at(stem)
         case "evaluate":
             tasks = held_out_set_of(record)

@@ -180,7 +180,8 @@ def _curves(study: Study) -> Comparison:
     if strangers := sorted(experiment.learning_rates.keys() - study.arms.keys()):
         cause = unknown("arm", strangers[0], list(study.arms))
         raise InputError(f"config: beyond.curves.learning_rates: {cause}")
-    arms = experiment.arms_among(study.arms)
+    users = {name: arm for name, arm in study.arms.items() if is_user_file(arm.scheme)}
+    arms = experiment.named_arms(study.arms) | users
     return Comparison(experiment.piloted() if experiment.pilot_rate else experiment, arms)
 
 

@@ -192,7 +192,7 @@ def update(experiment: Experiment, arm: Arm) -> UpdateSettings:
 
 def run_update(experiment: Curves, arm: Arm, wildcards: Mapping[str, str]) -> UpdateSettings:
     """Return the `update` of an arm's whole training run, which has a learning rate of its own."""
-    rate = experiment.run_rate(wildcards["arm"]) * arm.lr_scale
+    rate = experiment.run_rate(wildcards["arm"], arm)
     return update(experiment, arm).model_copy(update={"learning_rate": rate})
 
 

@@ -11,7 +11,15 @@ from turncredit.registration.standing import standing
 from turncredit.results.csv_file import read_table
 from turncredit.results.targets.error_sweep import SWEEP_CLAIM
 from turncredit.results.targets.paper import PRETRAINED_TABLES
-from turncredit.settings.beyond import ErrorSweep, OracleSweep, is_baseline
+from turncredit.settings.beyond import (
+    CURVES_CLAIM,
+    CURVES_PREDICTIONS,
+    Curves,
+    ErrorSweep,
+    OracleSweep,
+    checkpoints_of,
+    is_baseline,
+)
 from turncredit.settings.claims import ContrastRow
 from turncredit.settings.description import Described, arm_settings, describe
 from turncredit.settings.study import Study
@@ -131,6 +139,25 @@ def error_sweep(study: Study) -> Values:
             for benchmark, mix in mixes.items()
         },
         "registration": _standing(study, [SWEEP_CLAIM]),
+    }
+
+
+def curves(study: Study) -> Values:
+    """Return each arm's name at each checkpoint, its rate, and the registered predictions."""
+    comparison = comparisons_of(study, "curves")["curves"]
+    experiment, arms = comparison.experiment, comparison.arms
+    assert isinstance(experiment, Curves)
+    updates = checkpoints_of(experiment.updates, experiment.evaluate_every)
+    labels = {name: [f"{name}-update{update}" for update in updates[1:]] for name in arms}
+    evaluated = arms | {label: arms[name] for name in arms for label in labels[name]}
+    return _beyond(study, "curves") | {
+        "experiments": [("curves", describe(study, "curves", experiment, evaluated))],
+        "curves": list(labels.items()),
+        "updates": updates,
+        "learning_rates": {name: experiment.run_rate(name, arm) for name, arm in arms.items()},
+        "ranked": list(experiment.named_arms(study.arms)),
+        "predictions": CURVES_PREDICTIONS,
+        "registration": _standing(study, [CURVES_CLAIM]),
     }
 
 

@@ -1,40 +1,65 @@
-"""Learning curves over several updates, each on the arm's own episodes."""
+"""Whole training runs: each arm's learning curve, how it ends, and whether one update says so."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import cycle
+from pathlib import Path
+from statistics import fmean
+from typing import Any
 
-from turncredit.results import drawing
-from turncredit.results.beyond import (
-    MEAN_COLUMNS,
-    BeyondSettings,
-    beyond_target,
-    estimates,
-    mean_row,
-)
-from turncredit.results.csv_file import Cells, Row, where
+import numpy as np
+from pydantic import Field
+from scipy.stats import rankdata
+
+from turncredit.results import drawing, listings
+from turncredit.results.beyond import MEAN_COLUMNS, BeyondSettings, mean_row, shown
+from turncredit.results.claims import standing_of
+from turncredit.results.contrasts import Contrast, judge, of_seed_scores, of_task_scores
+from turncredit.results.csv_file import Cells, Row, csv_text, distinct, read_table, where
 from turncredit.results.estimate_row import EstimateRow, table_text
-from turncredit.results.experiment import Results, Run
-from turncredit.results.render import Table
-from turncredit.settings.claims import BASE
+from turncredit.results.experiment import Results, Run, Tables
+from turncredit.results.render import Layout, Table, latex, tabulate, with_interval, written
+from turncredit.results.target import Target
+from turncredit.settings.beyond import CURVES_CLAIM
+from turncredit.settings.claims import BASE, greedy
 
 _COLUMNS = ("id", "arm", "update", "against", *MEAN_COLUMNS)
+_SUMMARY_COLUMNS = (
+    *("id", "arm", "measure", "against", "score", "learning_rate", "prediction", "predicts"),
+    *("verdict", "reason", "registration", "plan", "plan_note", *MEAN_COLUMNS),
+)
+_HEADER = ("Arm, and its rate", "Final", "Greedy", "Area", "One update")
+# Okabe and Ito's other colours follow the usual four. The first arm is `uniform`.
+_LOOKS = (("black", "D"), *drawing.SERIES, ("#56B4E9", "P"), (drawing.PAPER, "X"), ("grey", "*"))
 
 
 class CurveSettings(BeyondSettings):
-    curves: list[tuple[str, list[str]]]  # each arm's names after 1, 2, ... updates
+    """The settings of the target `curves`. An earlier release's records have only the first."""
+
+    curves: list[tuple[str, list[str]]]  # each arm, and its name at each checkpoint but the start
+    updates: list[int] = Field([])  # the checkpoints, from 0. Without them, every update is one
+    learning_rates: dict[str, float] = Field({})
+    ranked: list[str] = Field([])  # the arms whose two rankings are compared
+    predictions: dict[str, tuple[str, str]] = Field({})  # by row id: the sign, and the words
+    registration: dict[str, Any] | None = None
 
 
-def _table(run: Run[CurveSettings], results: Results) -> str:
-    return table_text(_rows(run.settings, results), _COLUMNS)
+def _tables(run: Run[CurveSettings]) -> Tables:
+    settings, results = run.settings, run.experiments["curves"]
+    return {
+        "curves.csv": lambda: table_text(_points(settings, results), _COLUMNS),
+        "curves_summary.csv": lambda: table_text(_summary(settings, results), _SUMMARY_COLUMNS),
+        "curves_scores.csv": lambda: csv_text(listings.task_scores(results)),
+    }
 
 
-def _rows(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]:
-    """Each arm's score after each update, and its difference from uniform's after as many."""
+def _points(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]:
+    """Yield each arm's score at each checkpoint, and its difference from uniform's there."""
     curves = {name: [BASE, *labels] for name, labels in settings.curves}
     for name, labels in curves.items():
-        for update, (label, uniform) in enumerate(zip(labels, curves["uniform"], strict=True)):
+        updates = settings.updates or range(len(labels))
+        for update, label, uniform in zip(updates, labels, curves["uniform"], strict=True):
             place: Row = {"arm": name, "update": update}
             yield mean_row(f"{name}/{update}", results, settings.metric, label, None, **place)
             if name != "uniform":
@@ -42,24 +67,134 @@ def _rows(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]:
                 yield mean_row(row_id, results, settings.metric, label, uniform, **place)
 
 
+def _summary(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]:
+    """Yield four measures of each arm against uniform's, and of uniform against the base."""
+    curves, metric = (
+        {BASE: [BASE] * len(settings.updates[1:])} | dict(settings.curves),
+        settings.metric,
+    )
+
+    def areas(arm: str) -> dict[str, float]:
+        """Give each seed's area under an arm's curve, divided by the number of updates."""
+        scores = [results.per_seed(metric, label) for label in (BASE, *curves[arm])]
+        shares = np.array(settings.updates) / settings.updates[-1]
+        return {s: float(np.trapezoid([at[s] for at in scores], shares)) for s in scores[-1]}
+
+    for arm, _ in settings.curves:
+        against = BASE if arm == "uniform" else "uniform"
+        last, rival = curves[arm][-1], curves[against][-1]
+        contrasts = {
+            "final": of_task_scores(results, metric, last, rival),
+            "greedy": of_seed_scores(results, metric, greedy(last), greedy(rival)),
+            "area": of_seed_scores(results, metric, arm, against, areas),
+            "one_update": of_seed_scores(results, metric, arm, against),
+        }
+        for measure, contrast in contrasts.items():
+            scores = areas(arm) if measure == "area" else results.per_seed(metric, contrast.arm)
+            row = _row(f"{arm}/{measure}", contrast, settings)
+            row.details |= {"arm": arm, "measure": measure, "against": against}
+            row.details["score"] = fmean(results.per_unit(scores).values()) if scores else None
+            row.details["learning_rate"] = settings.learning_rates[arm]
+            if measure == "area":
+                row.quantity = f"the mean height of the curve of {arm}, less that of {against}"
+                row.arms = [*curves[arm], *curves[against], BASE]
+            elif measure == "one_update":
+                row.details["learning_rate"] = results.learning_rate(arm)
+            yield row
+    if len(settings.ranked) > 2:
+        yield _ranking(settings, results, {arm: curves[arm][-1] for arm in settings.ranked})
+
+
+def _ranking(settings: CurveSettings, results: Results, finals: Mapping[str, str]) -> EstimateRow:
+    """Correlate, in each seed, the arms' ranks after the paper's one update and after a run."""
+    arms = [*finals, *finals.values()]
+    scores = [results.per_seed(settings.metric, arm) for arm in arms]
+    correlations = {}
+    for seed in results.seeds:
+        if all(seed in by_seed for by_seed in scores):
+            values = np.round([by_seed[seed] for by_seed in scores], 12).reshape(2, -1)
+            is_tied = not np.ptp(values, axis=1).all()  # equal scores predict nothing
+            correlations[seed] = 0.0 if is_tied else np.corrcoef(rankdata(values, axis=1))[0, 1]
+    name = "the rank correlation"
+    contrast = of_seed_scores(results, settings.metric, name, None, lambda _: correlations)
+    row = _row("ranking", replace(contrast, flaw=results.flaw(arms, results.seeds)), settings)
+    row.quantity = f"Spearman's correlation of {len(finals)} arms' one-update and final scores"
+    row.arms = arms
+    return row
+
+
+def _row(row_id: str, contrast: Contrast, settings: CurveSettings) -> EstimateRow:
+    """Make a contrast's row, with a verdict if a direction was predicted for it."""
+    row = contrast.row(row_id)
+    row.note = "without the seeds that diverged" if contrast.diverged else None
+    if row_id in settings.predictions:
+        predicts, words = settings.predictions[row_id]
+        row.verdict, row.reason = judge(contrast, predicts)
+        row.details |= {"predicts": predicts, "prediction": words}
+        row.details |= standing_of(CURVES_CLAIM, settings.registration)
+    return row
+
+
 def _draw(rows: Sequence[Cells]) -> drawing.Drawn:
-    figure = drawing.new_figure(3.2)
+    figure = drawing.new_figure(3.6)
     scores, gaps = figure.subplots(1, 2, sharex=True)
-    for arm, look in zip(dict.fromkeys(row["arm"] for row in rows), cycle(drawing.SERIES)):
+    for arm, look in zip(distinct(rows, "arm"), cycle(_LOOKS)):
         for axes, against in ((scores, ""), (gaps, "uniform")):
-            points = [row for row in rows if (row["arm"], row["against"]) == (arm, against)]
+            # Each seed's point would hide the bands of so many arms.
+            points = [row | {"per_seed": "[]"} for row in where(rows, arm=arm, against=against)]
             drawing.curve(axes, points, "update", look, arm)
-    gaps.axhline(0, color=drawing.GREY, linewidth=0.8)
-    scores.set(title="(a) Learning curves", ylabel=f"held-out {rows[0]['metric']}")
-    gaps.set(title="(b) Against uniform", ylabel="arm − uniform")
+    gaps.axhline(0, color="black", linewidth=0.8)
+    scores.set(title="(a) Learning curves, with 95% bands", ylabel=f"held-out {rows[0]['metric']}")
+    gaps.set(title="(b) Paired differences from uniform", ylabel="arm − uniform")
     for axes in (scores, gaps):
-        axes.set_xlabel("updates, each on the arm's own episodes")
+        for band in axes.collections:  # fainter than usual, since many overlap
+            band.set_alpha(0.1)
+        axes.set_xlabel("updates")
         axes.locator_params(axis="x", integer=True)
     return drawing.finish(figure, rows, rows[0]["scale"])
 
 
-def _summarise(rows: Sequence[Cells]) -> list[Table]:
-    return [estimates("After the last update:", where(rows, update=rows[-1]["update"]))]
+def _summary_tables(rows: Sequence[Cells]) -> list[Table]:
+    """Lay out curves_summary.csv as a table of the arms, and a table of the predictions."""
+
+    def cell(row: Cells) -> str:
+        gap, _, interval = with_interval(row, "+.3f").partition(" ")
+        return f"{written(row['score'], '.3f')} ({gap})\n{interval}"
+
+    body = []
+    for final in where(rows, measure="final"):
+        name = f"{final['arm']}\nat {written(final['learning_rate'], 'g')}"
+        body.append([name, *map(cell, where(rows, arm=final["arm"]))])
+    caption = f"Held-out {rows[0]['metric']} of whole training runs: {rows[0]['setting']}."
+    footnote = (
+        "Beside each score is its difference from uniform's, and under it that difference's 95% "
+        "interval. Uniform is set against the base. The area under a curve is divided by the "
+        "number of updates. One update is the paper's protocol, on the same models."
+    )
+    layout: Layout = {
+        "Prediction": lambda row: row["prediction"],
+        "Estimate": partial(with_interval, spec="+.3f"),
+        "Status": lambda row: row["registration"],
+        "Verdict": lambda row: row["verdict"],
+    }
+    return [
+        Table(caption, _HEADER, body, footnote),
+        tabulate("Predictions about whole runs.", [row for row in rows if row["predicts"]], layout),
+    ]
 
 
-TARGET = beyond_target(CurveSettings, "curves", _table, _draw, _summarise)
+def _finish(run: Run[CurveSettings], out: Path) -> None:
+    drawing.draw_table(out / "curves.csv", _draw)
+    tables = _summary_tables(read_table(out / "curves_summary.csv"))
+    (out / "curves.tex").write_text(
+        "".join(map(latex, ("curves", "curves_claims"), tables)), "utf-8"
+    )
+
+
+def _show(results: Path) -> None:
+    summary = read_table(results / "curves_summary.csv")
+    shown("curves", lambda points: _summary_tables(summary))(results)
+
+
+_FILES = [f"curves{end}" for end in (".csv", "_summary.csv", "_scores.csv", ".png", ".pdf", ".tex")]
+TARGET = Target(CurveSettings, lambda study: _FILES, _tables, _finish, _show)
