@@ -272,12 +272,18 @@ class RequestBatch(Section):
 
     model_config = ConfigDict(extra="ignore")
 
-    benchmark: str = "retail"  # unnamed in the first release's records
+    benchmark: str = "retail"
+    """The benchmark whose tools the requests use. The first release's records name none."""
     requests: RequestSettings
+    """How the requests are generated."""
     customers: tuple[int, int]
+    """The slice `[start, stop]` of the shuffled customers who make the requests."""
     shape: BatchShape
+    """How many requests the batch has, and how many episodes of each."""
     task_stream: str
+    """The name of the random stream from which the requests are drawn, such as `held_out`."""
     held_out_set: int = 0
+    """Which block of that stream's requests the batch takes, counted from 0."""
 
     def generate(self, folder: Path) -> Sequence[Any]:
         """Generate the batch's requests. Held-out set n takes the nth block of its stream."""

@@ -73,8 +73,11 @@ class SetAside(Section):
     """How many of a benchmark's scenarios are reserved for fine-tuning, and for the pilot."""
 
     scenarios: int
+    """How many scenarios are reserved for fine-tuning."""
     pilot_scenarios: int
+    """How many further scenarios are reserved for the pilot's evaluation."""
     seed: int
+    """The random seed that draws the reserved scenarios."""
     named: list[str]
     """The tasks that config names for another use, whose scenarios cannot be reserved."""
 

@@ -77,7 +77,7 @@ def require_repeatable(
         if not np.allclose(one, other):
             raise SchemeError(
                 f"{file}: a second run gave other advantages for {_name(episode)}, so its controls "
-                "would not match it. Draw from group.rng, and sort any set"
+                "would not match it. Draw random numbers from group.rng, and do not read the clock"
             )
 
 

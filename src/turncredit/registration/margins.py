@@ -32,7 +32,7 @@ def margins_of(study: Study, piloted: PilotMargins) -> dict[str, Margin]:
     for name in study.ancestry:
         # Where `only` leaves out a null setting's parent, it falls back on what it extends.
         owner = parents[name] if parents.get(name) in study.ancestry else name
-        source = next((each for each in study.ancestry[owner] if each in sources), None)
+        source = next((older for older in study.ancestry[owner] if older in sources), None)
         margins[name] = _from_pilot(study, owner, source, piloted)
     return margins
 

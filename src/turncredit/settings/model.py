@@ -47,4 +47,6 @@ class ChatModel(Section):
     """The name and call format of a pretrained model, which its chat template needs."""
 
     name: str
+    """The model's name on the hub, or the path of its folder, for error messages."""
     format: str
+    """How the model writes tool calls, or `auto` to take that from its chat template."""

@@ -27,21 +27,30 @@ class PlayedUser(Section):
     """The simulated user as the sampling stage is given it, with its model's name looked up."""
 
     model: ChatModel
+    """The name and call format of the pretrained model that plays the user."""
     temperature: float
+    """The temperature at which the user's messages are sampled."""
     max_turn_tokens: int
+    """The most tokens that one message of the user's may have."""
 
 
 class SampleSettings(Section):
     """The settings that the stage `sample` is given for one batch, whatever its kind of task."""
 
     sampling: SamplingSettings
+    """The sampling temperature, and the limits on an episode."""
     engine: str
+    """What samples the episodes: `torch` or `vllm`."""
     precision: str
+    """The model's number type: `float32`, `float16` or `bfloat16`."""
     model: ChatModel | None
     """The pretrained policy, or None for a miniature."""
     seed: int
+    """The experiment's seed, from which each episode's random numbers are derived."""
     shape: BatchShape
+    """How many tasks the batch has, and how many episodes of each."""
     held_out_set: int = 0
+    """Which set of held-out tasks is evaluated on. Training avoids it and the earlier sets."""
     update: int | None = None
     """The number of the update that the batch is for, where that is not the first."""
     streams: dict[str, list[str | int]] = Field({})
@@ -64,16 +73,21 @@ class OwnTasksSample(SampleSettings):
     """The settings for sampling a pretrained model's episodes on a benchmark's own tasks."""
 
     model: ChatModel
+    """The name and call format of the pretrained policy."""
     tasks: TaskSettings
+    """The benchmark, and how its tasks are split between training and evaluation."""
     held_out_tasks: int
     """How many tasks each held-out set has. A training batch needs this too, to avoid them."""
     purpose: str
     """Which tasks the batch takes: `training`, `held_out`, `screen` or `pilot`."""
     user: PlayedUser | None = None
+    """The simulated user, or None on a benchmark whose user's words are fixed."""
 
 
 class FineTunedSample(OwnTasksSample):
     """The settings for sampling a fine-tuned model, in the short rendering that it was taught."""
 
     result_tokens: int
+    """How many tokens of a tool's result the model is shown."""
     set_aside: SetAside
+    """The scenarios that fine-tuning and the pilot reserve, and that other batches avoid."""

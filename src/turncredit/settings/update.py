@@ -43,10 +43,13 @@ class TrainSettings(Section):
     """The settings that the stage `train` is given, for one arm and one seed."""
 
     update: UpdateSettings
+    """The GRPO update, with the experiment's and the arm's `lr_scale` applied to its rate."""
     temperature: float
     """The temperature at which the batch was sampled."""
     precision: str
+    """The model's number type: `float32`, `float16` or `bfloat16`."""
     seed: int
+    """The experiment's seed, which fixes the adapter's initial weights."""
     max_turn_tokens: int | None = None
     """The batch's limit on a turn's tokens, to count the turns that reached it."""
 

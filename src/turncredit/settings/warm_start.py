@@ -100,31 +100,45 @@ class ImitationSettings(Section):
     """The settings that the stage `warm_start` is given, to train one miniature."""
 
     warm_start: MiniatureSettings
+    """The miniature's size, its demonstrations and its optimiser."""
     mix: Mix | None
+    """The shares of the kinds of mistake to plant, under `errors_at: mix`, and otherwise None."""
     benchmark: str
+    """The benchmark on whose tools the demonstrations are played."""
     requests: RequestSettings
+    """How the demonstrated requests are generated."""
     customers: tuple[int, int]
+    """The slice `[start, stop]` of the shuffled customers whose requests are demonstrated."""
 
 
 class CheckpointSettings(Section):
     """The settings of the stage `checkpoint`, which takes a miniature as it was at one step."""
 
     step: int
+    """How many steps of the optimiser the miniature had taken."""
 
 
 class Schedule(Section):
     """The optimiser's settings for fine-tuning a pretrained model."""
 
     seed: int
+    """The random seed of the training."""
     epochs: int
+    """How many passes are made over the gold trajectories."""
     batch_episodes: int
+    """How many trajectories each step learns from."""
     learning_rate: float
+    """The peak learning rate."""
 
 
 class TuningSettings(Section):
     """The settings that the stage `fine_tune` is given, to train a model on gold calls."""
 
     tasks: TaskSource
+    """The benchmark, and which categories of its tasks."""
     training: Schedule
+    """The optimiser's settings."""
     result_tokens: int
+    """How many tokens of a tool's result the model is shown."""
     set_aside: SetAside
+    """How many scenarios are reserved to train on, and for the pilot."""

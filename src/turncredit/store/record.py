@@ -100,8 +100,8 @@ def versions_in(record: Record) -> dict[str, str]:
 
 def disagreements(record: Record, versions: Mapping[str, str]) -> list[str]:
     """Return the paths at which a record rests on other bytes than `versions` has."""
-    own = versions_in(record)
-    return [path for path, content in own.items() if versions.get(path, content) != content]
+    used = versions_in(record)
+    return [path for path, content in used.items() if versions.get(path, content) != content]
 
 
 def common_lineage(records: Collection[Record]) -> dict[str, str]:

@@ -38,14 +38,14 @@ def require_one_software(made: Iterable[Record], to_make: Iterable[Artifact] = (
         if a.stage in _RUN_A_POLICY
     )
     first: dict[tuple[str, int, str], _Work] = {}
-    for own in work:
-        other = first.setdefault(own.peers, own)
-        known = [name for name in own.software if name in other.software]
-        earlier, later = ({name: each.software[name] for name in known} for each in (other, own))
+    for this in work:
+        other = first.setdefault(this.peers, this)
+        known = [name for name in this.software if name in other.software]
+        earlier, later = ({name: side.software[name] for name in known} for side in (other, this))
         if changes := "; ".join(changed_values(earlier, later)):
-            folder = "/".join(own.path.split("/")[:3])
+            folder = "/".join(this.path.split("/")[:3])
             raise InputError(
-                f"{own.path}: its software differs from that of {other.path} ({changes}), and a "
+                f"{this.path}: its software differs from that of {other.path} ({changes}), and a "
                 "seed's arms are never a mixture. Go back to the earlier software, or make every "
                 f"arm again: turncredit discard {folder}"
             )

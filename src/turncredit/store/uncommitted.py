@@ -89,7 +89,7 @@ def _keyed_sources(scale: str, artifacts: Collection[Artifact]) -> set[Path]:
 def _named_under(setting: str, artifacts: Iterable[Artifact]) -> set[Path]:
     """Return the files whose hashes the artifacts hold in this setting."""
     hashes = (artifact.settings.get(setting) for artifact in artifacts)
-    names = {name for each in hashes if isinstance(each, Mapping) for name in each}
+    names = {name for by_name in hashes if isinstance(by_name, Mapping) for name in by_name}
     return {Path(name).resolve() for name in names}
 
 
