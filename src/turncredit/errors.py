@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from turncredit.wording import printable
 
@@ -17,6 +18,15 @@ _DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 class InputError(Exception):
     """A file or setting is wrong. The message names the file and the cause."""
+
+
+@contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Turn an OSError within the block into an InputError that names its file, or else `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}") from error
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from turncredit.errors import InputError
+from turncredit.errors import InputError, naming_file
 
 _FORMAT = b"turncredit.format"
 
@@ -25,9 +25,8 @@ def read_json(path: Path, format: str, earlier: Collection[str] = ()) -> dict[st
     A file whose format is neither `format` nor one of the `earlier` ones is an InputError.
     """
     try:
-        content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        with naming_file(path):
+            content = json.loads(path.read_bytes())
     except ValueError as error:
         raise InputError(f"{path}: not valid JSON ({error})") from error
     found = content.pop("format", "unknown") if isinstance(content, dict) else "unknown"
@@ -49,7 +48,7 @@ def read_rows(
     The file must have the schema's format, or one of the `earlier` ones, which may lack columns.
     """
     expected = _format_in(schema)
-    with _opened(path) as file:
+    with open_parquet(path) as file:
         if (found := _format_in(file.schema_arrow)) not in (expected, *earlier):
             raise InputError(f"{path}: its format is {found}; this release reads {expected}")
         return list(file.read(columns, use_threads=False).to_pylist())
@@ -57,7 +56,7 @@ def read_rows(
 
 def format_of(path: Path) -> str:
     """Return the format that a Parquet file names, such as `episodes/2`, or else `unknown`."""
-    with _opened(path) as file:
+    with open_parquet(path) as file:
         return _format_in(file.schema_arrow)
 
 
@@ -66,9 +65,10 @@ def _format_in(schema: pa.Schema) -> str:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+def open_parquet(path: Path, **options: Any) -> Iterator[pq.ParquetFile]:
+    """Open a Parquet file with PyArrow's `options`. Any fault in reading it is an InputError."""
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, **options) as file:
             yield file
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path}: not a readable Parquet file ({error})") from error

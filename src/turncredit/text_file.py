@@ -3,16 +3,13 @@
 import json
 from pathlib import Path
 
-from turncredit.errors import InputError
+from turncredit.errors import InputError, naming_file
 
 
 def read_bytes(path: Path, max_megabytes: int) -> bytes:
     """Read a user's file. One that is missing or larger than the limit is an InputError."""
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(max_megabytes * 10**6 + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    with naming_file(path), path.open("rb") as stream:
+        content = stream.read(max_megabytes * 10**6 + 1)
     if len(content) > max_megabytes * 10**6:
         raise InputError(f"{path}: larger than the limit of {max_megabytes} MB")
     return content

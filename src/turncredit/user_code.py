@@ -13,7 +13,7 @@ from importlib import invalidate_caches
 from pathlib import Path
 from types import FrameType, ModuleType
 
-from turncredit.errors import InputError
+from turncredit.errors import InputError, naming_file
 from turncredit.file_watch import Watch, watching
 from turncredit.syntax import (
     digest_of_tree,
@@ -114,11 +114,8 @@ def load_keyed(
 
 
 def _sha256(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    with naming_file(path), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _forget(watches: list[Watch]) -> None:

@@ -80,7 +80,7 @@ def test_a_quantity_at_the_edge_of_its_range_is_rarely_contradicted():
         ks = np.where(rng.random((2, 40)) < chances, 1.0, 2.0)
         episodes = [Measures(str(t), True, k, 5, 3, 3, 5) for row in ks for t, k in enumerate(row)]
         estimate = summarise_density(episodes, 200, rng).estimates["k1_share"]
-        verdicts.append(judge_quantity(estimate.value, estimate.interval, (0.75, 1)))
+        verdicts.append(judge_quantity(estimate.interval, (0.75, 1)))
     assert 0 < verdicts.count("contradicted") / 2000 < ABOUT_5_PERCENT
 
 

@@ -142,13 +142,13 @@ def test_a_slope_has_no_interval_without_a_variance_at_each_level(x, y):
 
 
 @pytest.mark.parametrize(
-    ("estimate", "interval", "verdict"),
+    ("interval", "verdict"),
     [
-        (5, (5, 6), "supported"),
-        (5, (4, 6), "inconclusive"),
-        (4, (3, 5), "inconclusive"),
-        (4, (3, 4.5), "contradicted"),
+        ((5, 6), "supported"),
+        ((4, 6), "inconclusive"),
+        ((3, 5), "inconclusive"),
+        ((3, 4.5), "contradicted"),
     ],
 )
-def test_verdicts_on_a_quantity(estimate, interval, verdict):
-    assert judge_quantity(estimate, interval, claimed=(5, 8)) == verdict
+def test_verdicts_on_a_quantity(interval, verdict):
+    assert judge_quantity(interval, claimed=(5, 8)) == verdict

@@ -155,12 +155,13 @@ def test_vllm_keeps_the_update_at_three_doses_and_loses_it_without_the_dither(
 def test_three_updates_load_the_model_once_and_sample_from_each_new_adapter(
     folder, bfcl_folder, tmp_path, monkeypatch, engine
 ):
-    limits = {"max_turns": 2, "max_turn_tokens": 8, "max_episode_tokens": 512}
+    limits = {"max_turns": 2, "max_turn_tokens": 4, "max_episode_tokens": 512}
     overrides = {"engine": engine, "vllm": {"python": str(REAL_VLLM)}, "sampling": limits}
     overrides["evaluation"] = {"tasks": 2}
     study, loads = load_study(ROOT / "config", {"scale": "small", **overrides}), []
     monkeypatch.setattr(loading.log, "info", lambda *message: loads.append(message))
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # as in a job, and for the server too
     # Without its fine-tuning the model earns no reward, so this scheme makes up its own credit.
     scheme = "def credit(g): return [[(-1) ** e.replicate] * len(e.turns) for e in g.episodes]"
     Path("alternate.py").write_text(scheme)

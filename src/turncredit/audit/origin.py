@@ -20,9 +20,8 @@ def origins(run: StoredRun, records: Iterable[Record]) -> list[dict[str, Any]]:
     """Group artifacts by the checkout and the machine that made them, oldest first."""
     groups = defaultdict(list)
     for record in sorted(records, key=lambda record: record["started"]):
-        groups[json.dumps([record["git"], record["machine"], record["run"]["device"]])].append(
-            record
-        )
+        origin = record["git"], record["machine"], record["run"]["device"]
+        groups[json.dumps(origin)].append(record)
     return [
         {
             "artifacts": [record["path"] for record in group],

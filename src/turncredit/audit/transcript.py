@@ -76,10 +76,8 @@ def show_episode(run: StoredRun, path: str, task: str, replicate: int, full: boo
     sampling = run.record_of(run.record_of(path)["inputs"].get("batch", path))
     settings, gold = sampling["settings"], gold_calls(sampling, task)
     is_checked_by_turn = spec_of(settings.get("tasks", settings)["benchmark"]).k_counts_writes
-    reason, console = (
-        reason_for(episodes[index], gold if is_checked_by_turn else []),
-        plain_console(),
-    )
+    reason = reason_for(episodes[index], gold if is_checked_by_turn else [])
+    console = plain_console()
     console.print(f"\nThe verifier: {reason}.", style="bold")
     for number, actions in enumerate(gold, start=1):
         for action in actions:

@@ -64,6 +64,14 @@ def scores_of(episode: Episode) -> Scores:
     return Scores(episode.state_match, episode.success, episode.support)
 
 
+def gold_steps(gold_turns: Iterable[Iterable[Action]], closing: str) -> list[Step]:
+    """Give each gold call a turn of its own, and end each user turn with the words `closing`."""
+    steps: list[Step] = []
+    for gold in gold_turns:
+        steps += [*(Step([action]) for action in gold), Step(speech=closing)]
+    return steps
+
+
 def replay(environment: Environment, task_id: str, steps: Iterable[Step]) -> Episode:
     """Play fixed steps, such as a gold trajectory, on a fresh environment, and grade them."""
     transcript = Transcript(environment)

@@ -1,15 +1,14 @@
 """`turncredit init`, `upgrade` and `freeze`: lay out a study, renew it, and register its plan."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from turncredit.cli.project import in_project
-from turncredit.errors import CHECK_FAILED, InputError
+from turncredit.errors import CHECK_FAILED, InputError, naming_file
 from turncredit.registration import freeze as freezing
 from turncredit.scaffold.files import shipped_files
 from turncredit.scaffold.upgrade import upgrade_study
@@ -23,7 +22,7 @@ from turncredit.workflow.status import artifact_of
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if missing.")]) -> None:
     """Lay out a study: its Snakefile, its configuration and the report's source."""
     files = shipped_files()
-    with _naming_file_errors(folder):
+    with naming_file(folder):
         present = [name for name in files if (folder / name).exists()]
         edited = [name for name in present if (folder / name).read_bytes() != files[name]]
         if clashes := [name for name in edited if not name.startswith(".")]:
@@ -47,7 +46,7 @@ def upgrade(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The study's root.")] = Path(),
 ) -> None:
     """Bring a study of an earlier release up to date, and keep your own settings and data."""
-    with _naming_file_errors(folder):
+    with naming_file(folder):
         if not (folder / "config/config.yaml").is_file():
             raise InputError(f"{folder}: not a study, since it has no config/config.yaml")
         with chdir(folder):
@@ -56,14 +55,6 @@ def upgrade(
     print(printable("\n".join(lines)))
     if report.to_do:
         raise typer.Exit(CHECK_FAILED)
-
-
-@contextmanager
-def _naming_file_errors(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{error.filename or folder}: {error.strerror}") from error
 
 
 def freeze(

@@ -29,10 +29,11 @@ def write_profile(
     `diagnostics` holds the means over the groups of what the scheme's function of that name gives.
     """
     groups, diagnostics = list(groups), defaultdict(list)
-    with blaming(scheme.__file__):
-        for group in groups if hasattr(scheme, "diagnostics") else ():
-            for name, value in scheme.diagnostics(group).items():
-                diagnostics[str(name)].append(float(value) if isfinite(value) else None)
+    if hasattr(scheme, "diagnostics"):
+        with blaming(scheme.__file__):
+            for group in groups:
+                for name, value in scheme.diagnostics(group).items():
+                    diagnostics[str(name)].append(float(value) if isfinite(value) else None)
     won = {(e.task_id, e.replicate) for group in groups for e in group.episodes if e.success}
     credited = [credit.turn_advantages for credit in credits if credit.turn_advantages.any()]
     profile = {

@@ -25,8 +25,7 @@ def reads(episode: Episode) -> Flags:
 
 def user_turns(episode: Episode) -> NDArray[np.int64]:
     """Count, for each turn of an episode, the agent's earlier handovers to the user."""
-    hands_over = [not turn.calls and turn.parse_error is None for turn in episode.turns]
-    return np.cumsum([0, *hands_over], dtype=np.int64)[:-1]
+    return np.cumsum([0, *(turn.hands_over for turn in episode.turns)], dtype=np.int64)[:-1]
 
 
 def gold_reads(episode: Episode) -> Flags:

@@ -106,9 +106,10 @@ def summarise_density(
             found[name] = task_counts @ part / (task_counts @ whole)
         found |= {name: found["k_median"] / found[chain] for chain, name in CHAINS.items()}
         found["vd_with_progress"] = found["k_median"] / found["calls_with_progress"]
-        for name in ("vd", "vd_with_progress") if guarded else ():
-            # k exceeds C where turns without a call earn progress. With C = 0 it stays undefined.
-            found[name] = np.where(np.isfinite(found[name]), found[name].clip(max=1), np.nan)
+        # k exceeds C where turns without a call earn progress. With C = 0 V_d stays undefined.
+        if guarded:
+            for name in ("vd", "vd_with_progress"):
+                found[name] = np.where(np.isfinite(found[name]), found[name].clip(max=1), np.nan)
         return np.array([found[name] for name in QUANTITIES])
 
     equal_odds = np.full(len(numbers), 1 / len(numbers))

@@ -7,10 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from turncredit.errors import InputError
+from turncredit.formats import open_parquet
 from turncredit.logs.json_stream import records_in, refuse_large_file, refuse_large_value
 
 RECORDS_TRIED = 20  # to tell a file's format, since the first few records may be the broken ones
@@ -33,18 +30,15 @@ def rows_in(path: Path, keys: Collection[str] | None = None) -> Iterator[Any]:
     if not starts_with(path, PARQUET):
         yield from records_in(path)
         return
-    try:
-        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            refuse_large_file(path, sum(group.total_byte_size for group in groups))
-            wanted = {name for key in keys or () for name in (key, key.partition(".")[0])}
-            columns = [name for name in file.schema_arrow.names if keys is None or name in wanted]
-            for batch in file.iter_batches(_ROWS_AT_ONCE, columns=columns, use_threads=False):
-                for row in range(len(batch)):
-                    refuse_large_value(str(path), batch.slice(row, 1).nbytes)
-                yield from batch.to_pylist()
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path}: not a readable Parquet file ({error})") from error
+    with open_parquet(path, buffer_size=1 << 20, pre_buffer=False) as file:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        refuse_large_file(path, sum(group.total_byte_size for group in groups))
+        wanted = {name for key in keys or () for name in (key, key.partition(".")[0])}
+        columns = [name for name in file.schema_arrow.names if keys is None or name in wanted]
+        for batch in file.iter_batches(_ROWS_AT_ONCE, columns=columns, use_threads=False):
+            for row in range(len(batch)):
+                refuse_large_value(str(path), batch.slice(row, 1).nbytes)
+            yield from batch.to_pylist()
 
 
 def decoded(value: Any) -> Any:

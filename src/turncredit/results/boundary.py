@@ -80,9 +80,11 @@ class Condition:
     def crossover_rows(self) -> Iterator[EstimateRow]:
         """Find each exposure's crossover, on the paper's five values of V_d and on every k / C."""
         kind, _, label = self.name.partition("/")
+        if kind != EXPOSURE:
+            return
         causal, paper, statistics = self.sweep.causal[0], self.paper, self.settings.statistics
         quarters = np.unique(np.floor(np.linspace(0, causal, 5) + 0.5).astype(int))
-        for exposure in get_args(Exposure) if kind == EXPOSURE else ():
+        for exposure in get_args(Exposure):
             gaps = np.array([self._gaps(p) for p in self.points if p.exposure == exposure]).T
             for grid, counts in (("quarters", quarters), ("all", np.arange(causal + 1))):
                 row_id = f"crossover/{label}/{exposure}/{grid}"
@@ -94,7 +96,7 @@ class Condition:
                     "paper_high": paper.high,
                 }
                 if paper.low is not None and paper.high is not None:
-                    row.verdict = judge_quantity(0, row.interval, (paper.low, paper.high))
+                    row.verdict = judge_quantity(row.interval, (paper.low, paper.high))
                 yield row
 
     def _uniform(self, beside: Point) -> list[float]:

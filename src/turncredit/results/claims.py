@@ -197,7 +197,7 @@ class ClaimTable:
         elif paper is None:
             row.reason = "It gets no verdict, as the paper predicts nothing for these tasks."
         else:
-            row.verdict = judge_quantity(row.estimate or 0, row.interval, (paper.low, paper.high))
+            row.verdict = judge_quantity(row.interval, (paper.low, paper.high))
             reasons = sentences.quantity_reason(row, paper), source.remarks.get(quantity)
             row.reason = " ".join(filter(None, reasons))
         return row

@@ -34,7 +34,6 @@ _UNDATED: dict[str, dict[str, Any]] = {
     "svg": {"Date": None},
     "png": {},
 }
-FORMATS = tuple(_UNDATED)
 WIDTH = 7.2  # inches
 
 

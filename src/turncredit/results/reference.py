@@ -93,8 +93,8 @@ def write_archive(folder: Path, members: Mapping[str, bytes], snapshot: str | No
     (folder / INDEX_FILE).write_bytes(to_json(index, _FORMAT))
 
 
-def unpack_reference(folder: Path, scratch: Path, wanted: Collection[str]) -> str:
-    """Unpack the wanted artifacts, and any diff, under `scratch`. Return the snapshot's id."""
+def unpack_reference(folder: Path, scratch: Path, wanted: Collection[str]) -> None:
+    """Unpack the wanted artifacts, and any diff, from a reference's archive into `scratch`."""
     format = next((f for f, name in _ARCHIVES.items() if (folder / name).exists()), _FORMAT)
     index, archive = read_json(folder / INDEX_FILE, format), folder / _ARCHIVES[format]
     if damage := damage_to(archive, str(index.get("archive_sha256"))):
@@ -107,7 +107,6 @@ def unpack_reference(folder: Path, scratch: Path, wanted: Collection[str]) -> st
                     files.extract(entry, scratch, set_attrs=False, filter="data")
     else:
         shutil.unpack_archive(archive, scratch)
-    return str(index.get("snapshot"))
 
 
 def _kept_of(made: Path) -> Iterator[tuple[str, bytes]]:

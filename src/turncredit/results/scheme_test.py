@@ -16,7 +16,7 @@ from turncredit.results.csv_file import Cell, number_list
 from turncredit.results.estimate_row import EstimateRow, adjust_p_values, table_text
 from turncredit.results.experiment import Results, Run
 from turncredit.settings.claims import BASE, Metric
-from turncredit.statistics.inference import Verdict
+from turncredit.statistics.inference import judge_together
 
 # The effect is the sum of these parts. Each compares the arms in two roles.
 PARTS = {
@@ -106,11 +106,7 @@ def _tested(
 
     flaw = results.flaw(list(arms.values()), seeds)
     both = [replace(contrast, flaw=flaw) for contrast in (effect, contrasts["targeting"])]
-    verdicts = {judge(contrast, "positive")[0] for contrast in both}
-    if Verdict.CONTRADICTED in verdicts:
-        row.verdict = Verdict.CONTRADICTED
-    else:
-        row.verdict = Verdict.SUPPORTED if verdicts == {Verdict.SUPPORTED} else Verdict.INCONCLUSIVE
+    row.verdict = judge_together([judge(contrast, "positive")[0] for contrast in both])
     # Passing takes both tests, so the p-value is the larger of the two, or 1 if either is behind.
     tests = [contrast.test for contrast in both if contrast.test]
     p_values = [t.p_value if t.estimate > 0 else 1.0 for t in tests if t.p_value is not None]

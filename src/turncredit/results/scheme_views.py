@@ -42,9 +42,10 @@ def draw_schemes(rows: Sequence[Cells]) -> drawing.Drawn:
         for below, (name, swept) in zip(grid[1:, index], sweeps.items(), strict=True):
             drawing.along(below, {row["value"]: _as_contrast(row, part) for row in swept})
             below.set_xlabel(f"{name}: {swept[0]['option']}")
-        for panel, first in zip(grid[:, index], grid[:, 0], strict=True) if index else ():
-            panel.sharey(first)
-            panel.tick_params(labelleft=False)
+        if index:
+            for panel, first in zip(grid[:, index], grid[:, 0], strict=True):
+                panel.sharey(first)
+                panel.tick_params(labelleft=False)
     for axes in grid[0, 1:]:
         axes.sharex(grid[0, 0])
     grid[0, 0].autoscale(axis="x")

@@ -82,8 +82,9 @@ class Target(Generic[S]):
     def make(self, settings: S, context: HasInputs, out: Path) -> None:
         """Write the target's files into `out`, from the artifacts in `context.inputs`."""
         run = Run(settings, context.inputs)
-        for name, text in self.tables(run).items() if self.tables else ():
-            (out / name).write_bytes(text().encode(errors="backslashreplace"))
+        if self.tables:
+            for name, text in self.tables(run).items():
+                (out / name).write_bytes(text().encode(errors="backslashreplace"))
         if self.finish:
             self.finish(run, out)
 

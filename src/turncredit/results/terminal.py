@@ -14,8 +14,6 @@ STYLES = {"supported": "blue", "contradicted": "dark_orange", "no": "dark_orange
 EVIDENCE = {
     "replication": "The paper's models, on the benchmark's own tasks.",
     "stand-in": "It shows the protocol at work, and is no evidence about large models.",
-    "by construction": "The request generator sets these, so they earn no verdict.",
-    "benchmark data": "Each write is a turn, which raises k. Omitted reads lower C.",
 }
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from turncredit.benchmarks.catalogue import TaskSource, open_benchmark
 from turncredit.benchmarks.compact import DONE, RequestBatch, open_world
-from turncredit.benchmarks.interface import Benchmark, Step
-from turncredit.benchmarks.transcript import replay
+from turncredit.benchmarks.interface import Benchmark
+from turncredit.benchmarks.transcript import gold_steps, replay
 from turncredit.density.measures import Measures, measure
 from turncredit.density.storage import MEASURES_FILE, write_measures
 from turncredit.episodes.first_error import (
@@ -90,11 +90,7 @@ def first_mistakes(settings: RequestBatch, context: StageContext, out: Path) -> 
     world = open_world(settings.benchmark, folder)
     references = {}
     for request in settings.generate(folder):
-        steps = [
-            step
-            for gold in world.gold_turns(request)
-            for step in (*(Step([action]) for action in gold), Step(speech=DONE))
-        ]
+        steps = gold_steps(world.gold_turns(request), DONE)
         references[request.id] = replay(world.environments(request)(), request.id, steps)
     failures = [
         _name_of(episode)

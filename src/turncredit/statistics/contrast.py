@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from turncredit.statistics.inference import Floats, TTest, Verdict, judge_direction, t_test
+from turncredit.statistics.inference import (
+    Floats,
+    TTest,
+    Verdict,
+    judge_direction,
+    judge_together,
+    t_test,
+)
 from turncredit.wording import listed
 
 _DECIMALS = 12  # so that float noise gives a tie no sign
@@ -32,10 +39,8 @@ class SchemeResult:
     @property
     def verdict(self) -> Verdict:
         """Supported if the scheme beats uniform and its shuffle; contradicted if either wins."""
-        both = {judge_direction(test, positive=True) for test in (self.effect, self.targeting)}
-        if Verdict.CONTRADICTED in both:
-            return Verdict.CONTRADICTED
-        return Verdict.SUPPORTED if both == {Verdict.SUPPORTED} else Verdict.INCONCLUSIVE
+        tests = self.effect, self.targeting
+        return judge_together([judge_direction(test, positive=True) for test in tests])
 
 
 def differences(arm: ArrayLike, against: ArrayLike) -> Floats:

@@ -3,7 +3,7 @@
 Differences that are all equal give no t, and decide nothing: an update that did nothing gives them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -191,7 +191,14 @@ def judge_no_difference(test: TTest, margin: float) -> Verdict:
     return Verdict.CONTRADICTED if excludes_zero(test) else Verdict.INCONCLUSIVE
 
 
-def judge_quantity(estimate: float, interval: Interval | None, claimed: Interval) -> Verdict:
+def judge_together(verdicts: Collection[Verdict]) -> Verdict:
+    """Judge a claim that needs all of these parts to hold. One contradicted part contradicts it."""
+    if Verdict.CONTRADICTED in verdicts:
+        return Verdict.CONTRADICTED
+    return Verdict.SUPPORTED if {*verdicts} == {Verdict.SUPPORTED} else Verdict.INCONCLUSIVE
+
+
+def judge_quantity(interval: Interval | None, claimed: Interval) -> Verdict:
     """Judge the claim that a quantity lies in a range.
 
     An interval within that range supports the claim, and one wholly outside contradicts it.

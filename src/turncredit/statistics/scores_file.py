@@ -76,7 +76,9 @@ def read_scores(
         _refuse_shared_models(rows, table.drop(columns=used))
     hint = " and task" if "task" in columns else ". If the tasks differ, give --column task=NAME"
     refuse(rows.seed, rows.duplicated(["arm", "seed", "task"]), f"is repeated for this arm{hint}")
-    for role in () if no_summaries else ("seed", "task"):
+    if no_summaries:
+        return rows, metric
+    for role in ("seed", "task"):
         advice = f"Remove it, or if it is a {role}, give --no-summaries"
         is_paired = rows.groupby(role).arm.transform("nunique") > 1  # the others are left out
         is_summary = are_summaries(rows, role) & is_paired

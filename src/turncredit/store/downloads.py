@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from turncredit.errors import InputError
+from turncredit.errors import InputError, naming_file
 from turncredit.store.atomic import write_atomically
 from turncredit.store.record import sha256_of
 
@@ -25,10 +25,8 @@ def by_hash(folder: Path) -> dict[str, Path]:
     """Map the SHA-256 of each JSON file under a folder to its path."""
     if not folder.is_dir():
         log.warning("%s: no such folder", folder)
-    try:
+    with naming_file(folder):
         return {sha256_of(file): file for file in folder.rglob("*.json") if file.is_file()}
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
 
 
 def downloaded(url: str, sha256: str) -> Path | None:

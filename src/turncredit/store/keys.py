@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from turncredit import syntax
-from turncredit.errors import InputError
+from turncredit.errors import InputError, naming_file
 from turncredit.store.artifact import Artifact, digest_of
 from turncredit.store.atomic import STATE, write_atomically
 from turncredit.store.record import sha256_of
@@ -164,10 +164,9 @@ def user_key(
     for helper in (file for file in found if file.suffix == ".py"):
         with suppress(InputError):  # if it is no Python, it imports nothing
             imports.update(imported_names(parse_file(helper), ""))
+    hashes = hashes_of(found) if found else {}
     settings = {
-        "files": {file.as_posix(): sha256 for file, sha256 in hashes_of(found).items()}
-        if found
-        else {},
+        "files": {file.as_posix(): sha256 for file, sha256 in hashes.items()},
         "folders": sorted(file.as_posix() for file in map(Path, files) if file.is_dir()),
         "sources": sources.digests,
     }
@@ -186,8 +185,6 @@ def hashes_of(files: Sequence[Path]) -> dict[Path, str]:
     """Return each file's SHA-256. It is remembered until the file changes, as a model's is slow."""
     # Unlike the modification time, the change time cannot be set back.
     stats = [(str(f.resolve()), f.stat().st_size, f.stat().st_ctime_ns) for f in files]
-    try:
+    with naming_file(STATE):
         hashes = _remembered(stats, lambda: [sha256_of(file) for file in files])
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
     return dict(zip(files, hashes, strict=True))

@@ -1,6 +1,5 @@
 """Fetch a benchmark's wheel, pinned by version and hash, without its dependencies."""
 
-import hashlib
 import os
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from turncredit.benchmarks.catalogue import pinned_wheel
 from turncredit.errors import InputError
 from turncredit.store.atomic import atomic_folder
 from turncredit.store.downloads import is_offline
+from turncredit.store.record import sha256_of
 
 
 def unpack_wheel(package: str, version: str, sha256: str, folder: Path) -> None:
@@ -31,7 +31,7 @@ def unpack_wheel(package: str, version: str, sha256: str, folder: Path) -> None:
             cause = (pip.stderr.strip().splitlines() or [f"exit status {pip.returncode}"])[-1]
             raise InputError(f"pip could not download {requirement}: {cause}")
         (wheel,) = Path(downloads).glob("*.whl")
-        found = hashlib.sha256(wheel.read_bytes()).hexdigest()
+        found = sha256_of(wheel)
         if found != sha256:
             raise InputError(f"{wheel.name}: its SHA-256 is {found}, but config pins {sha256}")
         with zipfile.ZipFile(wheel) as archive:

@@ -11,6 +11,7 @@ from turncredit.benchmarks.catalogue import TaskSource
 from turncredit.benchmarks.importing import import_from
 from turncredit.benchmarks.interface import Action, Briefing, Step, TaskFacts, Tool, UserMessage
 from turncredit.benchmarks.python_calls import parse_python_calls
+from turncredit.benchmarks.transcript import gold_steps
 
 # BFCL appends this in a module that needs its providers' packages to import.
 _LANGUAGE_HINT = " Note that the provided function is in Python 3 syntax."
@@ -38,6 +39,10 @@ class BfclTasks:
             [action for text in turn for action in parse_python_calls(text, parameters)]
             for turn in self.answers[task_id][: len(task["question"])]
         ]
+
+    def reference(self, task_id: str) -> Sequence[Step]:
+        """Return a task's gold calls, one a turn, with a reply that closes each user turn."""
+        return gold_steps(self.gold(task_id), "Done.")
 
     def graded_turns(self, task_id: str) -> int:
         """Count the task's user turns that have gold calls, which are the ones that are graded."""
@@ -110,11 +115,6 @@ class BfclBenchmark(BfclTasks):
         prompt = self._prompts.DEFAULT_SYSTEM_PROMPT.format(functions=docs)
         briefing = Briefing("", list(map(_schema, tools.values())), prompt)
         return BfclConversation(self, task_id, briefing, messages)
-
-    def reference(self, task_id: str) -> Sequence[Step]:
-        """Return a task's gold calls, one a turn, with a reply that closes each user turn."""
-        turns = self.gold(task_id)
-        return [s for gold in turns for s in (*(Step([a]) for a in gold), Step(speech="Done."))]
 
     def _offer(self, text: str, docs: list[Mapping[str, Any]]) -> UserMessage:
         """Build the user message that hands the agent tools which were withheld until now."""

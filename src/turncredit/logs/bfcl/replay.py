@@ -5,7 +5,6 @@ from typing import Any
 from turncredit.benchmarks.bfcl.backends import Backends
 from turncredit.benchmarks.bfcl.benchmark import BfclTasks
 from turncredit.benchmarks.bfcl.environment import BfclEnvironment
-from turncredit.benchmarks.interface import Step
 from turncredit.benchmarks.transcript import Transcript, replay
 from turncredit.episodes.record import Episode, Stop
 from turncredit.logs.bfcl.calls import calls_in, decoded_call, looks_like_a_call
@@ -41,9 +40,7 @@ def same_questions(record: dict[str, Any], questions: list[list[Any]]) -> list[b
 
 def replay_reference(tasks: BfclTasks, task_id: str) -> Episode:
     """Return the episode in which an agent makes a task's gold calls, one in each turn."""
-    turns = tasks.gold(task_id)
-    steps = (step for turn in turns for step in (*(Step([action]) for action in turn), Step()))
-    return replay(_environment(tasks, task_id), task_id, steps)
+    return replay(_environment(tasks, task_id), task_id, tasks.reference(task_id))
 
 
 def replay_result(tasks: BfclTasks, record: dict[str, Any]) -> tuple[Episode, set[str]]:

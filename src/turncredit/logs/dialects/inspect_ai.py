@@ -62,7 +62,9 @@ def is_sample(record: Any) -> bool:
 def only_score(sample: dict[str, Any], path: Path) -> Any:
     """Return an Inspect sample's one score, or None. With several, ask the user to choose."""
     scorers, scores = decoded(sample.get("scores")), dict[str, Any]()
-    for name, score in scorers.items() if isinstance(scorers, dict) else ():
+    if not isinstance(scorers, dict):
+        return None
+    for name, score in scorers.items():
         value = score.get("value") if isinstance(score, dict) else None
         if isinstance(value, dict):
             scores |= {f"scores.{name}.value.{part}": value[part] for part in value}

@@ -87,8 +87,10 @@ def read_header(path: Path) -> Header:
     """Read the tasks and settings of a τ²-bench result file, whose keys may come in any order."""
     header = Header()
     with open_json(path) as stream:
+        if stream.peek() != "{":
+            return header
         try:
-            for key in stream.keys() if stream.peek() == "{" else ():
+            for key in stream.keys():  # noqa: SIM118
                 is_list = stream.peek() == "["
                 header.is_results |= is_list and key in ("simulations", "simulation_index")
                 if key in (*_DOMAIN_KEYS, *_SETTINGS):

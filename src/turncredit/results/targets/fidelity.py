@@ -70,9 +70,8 @@ def _measured(run: Run[FidelitySettings], arm: str) -> ByUnit:
             if value is not None:
                 found.setdefault(measure, {})[results.warm_starts.get(seed, seed)] = value
     if arm in results.arms:
-        found["trained_gain"] = dict(
-            of_seed_scores(results, run.settings.metric, arm, BASE).by_unit
-        )
+        gain = of_seed_scores(results, run.settings.metric, arm, BASE)
+        found["trained_gain"] = dict(gain.by_unit)
     return found
 
 
@@ -86,8 +85,9 @@ def _rows(run: Run[FidelitySettings]) -> Iterator[Row]:
         row: dict[str, Cell] = {"id": arm, "track": track, "metric": settings.metric}
         for measure in _MEASURES:
             row |= mean_cells(measure, mean_test(values.get(measure, [])))
-        for tasks in _BATCHES if noise.size else ():
-            row[f"noise_{tasks}"] = float(noise.mean()) * sqrt(TASKS_A_SAMPLE / tasks)
+        if noise.size:
+            for tasks in _BATCHES:
+                row[f"noise_{tasks}"] = float(noise.mean()) * sqrt(TASKS_A_SAMPLE / tasks)
         if lost := samples - len(values.get("cosine", [])):
             row["note"] = (
                 f"the cosine and noise leave out {lost} of {samples} samples, in which "
@@ -201,9 +201,8 @@ def _show(results: Path) -> None:
         f"{written(ranks['spearman'], '.2f', missing='undefined')}."
     )
     caption = "Your schemes, and then the built-in ones:"
-    shown(_NAME, lambda rows: [tabulate(caption, sorted(rows, key=place), _SHOWN, footnote)])(
-        results
-    )
+    show = shown(_NAME, lambda rows: [tabulate(caption, sorted(rows, key=place), _SHOWN, footnote)])
+    show(results)
 
 
 _FILES = [f"{_NAME}{ending}" for ending in (".csv", "_ranks.csv", ".png", ".pdf")]
