@@ -5,7 +5,8 @@ A figure is a link to its table, with the title "ID", for the estimate and its i
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 from turncredit.episodes.mistakes import Mechanism
 from turncredit.results import columns
 from turncredit.results.csv_file import Cells, read_table
+from turncredit.results.predictions import predictions_in
 from turncredit.results.render import Layout, with_interval, written
 from turncredit.results.rows import row_id
 
@@ -20,6 +22,11 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _FIGURE = re.compile(r'\[(?:[^\[\]]|\[[^\[\]]*\])*\]\((\S+\.csv) "([^"]+)"\)')
 _TABLE = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+# The row of Table 2 that stands for each of the paper's eight predictions on the front page.
+_LEADING_ROWS = (
+    *("dense_vs_binary", "per_turn_vs_uniform", "shuffled_vs_per_turn_bfcl", "vd_retail"),
+    *("floor_null", "bfcl_per_turn", "cross_family", "breadth_spike"),
+)
 
 
 @cache
@@ -61,6 +68,33 @@ def _mistakes_by_experiment(names: str) -> Iterator[Cells]:
         yield {"name": f"`{name}`", **shares}
 
 
+def _predictions() -> Iterator[Cells]:
+    """Each prediction with its leading row, and a count of its rows' verdicts where they differ."""
+    prediction_rows = _chosen("table2_details", section="rows")
+    for prediction, name in zip(predictions_in(prediction_rows), _LEADING_ROWS, strict=True):
+        (alone,) = predictions_in(_chosen("table2_details", name))
+        (leading,), verdict = alone.parts, prediction.verdict
+        assert alone.text == prediction.text
+        if all(part.verdict.endswith("*") for part in prediction.parts):
+            verdict += "*"
+        counts = Counter(part.verdict.rstrip("*") for part in prediction.parts)
+        if len(counts) > 1:
+            verdict += f" ({', '.join(f'{n} {kind}' for kind, n in counts.most_common())})"
+        yield {
+            "The paper's prediction": prediction.text,
+            "Main test": leading.label,
+            "Paper": leading.paper,
+            "Ours [95% interval]": leading.ours,
+            "Verdict, over all its tests": verdict,
+        }
+
+
+def _as_written(rows: Iterable[Cells]) -> tuple[list[Cells], Layout]:
+    """Lay out rows whose keys are the headings, and whose cells are finished text."""
+    listed = list(rows)
+    return listed, {heading: _cell(heading) for heading in listed[0]}
+
+
 _ID: Layout = {"Row": lambda row: f"`{row['id']}`"}
 _GAP = partial(with_interval, spec="+.3f")
 _CLAIM = {"Quantity": columns.quantity, "Paper": columns.papers, "Ours": with_interval}
@@ -77,6 +111,7 @@ _SPEED: Layout = {
 }
 _ERRORS = {name: f"first_error_{name}" for name in ("read", "write", "missing_write", "speech")}
 TABLES: dict[str, Callable[[], tuple[list[Cells], Layout]]] = {
+    "predictions": lambda: _as_written(_predictions()),
     "table2": lambda: (_chosen("table2_details", section="rows"), _CLAIMS),
     "small": lambda: (
         _chosen("small/table2_details", "bfcl_(per_turn|shuffled|.*gain.*)|.*per_turn_bfcl"),

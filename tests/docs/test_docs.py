@@ -26,6 +26,20 @@ def test_a_figure_that_has_drifted_is_mended(tmp_path):
     assert text.count("\n| `") == 21
 
 
+def test_the_front_pages_table_has_the_predictions_and_verdicts_of_table2(tmp_path):
+    def body(text):
+        rows = re.findall(r"^\| (\d\. .*) \|$", text.replace("\\", ""), re.MULTILINE)
+        return [row.split(" | ") for row in rows]
+
+    (page := tmp_path / "page.md").write_text("<!-- table predictions -->\n<!-- end -->")
+    short = body(REFRESH["refreshed"](page))
+    whole = body((ROOT / "results/reference/table2.md").read_text("utf-8"))
+    assert len(short) == 8
+    for (text, test, paper, ours, verdict), row in zip(short, whole, strict=True):
+        assert (text, verdict.partition(" (")[0].rstrip("*")) == (row[0], row[-1].strip("*"))
+        assert f"{test}: paper {paper}, ours {ours}, " in row[2]
+
+
 @pages
 def test_its_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)", page.read_text("utf-8")):
