@@ -95,46 +95,76 @@ def _as_written(rows: Iterable[Cells]) -> tuple[list[Cells], Layout]:
     return listed, {heading: _cell(heading) for heading in listed[0]}
 
 
+def _measured(row: Cells) -> str:
+    """What a row of Table 2 measures, and on which episodes."""
+    episodes = row["experiment"] if row["metric"] else row["source"]
+    return f"`{episodes}`: {columns.quantity(row)}"
+
+
 _ID: Layout = {"Row": lambda row: f"`{row['id']}`"}
 _GAP = partial(with_interval, spec="+.3f")
-_CLAIM = {"Quantity": columns.quantity, "Paper": columns.papers, "Ours": with_interval}
-_CLAIMS = {**_ID, **_CLAIM, "Verdict": columns.verdict}
-_CLAIMS["Second set"] = lambda row: with_interval(_in_second_set(row))
-_CLAIMS["Its verdict"] = lambda row: columns.verdict(_in_second_set(row))
+_JUDGED = {"Paper": columns.papers, "Ours": with_interval, "Verdict": columns.verdict}
+_TABLE2: Layout = {
+    **_ID,
+    **{"Prediction": _cell("claim"), "Measured": _measured, **_JUDGED},
+    "Second set": lambda row: with_interval(_in_second_set(row)),
+    "Second verdict": lambda row: columns.verdict(_in_second_set(row)),
+}
+_SETTINGS = {
+    "update.learning_rate": "Learning rate",
+    "update.epochs": "Epochs",
+    "update.ratio_clip": "Ratio clip, ε",
+    "update.gradient_clip": "Clip on the gradient's norm",
+    "update.kl_coefficient": "KL coefficient, β",
+    "update.lora_rank": "LoRA rank",
+    "update.max_tokens": "Most tokens of an episode that are trained on",
+    "rollouts.tasks": "Tasks in the training batch",
+    "rollouts.episodes_per_task": "Training episodes on each task",
+    "evaluation.tasks": "Held-out tasks",
+    "evaluation.episodes_per_task": "Evaluation episodes on each task",
+    "sampling.temperature": "Temperature",
+}
+_HYPERPARAMETERS: Layout = {
+    **{"Hyperparameter": lambda row: _SETTINGS[row["id"]], "Setting": lambda row: f"`{row['id']}`"},
+    **{"Retail, the paper": _cell("paper_tau2"), "Retail, `laptop`": _cell("tau2")},
+    **{"BFCL, the paper": _cell("paper_bfcl"), "BFCL, `laptop`": _cell("bfcl")},
+}
 _POOLS = r"(public_logs|references)/\w+/\w+"
 _SPEED: Layout = {
     "Case": lambda row: f"`{row['name']}`",
-    **{"Ours": _cell("ours", ".4g"), "Peer": _cell("peer", ".4g"), "Unit": _cell("unit")},
-    "Peer / ours": _cell("ratio", ".3g"),
-    "Target": lambda row: written(row["target"], "g") + ", missed" * (row["met"] != "yes"),
-    **{"Our MB": _cell("ours_peak_mb", ".0f"), "Peer's MB": _cell("peer_peak_mb", ".0f")},
+    "Times as fast": _cell("ratio", ".3g"),
+    **{"Our time": _cell("ours", ".4g"), "Peer's time": _cell("peer", ".4g")},
+    "Unit": _cell("unit"),
+    "Our memory, MB": _cell("ours_peak_mb", ".0f"),
+    "Peer's memory, MB": _cell("peer_peak_mb", ".0f"),
 }
 _ERRORS = {name: f"first_error_{name}" for name in ("read", "write", "missing_write", "speech")}
 TABLES: dict[str, Callable[[], tuple[list[Cells], Layout]]] = {
     "predictions": lambda: _as_written(_predictions()),
-    "table2": lambda: (_chosen("table2_details", section="rows"), _CLAIMS),
+    "table2": lambda: (_chosen("table2_details", section="rows"), _TABLE2),
+    "hyperparameters": lambda: (_chosen("table5", "|".join(_SETTINGS)), _HYPERPARAMETERS),
     "small": lambda: (
         _chosen("small/table2_details", "bfcl_(per_turn|shuffled|.*gain.*)|.*per_turn_bfcl"),
-        {**_ID, "Metric": _cell("metric"), **_CLAIM, "Verdict": columns.verdict},
+        {**_ID, "Metric": _cell("metric"), "Contrast": columns.quantity, **_JUDGED},
     ),
     "error_sweep": lambda: (
         _chosen("error_sweep", "bfcl_per_turn/reads.*"),
         {
-            "Planted at the reads": _cell("planted_share", ".0%"),
-            "Made there": _cell("reads_share", ".0%"),
+            "Mistakes planted at the reads": _cell("planted_share", ".0%"),
+            "First mistakes made at the reads": _cell("reads_share", ".0%"),
             "Base success": _cell("base_success", ".2f"),
             "uniform − base": _at_level("bfcl_gain"),
             "visible − uniform": _GAP,
-            "shuffle − visible": _at_level("shuffled_vs_per_turn_bfcl"),
+            "visible_shuffled − visible": _at_level("shuffled_vs_per_turn_bfcl"),
         },
     ),
     "gains": lambda: (
         _chosen("table2_details", "uniform_vs_base|bfcl_gain|cross_family_gain"),
         {
             **{"Experiment": lambda row: f"`{row['experiment']}`", "Models": _cell("warm_starts")},
-            **{"Metric": _cell("metric"), "Base": _cell("against_mean", ".2f")},
-            **{"uniform − base": _GAP, "Greedy, before": _cell("base_greedy", ".2f")},
-            "Greedy, after": _cell("arm_greedy", ".2f"),
+            **{"Metric": _cell("metric"), "Base, sampled": _cell("against_mean", ".2f")},
+            **{"uniform − base, sampled": _GAP, "Base, greedy": _cell("base_greedy", ".2f")},
+            "uniform, greedy": _cell("arm_greedy", ".2f"),
         },
     ),
     "mistakes": lambda: (
@@ -151,8 +181,8 @@ TABLES: dict[str, Callable[[], tuple[list[Cells], Layout]]] = {
     "logs": lambda: (
         list(_sideways(_chosen("density", _POOLS), "source", "id", ".3g")),
         {
-            **{"Episodes": _cell("name"), "k = 1": _cell("k1_share"), "C": _cell("calls")},
-            "V_d": _cell("vd"),
+            **{"Episodes": _cell("name"), "Share with k = 1": _cell("k1_share")},
+            **{"Median C": _cell("calls"), "V_d": _cell("vd")},
         },
     ),
     "first_errors": lambda: (

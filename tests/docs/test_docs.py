@@ -4,7 +4,12 @@ import re
 import runpy
 
 import pytest
+import yaml
 from checkout import ROOT
+
+from turncredit.audit.stored_run import open_run
+from turncredit.audit.transcript import find_episodes
+from turncredit.credit.assign import CreditRule, assign_credit
 
 REFRESH = runpy.run_path(str(ROOT / "docs/refresh.py"))
 pages = pytest.mark.parametrize("page", REFRESH["PAGES"], ids=lambda page: page.name)
@@ -38,6 +43,27 @@ def test_the_front_pages_table_has_the_predictions_and_verdicts_of_table2(tmp_pa
     for (text, test, paper, ours, verdict), row in zip(short, whole, strict=True):
         assert (text, verdict.partition(" (")[0].rstrip("*")) == (row[0], row[-1].strip("*"))
         assert f"{test}: paper {paper}, ours {ours}, " in row[2]
+
+
+def test_the_methods_example_episode_has_each_arms_real_advantages(tmp_path):
+    page = (ROOT / "docs/method.md").read_text("utf-8").replace("−", "-")
+    example = page.partition("## An example episode")[2].partition("\n## ")[0]
+    command = r"episode (\S+) (\S+) --experiment (\S+) --task (\S+) --replicate (\d+)"
+    table, source, experiment, task, replicate = re.search(command, example).groups()
+    run = open_run(ROOT / table, tmp_path)
+    group = [e for e in run.episodes(find_episodes(run, source, experiment)) if e.task_id == task]
+    turns = re.findall(r"^\| \d \| `(.*)` \|", example, re.MULTILINE)
+    assert [f"{said} <end>" for said in turns] == [t.text for t in group[int(replicate)].turns]
+
+    arms = yaml.safe_load((ROOT / "config/arms.yaml").read_text("utf-8"))
+    shown = re.findall(r"^\| `(\w+)` \| (.*) \|$", example, re.MULTILINE)
+    assert len(shown) == 12
+    for name, cells in shown:
+        arm = arms[arms[name].get("shuffle_of", name)]
+        controls = ["shuffle"] if "shuffle_of" in arms[name] else []
+        credits = assign_credit(group, CreditRule(arm["reward"], arm["scheme"], "spread", controls))
+        real = pytest.approx(credits[int(replicate)].turn_advantages, abs=5e-4)
+        assert [float(cell) for cell in cells.split(" | ")] == real, name
 
 
 @pages
