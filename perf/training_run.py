@@ -49,8 +49,7 @@ def ours() -> Measurement:
     settings, inputs = _work()
     with TemporaryDirectory() as name:
         out, started = Path(name, "out"), time.process_time()
-        logged = settings.model_copy(update={"log_folder": name})
-        training_run(logged, StageContext(inputs, Path(name, "scratch")), out)
+        training_run(settings, StageContext(inputs, Path(name, "scratch"), logs=Path(name)), out)
         seconds, history = time.process_time() - started, read_history(out)
         final = read_outcomes(out / f"update{settings.updates}" / EPISODES_FILE)
     details = {f"training_{n}": sum(report[n] for report in history) for n in ("episodes", "turns")}

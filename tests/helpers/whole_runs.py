@@ -7,7 +7,7 @@ from turncredit.stages.training_run_settings import TrainingRunSettings
 from turncredit.workflow import stage_settings
 
 
-def run_settings(study, experiment, arm, logs, updates=2, evaluate_every=2, group=4, **grpo):
+def run_settings(study, experiment, arm, updates=2, evaluate_every=2, group=4, **grpo):
     def batch(purpose, episodes):
         shape = BatchShape(tasks=2, episodes_per_task=episodes)
         return stage_settings.sample_settings(study, experiment, purpose, 1, shape)
@@ -28,13 +28,12 @@ def run_settings(study, experiment, arm, logs, updates=2, evaluate_every=2, grou
         },
         updates=updates,
         evaluate_every=evaluate_every,
-        log_folder=str(logs),
     )
 
 
 def run(settings, inputs, folder, **context):
     """Returns the artifact's folder. A second call with the same `folder` resumes the first."""
-    context = StageContext(inputs, folder / "scratch", **context)
+    context = StageContext(inputs, folder / "scratch", logs=folder / "logs", **context)
     with context.job_end:
         training_run(settings, context, folder / "out")
     return folder / "out"

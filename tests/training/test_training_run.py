@@ -56,7 +56,7 @@ def inputs(laptop, bfcl_folder, tmp_path_factory):
 
 
 @pytest.fixture
-def settings(laptop, tmp_path):
+def settings(laptop):
     def settings(arm="uniform", temperature=1.6, **changes):
         experiment = laptop.beyond["curves"]
         sampling = experiment.sampling.model_copy(
@@ -64,7 +64,7 @@ def settings(laptop, tmp_path):
         )
         experiment = experiment.model_copy(update={"sampling": sampling})
         arm = laptop.arms[arm] if isinstance(arm, str) else arm
-        return run_settings(laptop, experiment, arm, tmp_path / "tensorboard", **changes)
+        return run_settings(laptop, experiment, arm, **changes)
 
     return settings
 
@@ -142,7 +142,7 @@ def test_ten_updates_are_those_of_a_plain_loop(settings, inputs, tmp_path, monke
     kept = {*checkpoints, "update0-greedy", "update10-greedy", "history.json"}
     assert {path.name for path in out.iterdir()} == kept
     assert [path.name for path in (tmp_path / "scratch/adapters").iterdir()] == ["10"]
-    logged = scalars_in(chosen.log_folder)
+    logged = scalars_in(tmp_path / "logs")
     for name in ("reward", "kl", "entropy"):
         by_update = {number: report[name] for number, report in enumerate(history, 1)}
         assert logged[f"train/{name}"] == pytest.approx(by_update)

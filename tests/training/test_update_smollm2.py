@@ -166,7 +166,7 @@ def test_three_updates_load_the_model_once_and_sample_from_each_new_adapter(
     scheme = "def credit(g): return [[(-1) ** e.replicate] * len(e.turns) for e in g.episodes]"
     Path("alternate.py").write_text(scheme)
     experiment, arm = study.beyond["curves"], Arm("support", "alternate.py")
-    settings = run_settings(study, experiment, arm, "board", 3, 3, group=2, learning_rate=2e-4)
+    settings = run_settings(study, experiment, arm, 3, 3, group=2, learning_rate=2e-4)
     inputs = {"policy": Path(folder), "benchmark": bfcl_folder}
     history = read_history(run(settings, inputs, tmp_path, vllm=experiment.vllm.model_dump()))
     print([(report["kl"], report["sampler_gap_mean"]) for report in history])

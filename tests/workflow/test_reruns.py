@@ -239,6 +239,25 @@ def test_touching_keeps_a_run_and_the_audit_says_what_made_it(rerun):
     assert "no stale artifacts" in rerun.turncredit("prune", "smoke")
 
 
+@pytest.mark.slow
+def test_pruning_another_experiments_artifacts_keeps_a_touched_run(rerun):
+    other = ["experiments={other: {extends: retail, lr_scale: 2}}"]
+    rerun.snakemake("runs/smoke/other/train/uniform", settings=other)
+    rerun.snakemake(f"{RUNS}/density", "-f")  # since the latest run's artifacts are kept
+    rerun.edit(LOSS, "1 + clip", "clip + 1")
+    rerun.snakemake(TABLE, "--touch")
+    assert "Removed." in rerun.turncredit("prune", "smoke", "--yes")
+    assert "Nothing to be done" in rerun.snakemake(TABLE)
+
+
+def test_a_table_stays_when_another_experiment_drops_an_artifact_that_it_shares(rerun):
+    before = contents(rerun.path / "results")
+    for seeds in ("[1, 2]", "[1]"):
+        twin = f"experiments={{twin: {{extends: retail, seeds: {seeds}}}}}"
+        rerun.snakemake("runs/smoke/twin/rollouts", settings=[twin])
+    assert contents(rerun.path / "results") == before
+
+
 def test_a_profile_that_turns_the_triggers_off_is_refused(rerun):
     output = rerun.snakemake(TABLE, "--rerun-triggers", "mtime", status=2)
     assert "turncredit upgrade" in output

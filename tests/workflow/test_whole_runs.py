@@ -6,6 +6,9 @@ import shutil
 import pytest
 from checkout import ROOT, Checkout, artifacts_made
 
+from turncredit.settings.study import load_study
+from turncredit.workflow.comparisons import comparisons_of
+
 CURVES = "{arms: [per_turn, gigpo], evaluation: {tasks: 4}, %s}"
 
 
@@ -38,3 +41,13 @@ def test_runs_are_made_audited_and_made_again_only_for_an_edited_arm(tmp_path):
     assert {name: made[name] for name in made if name.startswith("train")} == {
         "training_run mine": 2
     }
+
+
+@pytest.mark.parametrize("scale", ["laptop", "small", "gpu24", "paper"])
+def test_rates_are_tuned_on_tasks_that_are_never_reported(scale):
+    def held_out(**curves):
+        study = load_study(ROOT / "config", {"scale": scale, "beyond": {"curves": curves}})
+        experiment = comparisons_of(study, "curves")["curves"].experiment
+        return experiment.evaluate_on, experiment.held_out_set
+
+    assert held_out(pilot_rate=0.001) not in (held_out(), held_out(held_out_set=1))

@@ -3,6 +3,9 @@
 # An arm is one way of sharing an episode's reward among its turns (config/arms.yaml). All arms of an
 # experiment start from the same base policy and train on the same episodes, so they differ only in
 # their credit. Each output is a folder with a link for each seed, such as train/uniform/seed1.
+#
+# Among the params, `shape` is a batch's tasks × episodes, `noise` names its random numbers, and
+# `files` holds the hashes of a user's scheme file and of what it reads.
 
 
 rule rollouts:
@@ -23,7 +26,7 @@ rule rollouts:
     params:
         code=code("rollouts", "sample", stage_settings.sampler_modules),
         seeds=setting("seeds"),
-        seed_offset=from_config(lambda comparison: comparison.seed_offset),
+        seed_offset=from_config(lambda comparison: comparison.seed_offset),  # only for `fidelity`
         tasks=from_config(stage_settings.tasks, purpose="training"),
         shape=setting("rollouts"),
         sampling=setting("sampling"),

@@ -48,7 +48,8 @@ wildcard_constraints:
 
 
 # Makes a function of the wildcards out of one whose arguments are named `study`, `experiment`,
-# `arm` or `comparison`. Each is given the settings of what the job's path names.
+# `arm` or `comparison`. Each is given the settings of what the job's path names. A study is all of
+# config/ at one scale, and a comparison is an experiment together with its arms.
 from_config = this_run.project.param
 
 
@@ -58,7 +59,12 @@ def setting(key):
 
 
 def code(keys, stage, loads=None):
-    """A digest of turncredit/stages/<stage>.py and all that it imports, or `loads` by name."""
+    """The param that names a rule's code, with a digest that changes when that code does.
+
+    `keys` is the function of turncredit/workflow/keys.py that is given the rule's other params.
+    `stage` is the module of turncredit/stages/ that does the work. `loads` lists further modules
+    that the stage loads by name, such as an arm's scheme.
+    """
     modules = from_config(loads or (lambda: []))
     return lambda wildcards: code_param(keys, f"turncredit.stages.{stage}", modules(wildcards))
 
@@ -73,6 +79,7 @@ def first_seed_of_each_model(experiment):
 
 
 def noise_of_this_arm(experiment, wildcards):
+    """The name of an evaluation's random numbers. By default all arms share one name."""
     return stage_settings.noise(experiment, wildcards["arm"])
 
 

@@ -221,7 +221,7 @@ rule curves:
     input:
         evaluations=each_arm("curves", "evaluate"),
         updates=each_arm("curves", "train"),
-        checkpoints=run_evaluations,  # last, so that a run's start stands as the base
+        checkpoints=run_evaluations,  # listed last, so their update0 is reported as the base
     output:
         directory(f"{SHARED}/curves"),
         results_of("curves"),

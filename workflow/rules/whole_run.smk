@@ -1,5 +1,6 @@
 # A whole training run, for the target `curves`. One job repeats the steps of arm.smk for many
-# updates, each on new episodes that the arm's own policy has sampled.
+# updates, each on new episodes that the arm's own policy has sampled. Each update's batch has
+# the size `batch`, or without that setting the size `rollouts` of the one-update experiment.
 
 
 rule training_run:

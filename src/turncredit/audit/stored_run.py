@@ -13,7 +13,7 @@ from turncredit.episodes.storage import EPISODES_FILE, read_episodes
 from turncredit.errors import InputError
 from turncredit.results.reference import INDEX_FILE, is_in_reference, unpack_reference
 from turncredit.results.target import target_names
-from turncredit.settings.claims import BASE
+from turncredit.settings.evaluations import BASE
 from turncredit.store.inventory import record_copy, short_name, without_key
 from turncredit.store.making import repair_advice
 from turncredit.store.record import RECORD_FILE, Record, damage_to, read_record, versions_in

@@ -9,7 +9,7 @@ from typing import Any
 
 from turncredit.audit.findings import Findings
 from turncredit.results.csv_file import Cells
-from turncredit.settings.claims import BASE
+from turncredit.settings.evaluations import BASE
 from turncredit.store.inventory import short_name, without_key
 from turncredit.wording import counted, listed, printable
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from turncredit.settings.claims import BASE
+from turncredit.settings.evaluations import BASE
 
 _UNSET = "(unset)"
 

@@ -8,8 +8,9 @@ from turncredit.registration.claim_data import SCHEME_TESTS, FirstPlans
 from turncredit.registration.file import AnalysisPlan, Registration
 from turncredit.registration.margins import Margin, PilotMargins, margins_of, registered_settings
 from turncredit.settings.beyond import CURVES_CLAIM, CURVES_PREDICTIONS, Curves, ErrorSweep
-from turncredit.settings.claims import BASE, ContrastRow, Row
+from turncredit.settings.claims import ContrastRow, Row
 from turncredit.settings.description import arm_settings
+from turncredit.settings.evaluations import BASE
 from turncredit.settings.experiment import Experiment
 from turncredit.settings.study import Study
 from turncredit.store.changes import changed_values

@@ -19,7 +19,7 @@ from turncredit.results.csv_file import csv_text
 from turncredit.results.estimate_row import EstimateRow, table_text
 from turncredit.results.experiment import METRICS, Results
 from turncredit.seeding import generator_for
-from turncredit.settings.claims import BASE, GREEDY
+from turncredit.settings.evaluations import BASE, GREEDY
 from turncredit.settings.study import StatisticsSettings
 
 Failure = Mapping[str, Any]

@@ -15,7 +15,8 @@ from turncredit.results.claims import blind_spot
 from turncredit.results.contrasts import judge, of_task_scores
 from turncredit.results.experiment import Results
 from turncredit.seeding import generator_for
-from turncredit.settings.claims import BASE, ContrastRow, Metric
+from turncredit.settings.claims import ContrastRow, Metric
+from turncredit.settings.evaluations import BASE
 from turncredit.statistics.contrast import ArmScores
 from turncredit.statistics.inference import Verdict
 

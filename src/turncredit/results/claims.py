@@ -19,7 +19,8 @@ from turncredit.results.estimate_row import EstimateRow, adjust_p_values, interv
 from turncredit.results.experiment import Results, TargetSettings
 from turncredit.results.target import Provenance, seeds_behind
 from turncredit.seeding import generator_for
-from turncredit.settings.claims import BASE, ContrastRow, PaperRange, QuantityRow
+from turncredit.settings.claims import ContrastRow, PaperRange, QuantityRow
+from turncredit.settings.evaluations import BASE
 from turncredit.settings.study import StatisticsSettings
 from turncredit.statistics.inference import Verdict, bootstrap_interval, judge_quantity, wilcoxon_p
 from turncredit.statistics.power import detectable_effect

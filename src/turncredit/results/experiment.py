@@ -17,8 +17,9 @@ from turncredit.density.storage import MEASURES_FILE, read_measures
 from turncredit.episodes.storage import EPISODES_FILE, read_outcomes
 from turncredit.results.csv_file import Cells
 from turncredit.results.flaws import flaws_of
-from turncredit.settings.claims import BASE, Metric, greedy
+from turncredit.settings.claims import Metric
 from turncredit.settings.description import Described
+from turncredit.settings.evaluations import BASE, greedy
 from turncredit.statistics.contrast import ArmScores, Pairs, pair
 from turncredit.training.diagnostics import read_diagnostics
 from turncredit.wording import counted

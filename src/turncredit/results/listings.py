@@ -12,7 +12,8 @@ from turncredit.results.csv_file import Cell, Row, csv_text
 from turncredit.results.estimate_row import EstimateRow
 from turncredit.results.experiment import METRICS, Results, task_scores_in
 from turncredit.results.published import CONFIGURATION, MEAN_SCORES, SHIFTS_ON_REEVALUATION
-from turncredit.settings.claims import BASE, GREEDY, Metric, greedy
+from turncredit.settings.claims import Metric
+from turncredit.settings.evaluations import BASE, GREEDY, greedy
 from turncredit.statistics.contrast import pair
 
 _MEAN_COLUMNS = (

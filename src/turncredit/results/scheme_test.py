@@ -15,7 +15,8 @@ from turncredit.results.contrasts import ScoresOf, judge, mean_cells, of_seed_sc
 from turncredit.results.csv_file import Cell, number_list
 from turncredit.results.estimate_row import EstimateRow, adjust_p_values, table_text
 from turncredit.results.experiment import Results, Run
-from turncredit.settings.claims import BASE, Metric
+from turncredit.settings.claims import Metric
+from turncredit.settings.evaluations import BASE
 from turncredit.statistics.inference import judge_together
 
 # The effect is the sum of these parts. Each compares the arms in two roles.

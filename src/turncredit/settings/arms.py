@@ -21,7 +21,7 @@ from turncredit.credit.assign import NoProgressRule
 from turncredit.credit.tracks import Track
 from turncredit.errors import InputError
 from turncredit.section import Name, Positive, Section, one_or_more
-from turncredit.settings.claims import BASE
+from turncredit.settings.evaluations import BASE
 from turncredit.settings.layers import Layer, blame, require_known, unknown, validate
 from turncredit.syntax import defines, parse_file
 from turncredit.user_code import is_user_file

@@ -100,11 +100,6 @@ class Curves(BeyondExperiment):
         return {"uniform": Arm("support", "uniform")} | {name: declared[name] for name in names}
 
 
-def checkpoints_of(updates: int, evaluate_every: int) -> list[int]:
-    """List the numbers of updates after which a training run is evaluated, from 0 to its end."""
-    return [*range(0, updates, evaluate_every), updates]
-
-
 _Shares = Annotated[list[Share], Field(min_length=2)]
 _Exposures = Annotated[list[Literal["random", "first", "last"]], Field(min_length=1)]
 

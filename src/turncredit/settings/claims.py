@@ -8,19 +8,11 @@ from pydantic import BeforeValidator, Field
 
 from turncredit.benchmarks.catalogue import BenchmarkName
 from turncredit.section import Count, Index, Name, Positive, Section
+from turncredit.settings.evaluations import BASE
 from turncredit.settings.layers import Layer, blame, require_known, validate
 
-BASE = "base"  # the untrained policy, which a contrast can name like an arm
 Metric = Literal["support", "success"]
 Scales = Annotated[list[Name] | None, Field(exclude=True)]
-
-
-def greedy(arm: str) -> str:
-    """Return the name under which an arm's evaluation with greedy decoding is stored."""
-    return f"{arm}-greedy"
-
-
-GREEDY = greedy(BASE)
 
 
 class PaperValue(Section):

@@ -26,5 +26,7 @@ class StageContext:
     """The experiment's `vllm` settings, which say how to start or reach a server."""
     job_end: ExitStack = field(default_factory=ExitStack)
     """Closed after the job's last seed, to free the models and servers that its seeds share."""
+    logs: Path = Path("logs")
+    """A folder for logs such as TensorBoard's, which hold wall times and so are no output."""
     notes: dict[str, Any] = field(default_factory=dict)
     """Facts that the stage adds to its output's record, such as the version of vLLM."""

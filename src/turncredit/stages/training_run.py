@@ -20,7 +20,7 @@ from tensorboardX import SummaryWriter
 
 from turncredit.credit.storage import CREDIT_FILE, read_credit
 from turncredit.episodes.storage import EPISODES_FILE, read_outcomes
-from turncredit.settings.claims import BASE, greedy
+from turncredit.settings.evaluations import BASE, greedy
 from turncredit.stages.annotate import AnnotateSettings, annotate
 from turncredit.stages.context import StageContext
 from turncredit.stages.credit import credit
@@ -44,7 +44,7 @@ def training_run(settings: TrainingRunSettings, context: StageContext, out: Path
     the first and the last also `updateN-greedy/`. A run ends at an update that diverges, and its
     later evaluations have no episodes. An interrupted call resumes after its last whole update.
     """
-    with SummaryWriter(settings.log_folder) as board:
+    with SummaryWriter(str(context.logs)) as board:
         run = _Run(settings, context, board)
         for update in range(len(run.history), settings.updates + 1):
             if update > len(run.history) and not run.has_diverged:
@@ -91,10 +91,8 @@ class _Run:
         work = self.context.scratch / "work" / f"rollouts{update}"
         self._sample_and_credit(self.settings.rollouts_for(update), work)
         with atomic_folder(previous.with_name(str(update))) as folder:
-            inputs, is_kept = (
-                {"rollouts": work, "credit": work},
-                update in self.settings.checkpoints,
-            )
+            inputs = {"rollouts": work, "credit": work}
+            is_kept = update in self.settings.checkpoints
             report = train_step(self.trainer, self.settings.train, inputs, folder, is_kept)
             report["reward"] = fmean(given.reward for given in read_credit(work / CREDIT_FILE))
             # On-policy, the mean of −log p over the sampled tokens estimates the entropy.

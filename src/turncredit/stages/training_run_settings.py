@@ -4,8 +4,7 @@ from typing import Any
 
 from turncredit.section import Count, Section
 from turncredit.seeding import seed_from
-from turncredit.settings.beyond import checkpoints_of
-from turncredit.settings.claims import greedy
+from turncredit.settings.evaluations import checkpoints_of, greedy
 from turncredit.settings.sampling import FineTunedSample, GeneratedSample, OwnTasksSample
 from turncredit.settings.update import TrainSettings
 from turncredit.stages.credit import CreditSettings, SchemeFiles
@@ -28,8 +27,6 @@ class TrainingRunSettings(Section):
     train: TrainSettings
     updates: Count
     evaluate_every: Count
-    log_folder: str
-    """Where TensorBoard's event files go. They hold wall times, so they are not in the artifact."""
 
     @property
     def checkpoints(self) -> list[int]:

@@ -182,7 +182,11 @@ def _curves(study: Study) -> Comparison:
         raise InputError(f"config: beyond.curves.learning_rates: {cause}")
     users = {name: arm for name, arm in study.arms.items() if is_user_file(arm.scheme)}
     arms = experiment.named_arms(study.arms) | users
-    return Comparison(experiment.piloted() if experiment.pilot_rate else experiment, arms)
+    if experiment.pilot_rate:
+        experiment = experiment.piloted()
+        if experiment.evaluate_on == "held_out":  # the next set is the confirming run's
+            experiment = experiment.model_copy(update={"held_out_set": experiment.held_out_set + 2})
+    return Comparison(experiment, arms)
 
 
 def _oracle_sweep(study: Study) -> Comparison:

@@ -15,7 +15,7 @@ from turncredit.benchmarks.compact import RequestBatch
 from turncredit.errors import InputError
 from turncredit.results.target import target_named
 from turncredit.section import Section
-from turncredit.settings.claims import BASE, greedy
+from turncredit.settings.evaluations import BASE, greedy
 from turncredit.settings.layers import unknown
 from turncredit.settings.update import GradientSettings, TrainSettings
 from turncredit.settings.warm_start import CheckpointSettings, ImitationSettings, TuningSettings
@@ -181,7 +181,7 @@ def training_run(
     grpo: Values,
 ) -> Linked:
     """Yield an arm's whole training run, of many updates, for each seed."""
-    arm, scale = job.wildcards["arm"], job.study.run.scale
+    arm = job.wildcards["arm"]
     held_out: Values = held_out_tasks | engine | {"streams": {"policy": noise} if noise else {}}
     train = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
     for seed in seeds:
@@ -193,7 +193,6 @@ def training_run(
             "annotate": scheme["annotate"],
             "credit": scheme["credit"] | {"seed": seed},
             "train": train | {"update": grpo, "precision": engine["precision"], "seed": seed},
-            "log_folder": f"logs/{scale}/tensorboard/{arm}/{link}",
         }
         schedule = {"updates": updates, "evaluate_every": evaluate_every}
         settings = TrainingRunSettings.model_validate(fields | schedule)

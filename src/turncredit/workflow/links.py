@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,10 +38,9 @@ def renew_stamp_if_needed() -> None:
     artifacts in data/, and only link to them again.
     """
     is_needed = not (STAMP.exists() and RUNS.exists())
-    if broken := {link.parent for link in _all_links() if _is_ours(link) and not link.exists()}:
+    if _broken_outputs(RUNS):
         with suppress(InputError), sole_writer():  # or else a run is replacing those artifacts
-            for folder in broken:
-                shutil.rmtree(folder)
+            remove_broken_outputs(RUNS)
             is_needed = True
     if is_needed:
         RUNS.mkdir(exist_ok=True)
@@ -49,10 +48,15 @@ def renew_stamp_if_needed() -> None:
         STAMP.write_text(str(time.time()))  # Snakemake ignores a new date on the same content
 
 
-def _all_links() -> Iterator[Path]:
-    for folder, folders, files in os.walk(RUNS):
-        paths = (Path(folder, name) for name in (*folders, *files))
-        yield from filter(Path.is_symlink, paths)
+def remove_broken_outputs(root: Path) -> None:
+    """Remove the rules' output folders under `root` that link to something that data/ has lost."""
+    for folder in _broken_outputs(root):
+        shutil.rmtree(folder)
+
+
+def _broken_outputs(root: Path) -> set[Path]:
+    paths = (Path(at, name) for at, _, names in os.walk(root) for name in names)
+    return {path.parent for path in paths if _is_ours(path) and not path.exists()}
 
 
 def _is_ours(link: Path) -> bool:

@@ -16,7 +16,7 @@ from turncredit.settings.layers import unknown
 from turncredit.settings.study import Study, load_study
 from turncredit.store.artifact import key_of
 from turncredit.store.keys import code_digests, digest_of_module
-from turncredit.workflow import keys
+from turncredit.workflow import keys, stage_settings
 from turncredit.workflow.comparisons import Comparison, comparison_named
 from turncredit.workflow.job import Job, Outputs
 from turncredit.workflow.links import RUNS
@@ -120,4 +120,6 @@ def code_param(keys_function: str, module: str, loads: Iterable[str]) -> dict[st
 
 @cache
 def _digest_of_code(*modules: str) -> str:
-    return key_of([digest_of_module(keys.__name__), code_digests(modules)])
+    # These three turn a job's params into its artifacts' settings and inputs.
+    planning = (keys.__name__, stage_settings.__name__, Job.__module__)
+    return key_of([*map(digest_of_module, planning), code_digests(modules)])

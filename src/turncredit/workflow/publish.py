@@ -9,7 +9,7 @@ from turncredit.settings.study import Study
 from turncredit.store.atomic import write_atomically
 from turncredit.store.inventory import RESULTS, published_records, record_copy
 from turncredit.store.making import verify_with_ancestors
-from turncredit.store.record import RECORD_FILE
+from turncredit.store.record import RECORD_FILE, Record
 from turncredit.workflow.job import Job
 from turncredit.workflow.links import links_in
 
@@ -51,15 +51,25 @@ def publish(artifact: Path, copies: Iterable[Path]) -> None:
 def outdated_copies(jobs: Sequence[Job]) -> dict[str, list[Path]]:
     """Return, by target, the files in results/ that rest on something that these jobs replace."""
     planned = {path for job in jobs for path in job.links.values()}
-    replaced = {path for job in jobs for path in links_in(job.output).values()} - planned
+    replaced = {job: set(links_in(job.output).values()) - planned for job in jobs}
+
+    def is_outdated(record: Record, by: Job) -> bool:
+        if record["stage"] == by.first.stage and Path(record["path"]) not in planned:
+            return True
+        # Experiments share artifacts, so one that a job drops may still be another's.
+        experiment = by.output.parts[2]
+        is_its_own = experiment.partition("-")[0] in (record["stage"], "shared")
+        is_its_own |= experiment in dict(record["settings"].get("experiments", ()))
+        return is_its_own and any(path.as_posix() in record["lineage"] for path in replaced[by])
+
     outdated: dict[str, list[Path]] = {}
-    for scale in {job.study.run.scale for job in jobs}:
-        remade = {job.first.stage for job in jobs if job.study.run.scale == scale}
-        for folder in (RESULTS / scale, RESULTS):
-            for record in published_records(folder):
-                is_superseded = record["stage"] in remade and Path(record["path"]) not in planned
-                if is_superseded or not replaced.isdisjoint(map(Path, record["lineage"])):
-                    files = [folder / Path(name).name for name in record["files"]]
-                    files.append(record_copy(folder, record["stage"]))
-                    outdated.setdefault(record["stage"], []).extend(files)
+    for folder in {RESULTS, *(RESULTS / job.study.run.scale for job in jobs)}:
+        records = published_records(folder)
+        own = [job for job in jobs if folder.name in (RESULTS.name, job.study.run.scale)]
+        stale = {r["path"] for r in records if any(is_outdated(r, job) for job in own)}
+        for record in records:
+            if not stale.isdisjoint([record["path"], *record["lineage"]]):
+                files = [folder / Path(name).name for name in record["files"]]
+                files.append(record_copy(folder, record["stage"]))
+                outdated.setdefault(record["stage"], []).extend(files)
     return outdated

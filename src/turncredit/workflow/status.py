@@ -77,6 +77,8 @@ def dry_run(outputs: Sequence[Path], overrides: Mapping[str, Any], every_job: bo
         if run.returncode:
             _, ours, message = run.stdout.rpartition("\nerror: ")
             raise InputError(message.partition("\n")[0] if ours else f"Snakefile: {message}")
+        if every_job and not plan.exists():  # an empty plan would make all of data/ look stale
+            raise InputError("Snakefile: its dry run gave no plan. Run `turncredit upgrade`")
         return Plan.read(plan)
 
 

@@ -17,11 +17,11 @@ from turncredit.settings.beyond import (
     Curves,
     ErrorSweep,
     OracleSweep,
-    checkpoints_of,
     is_baseline,
 )
 from turncredit.settings.claims import ContrastRow
 from turncredit.settings.description import Described, arm_settings, describe
+from turncredit.settings.evaluations import checkpoints_of
 from turncredit.settings.study import Study
 from turncredit.store.inventory import reference_of
 from turncredit.store.record import sha256_of

@@ -160,7 +160,8 @@ def _work(order: Order, threads: int, position: Any) -> None:
                     continue
                 log.info("making %s", artifact.path)
                 scratch = held.enter_context(store.scratch(artifact))
-                where = (order.device, threads, order.vllm, job_end)
+                logs = order.log.with_suffix("") / artifact.path.name
+                where = (order.device, threads, order.vllm, job_end, logs)
                 context = StageContext(artifact.inputs, scratch, *where)
                 store.create(artifact, partial(fill, artifact, context), context.notes, again=True)
             log.info("made %s in %.1f s", artifact.path, time.monotonic() - started)

@@ -22,7 +22,7 @@ from turncredit.results.experiment import Results, Run, Tables
 from turncredit.results.render import Layout, Table, latex, tabulate, with_interval, written
 from turncredit.results.target import Target
 from turncredit.settings.beyond import CURVES_CLAIM
-from turncredit.settings.claims import BASE, greedy
+from turncredit.settings.evaluations import BASE, greedy
 
 _COLUMNS = ("id", "arm", "update", "against", *MEAN_COLUMNS)
 _SUMMARY_COLUMNS = (
@@ -69,10 +69,8 @@ def _points(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]:
 
 def _summary(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]:
     """Yield four measures of each arm against uniform's, and of uniform against the base."""
-    curves, metric = (
-        {BASE: [BASE] * len(settings.updates[1:])} | dict(settings.curves),
-        settings.metric,
-    )
+    curves = {BASE: [BASE] * len(settings.updates[1:])} | dict(settings.curves)
+    metric = settings.metric
 
     def areas(arm: str) -> dict[str, float]:
         """Give each seed's area under an arm's curve, divided by the number of updates."""
@@ -89,6 +87,9 @@ def _summary(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]
             "area": of_seed_scores(results, metric, arm, against, areas),
             "one_update": of_seed_scores(results, metric, arm, against),
         }
+        # A flaw at any checkpoint stays in the policy.
+        flaw = results.flaw([*curves[arm], *curves[against]], results.seeds)
+        contrasts["final"] = replace(contrasts["final"], flaw=flaw)
         for measure, contrast in contrasts.items():
             scores = areas(arm) if measure == "area" else results.per_seed(metric, contrast.arm)
             row = _row(f"{arm}/{measure}", contrast, settings)

@@ -22,7 +22,7 @@ from turncredit.results.mistakes import mechanisms_in
 from turncredit.results.render import Table
 from turncredit.results.sentences import benchmark_name
 from turncredit.results.target import Provenance, Target, provenance_in_columns
-from turncredit.settings.claims import BASE
+from turncredit.settings.evaluations import BASE
 from turncredit.statistics.inference import slope_test
 
 _NAME, SWEEP_CLAIM = "error_sweep", "beyond/error_sweep"

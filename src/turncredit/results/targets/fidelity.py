@@ -17,7 +17,7 @@ from turncredit.results.csv_file import Cell, Cells, Row, csv_text, number_list,
 from turncredit.results.experiment import Run, Tables
 from turncredit.results.render import Layout, column, tabulate, with_interval, written
 from turncredit.results.target import Provenance, Target
-from turncredit.settings.claims import BASE
+from turncredit.settings.evaluations import BASE
 from turncredit.statistics.fidelity import GRADIENT_FILE, GRADIENT_FORMAT, TASKS_A_SAMPLE
 from turncredit.user_code import is_user_file
 

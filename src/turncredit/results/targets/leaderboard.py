@@ -17,7 +17,8 @@ from turncredit.results.render import Layout, Table, column, tabulate, with_inte
 from turncredit.results.scheme_test import COLUMNS, SchemeSettings, scheme_rows, scheme_table
 from turncredit.results.scheme_views import draw_schemes, exploratory_causes, schemes_for_latex
 from turncredit.settings.beyond import BASELINES
-from turncredit.settings.claims import BASE, Metric
+from turncredit.settings.claims import Metric
+from turncredit.settings.evaluations import BASE
 from turncredit.statistics.inference import Verdict
 
 # By scheme: its label, and how it differs from the published method.

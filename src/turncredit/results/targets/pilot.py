@@ -13,7 +13,8 @@ from turncredit.results.estimate_row import EstimateRow, table_text
 from turncredit.results.experiment import METRICS, Results, Run, Tables, TargetSettings
 from turncredit.results.render import column, print_tables, tabulate, with_interval
 from turncredit.results.target import Provenance, Target, seeds_behind
-from turncredit.settings.claims import BASE, Metric
+from turncredit.settings.claims import Metric
+from turncredit.settings.evaluations import BASE
 from turncredit.statistics.inference import Floats, t_test
 from turncredit.wording import counted
 

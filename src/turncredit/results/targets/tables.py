@@ -25,7 +25,7 @@ from turncredit.results.render import Table, print_tables
 from turncredit.results.rows import DETAILS, SHORT_TABLE
 from turncredit.results.target import Provenance, Target, provenance_in_columns, seeds_behind
 from turncredit.results.terminal import plain_console
-from turncredit.settings.claims import BASE, GREEDY
+from turncredit.settings.evaluations import BASE, GREEDY
 from turncredit.settings.study import LogSettings, Study
 from turncredit.store.inventory import record_copy
 from turncredit.store.record import read_record
