@@ -1,4 +1,7 @@
-"""Recognise a credential in a setting or a text. Settings and diffs are stored with results."""
+"""Recognise an API key or a password in a setting or a text.
+
+Settings and git diffs are stored with a run's results, so they must hold no such secret.
+"""
 
 import re
 from collections.abc import Iterator, Mapping

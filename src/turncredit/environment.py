@@ -44,7 +44,10 @@ class Environment(ABC):
 
     @abstractmethod
     def progress(self) -> float:
-        """Return the verifier's score so far, from 0 at the start to 1. The last is the reward."""
+        """Return the verifier's partial-credit score so far, from 0 at the start to at most 1.
+
+        The score at the end of the episode is the episode's reward.
+        """
 
     def success(self) -> bool:
         """Return whether the task is solved. By default, that is whether `progress` is 1."""

@@ -1,7 +1,8 @@
-"""Stop a user's scheme or benchmark from reading a file that its artifact's key does not cover.
+"""Stop a user's credit scheme or benchmark from reading a file that the workflow does not track.
 
-An edit to such a file would change results without anything being run again. The watch listens to
-Python's audit events. It guards against an oversight, and is no sandbox.
+A stage is run again only when its key, a hash of its settings, code and declared files, changes. An
+edit to an undeclared file would change results without anything being run again. The watch listens
+to Python's audit events. It guards against an oversight, and is no sandbox.
 """
 
 import os
@@ -22,7 +23,7 @@ _watches: list["Watch | None"] = [None]  # a stack, whose last entry is in force
 
 
 class Watch:
-    """The rules for what one user's file, `main`, may read while it runs.
+    """The rules for which files a user's Python file, `main`, may read while it runs.
 
     It may read `files` as long as they stay unchanged, list `folders`, and use anything under the
     `given` folders. It may also use what is not the user's, such as libraries.
@@ -55,7 +56,11 @@ class Watch:
         return True
 
     def see(self, event: str, arguments: Any, caller: str) -> None:
-        """Check an audit event from the module `caller`, and refuse a read of an unkeyed file."""
+        """Check one of Python's audit events, which was raised in the module named `caller`.
+
+        Raises InputError if it reads or lists a path of the user's that was not declared, or reads
+        a declared file that has since been edited.
+        """
         match event, arguments:
             case "open", (name, _, flags) if flags & os.O_TRUNC or flags & os.O_EXCL:
                 self._owners |= dict.fromkeys(_resolved([name]), False)
@@ -107,9 +112,10 @@ class Watch:
 
 @contextmanager
 def watching(watch: Watch | None) -> Iterator[None]:
-    """Enforce a watch within the block, or with None, suspend the one that is in force.
+    """Check file reads in the block against `watch`. With None, suspend the present watch.
 
-    A refusal is raised again at the end of the block, in case the user's code caught it.
+    A read that the watch forbids raises InputError. The error is raised again at the end of the
+    block, in case the user's code caught it.
     """
     if watch:
         _add_hook()
@@ -124,7 +130,10 @@ def watching(watch: Watch | None) -> Iterator[None]:
 
 @cache
 def _add_hook() -> None:
-    """Install the audit hook that serves every watch. Python cannot remove it again."""
+    """Install, once, the audit hook that passes file accesses to the `Watch` that is in force.
+
+    Python cannot remove the hook again.
+    """
 
     def hook(event: str, arguments: Any) -> None:
         if (watch := _watches[-1]) and not event.startswith(("sys.", "object.", "builtins.")):
@@ -135,7 +144,7 @@ def _add_hook() -> None:
 
 
 def _resolved(names: Iterable[Any]) -> list[Path]:
-    """Resolve file names to real paths, skipping a descriptor or None that stands for a name."""
+    """Resolve file names to real paths, skipping entries such as a file descriptor or None."""
     paths = (name for name in names if isinstance(name, str | bytes | os.PathLike))
     return [Path(os.path.realpath(os.fsdecode(path))) for path in paths]
 

@@ -1,4 +1,4 @@
-"""Inspect and hash Python source without running it, so that an artifact's key can cover code."""
+"""Inspect and hash Python source without running it, so that a cache can notice edited code."""
 
 import ast
 import hashlib
@@ -81,7 +81,11 @@ def defines(tree: ast.Module, name: str) -> bool:
 
 
 def part_behind(tree: ast.Module, name: str) -> ast.Module:
-    """Return the module without the plain functions and constants that `name` cannot reach."""
+    """Return a copy of a module's syntax tree, cut down to the code that `name` may depend on.
+
+    Only undecorated functions and simple constants are dropped, where nothing that is kept uses
+    them.
+    """
     kept = [s for s in tree.body if not _is_inert(s) or name in _bound_by(s)]
     for statement in kept:  # which grows meanwhile
         used = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}

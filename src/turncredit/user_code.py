@@ -1,6 +1,7 @@
-"""Load a user's scheme or benchmark file, say what its key must cover, and report its faults.
+"""Hash and load a user's Python file (a credit scheme or a benchmark), and report its faults.
 
-An artifact's key is the hash of all that the artifact was made from, which includes such a file.
+A stage's output is cached under a key, which is the hash of all that the output was made from. The
+key must cover such a file, the modules beside it that it imports, and the data that it reads.
 """
 
 import hashlib
@@ -53,6 +54,9 @@ def read_sources(file: str, only: str | None = None) -> Sources:
     """Find and hash the code that a user's file depends on, without running it.
 
     With `only`, the file's digest covers just the part that the function of that name can reach.
+
+    Returns the hashes of the file and of the modules beside it that it imports, the names that they
+    import, and the binary data files that they name.
     """
     main, trees, imports = Path(file), {}, set[str]()
     waiting = [(main, "")]
@@ -89,11 +93,12 @@ def load_keyed(
     folders: Iterable[str] = (),
     given: Iterable[Path] = (),
 ) -> ModuleType:
-    """Import a user's file afresh, after checking that nothing has changed since it was keyed.
+    """Import a user's Python file afresh, unless it was edited since the run was planned.
 
-    `sources` are the digests that `read_sources(file, only)` gave, and `files` the SHA-256 of each
-    data file. From now on the code may read no other file of the user's, and list only `folders`.
-    `given` are the folders of the stage's inputs, which have keys of their own.
+    `sources` are the hashes that `read_sources(file, only)` gave at planning, and `files` the
+    SHA-256 of each declared data file. A mismatch raises InputError. From now on the code may read
+    no other file of the user's, and list only `folders`. It may also read under `given`, the
+    folders of the workflow stage's inputs. Returns the imported module.
     """
     main, watch = Path(file), Watch(file, [*sources, *files], folders, given)
     edited = [name for name, sha256 in files.items() if _sha256(Path(name)) != sha256]
@@ -119,7 +124,10 @@ def _sha256(path: Path) -> str:
 
 
 def _forget(watches: list[Watch]) -> None:
-    """Unload the user's modules and import paths, so that no file finds state left from before."""
+    """Unload the modules and import paths that users' files brought in, as `watches` list them.
+
+    The next user's file to be loaded then finds no state left from an earlier one.
+    """
     is_users = watches[-1].is_users
     keyed = {path for watch in watches for path in watch.stamps if watch.is_users(path)}
     file_of = {
@@ -138,7 +146,10 @@ def _forget(watches: list[Watch]) -> None:
 
 
 def _refuse_hidden(main: Path, digests: Mapping[str, str]) -> None:
-    """Refuse a module beside the user's file if an import of its name found a library instead."""
+    """Raise InputError if a module beside the user's file `main` is shadowed by a library.
+
+    `digests` has the paths of the user's modules as its keys.
+    """
     for path in map(Path, digests):
         name = ".".join(path.relative_to(main.parent).with_suffix("").parts)
         loaded = getattr(sys.modules.get(name.removesuffix(".__init__")), "__file__", None)
@@ -148,10 +159,11 @@ def _refuse_hidden(main: Path, digests: Mapping[str, str]) -> None:
 
 @contextmanager
 def blaming(file: str, where: Callable[[list[FrameType]], str] = lambda _: "") -> Iterator[None]:
-    """Run a user's code in this block, turning any exception into an InputError with its line.
+    """Turn an exception from a user's code in this block into an InputError with file and line.
 
-    If `load_keyed` loaded the file, its reads are watched too. `where` is given the traceback's
-    frames, and returns text for the end of the message, such as the task that was being played.
+    If `load_keyed` imported `file`, reads of undeclared data files are refused too. `where` is
+    given the traceback's frames, and returns text for the end of the message, such as the task that
+    was being played.
     """
     try:
         with watching(_watch_of.get(Path(file))):

@@ -1,4 +1,4 @@
-"""Word counts, lists and untrusted text for messages that people read."""
+"""Format counts, lists and untrusted text for messages that people read."""
 
 from collections.abc import Sequence
 

@@ -26,7 +26,7 @@ class Wheel(Section):
 
 @dataclass(frozen=True)
 class Tokens:
-    """The length of a benchmark's typical episode, from which the preflight estimates a run."""
+    """The tokens in a benchmark's typical episode, for estimating a run's time and memory."""
 
     prefix: int
     """The tokens at the start that other episodes share, such as the system prompt."""
@@ -38,9 +38,10 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Spec:
-    """All that the rest of turncredit knows of one benchmark.
+    """One benchmark's entry in the catalogue: its releases, its modules and its properties.
 
-    Modules are named and not imported, so that an edit to one benchmark outdates no other's runs.
+    Modules are named and not imported, so that an edit to one benchmark does not invalidate the
+    cached results of another.
     """
 
     name: str
@@ -65,7 +66,7 @@ class Spec:
     simulates_user: bool = False
     """Whether a language model plays the user. If not, the user's words are scripted."""
     k_counts_writes: bool = False
-    """Whether k counts the turns that change state, and not those that raise the score."""
+    """Whether a turn with progress is one that changes state, and not one that raises the score."""
     metric: Literal["support", "success"] = "support"
     """The score on which credit schemes are compared by default."""
     scenarios: int | None = None
@@ -77,7 +78,7 @@ class Spec:
 
 
 class TaskSource(BaseModel):
-    """The few keys of the section `tasks` that a benchmark needs in order to list its tasks."""
+    """The few settings of the config's section `tasks` that say which tasks a benchmark loads."""
 
     benchmark: str
     state_only: bool = False
@@ -89,24 +90,30 @@ _USERS_OWN = Spec("own", "turncredit.benchmarks.own", has_references=False)
 
 @cache
 def specs() -> dict[str, Spec]:
-    """Return the specs of all the built-in benchmarks, by name."""
+    """Return the description (`Spec`) of each built-in benchmark, by the benchmark's name."""
     folders = sorted(file.parent.name for file in Path(__file__).parent.glob("*/spec.py"))
     modules = (import_module(f"{__package__}.{folder}.spec") for folder in folders)
     return {spec.name: spec for module in modules for spec in module.SPECS}
 
 
 def spec_of(name: str) -> Spec:
-    """Return the spec for a value of `tasks.benchmark`. An unknown value means a user's file."""
+    """Return the description of the benchmark that the setting `tasks.benchmark` names.
+
+    An unknown name is taken for a user's own benchmark file.
+    """
     return next((s for s in specs().values() if name in (s.name, s.generated)), _USERS_OWN)
 
 
 def pinned_wheel(name: str) -> Wheel:
-    """Return the default release of the wheel that config calls `name`, such as `tau2`."""
+    """Return the default PyPI release of a benchmark, by its name in config, such as `tau2`."""
     return next(spec.wheels[name] for spec in specs().values() if name in spec.wheels)
 
 
 def open_benchmark(folder: Path, source: TaskSource) -> Benchmark:
-    """Load a benchmark's own tasks, from the folder that the set-up stage made for it."""
+    """Load the tasks of the benchmark that `source` names.
+
+    `folder` holds the benchmark's unpacked wheel, or a pointer to a user's benchmark file.
+    """
     benchmark: Benchmark = import_module(spec_of(source.benchmark).tasks).load(folder, source)
     return benchmark
 

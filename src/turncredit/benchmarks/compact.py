@@ -1,7 +1,8 @@
-"""Generated requests on a benchmark's real tools, in a rendering that a miniature can learn.
+"""Generate tasks on a benchmark's real tools, and write them so that a tiny model can learn them.
 
-A request is a generated task. The compact rendering writes its episode in a vocabulary of a few
-dozen words, one token each. Ids and other values are replaced by handles, such as `order0`.
+A generated task is called a request, and the tiny model a miniature. The compact rendering writes
+an episode in a vocabulary of a few dozen words, one token each. Ids and other values are replaced
+by placeholders called handles, such as `order0`.
 """
 
 from abc import ABC, abstractmethod
@@ -38,16 +39,18 @@ Script = Generator[Words, tuple[Words, Words], None]
 
 
 def numbered(counts: Mapping[str, int]) -> dict[str, Sequence[str]]:
-    """Name this many handles for each kind of value, such as `order0` and `order1`."""
+    """Make numbered placeholder words: {"order": 2} gives {"order": ("order0", "order1")}."""
     return {kind: tuple(f"{kind}{n}" for n in range(count)) for kind, count in counts.items()}
 
 
 class Vocabulary:
-    """All the words of one benchmark's compact rendering, and their token ids.
+    """The words in which a tiny model reads and writes one benchmark's episodes, one token each.
 
-    A call is a tool's name, then a word for each kind of argument that `signatures` lists for it.
-    A kind has either `choices`, which map fixed words to values, or `handles`, which stand for
-    other values in each episode.
+    A call is a tool's name and then a word for each argument, as in `close_ticket ticket1`.
+    `signatures` lists the types of each tool's arguments, such as ("ticket",). A type with fixed
+    values is in `choices`, which maps its words to them, as "buy" to "Buy". Any other type is in
+    `handles`, which lists placeholder words, such as `ticket0` and `ticket1`, that are given to
+    real values anew in each episode. `other_words` are the rest that the customer says.
     """
 
     def __init__(
@@ -69,9 +72,10 @@ class Vocabulary:
 
 
 class Handles:
-    """The values that the handles, such as `order0`, stand for in one episode.
+    """Maps one episode's real values, such as order ids, to placeholders (handles) like `order0`.
 
-    A handle resolves only once its value has been shown, so the agent cannot skip a look-up.
+    A tiny model sees only the handles. A handle works in a call only once its value has been shown,
+    so the agent cannot skip a look-up.
     """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
@@ -80,7 +84,10 @@ class Handles:
         self._shown: dict[str, dict[str, Any]] = defaultdict(dict)
 
     def mention(self, kind: str, value: Any) -> str:
-        """Give a value a handle that does not resolve yet, as when a customer says "the kettle"."""
+        """Return the placeholder word for a value of this type, without letting calls use it yet.
+
+        This is for a customer who says "the kettle": the agent must still look up its id.
+        """
         handles = self._handles[kind]
         identity = repr(sorted(value.items())) if isinstance(value, dict) else value
         if identity not in handles:
@@ -90,23 +97,30 @@ class Handles:
         return handles[identity]
 
     def show(self, kind: str, value: Any) -> str:
-        """Return the value's handle, which the agent may use in its calls from now on."""
+        """Return a value's placeholder, such as `order0`, and let the agent use it in calls."""
         handle = self.mention(kind, value)
         if handle != UNNAMED:
             self._shown[kind][handle] = value
         return handle
 
     def show_as(self, kind: str, handle: str, value: Any) -> str:
-        """Show the value under this handle, unless the handle stands for another already."""
+        """Let the agent use the word `handle` for `value` in its calls, and return that word.
+
+        If the word already stands for another value of this type (`kind`), it keeps that one.
+        """
         self._shown[kind].setdefault(handle, value)
         return handle
 
     def resolve(self, kind: str, word: str) -> Any:
-        """Return the value behind a shown handle. Any other word is kept, as a made-up id."""
+        """Return the real value that the agent's `word`, such as `order0`, stands for.
+
+        `kind` is the argument's type. A word whose value has not been shown is returned as it is,
+        so that the tool gets a made-up id.
+        """
         return self._usable(kind).get(word, word)
 
     def shown(self, kind: str) -> list[str]:
-        """List the words that the agent may now use for an argument of this kind."""
+        """List the words that stand for a real value of this type, such as "order", so far."""
         return list(self._usable(kind))
 
     def _usable(self, kind: str) -> Mapping[str, Any]:
@@ -150,7 +164,10 @@ class RequestSettings(Section):
 
 
 class CustomerSplit(Section):
-    """Three slices `[start, stop]` of the 500 shuffled customers. `stop` is excluded."""
+    """Which of the 500 shuffled customers each phase's generated tasks are about.
+
+    Each value is a slice `[start, stop]`, and `stop` is excluded.
+    """
 
     warm_start: tuple[Index, Index]
     """The customers of the demonstrations that a miniature imitates."""
@@ -168,7 +185,7 @@ class CustomerSplit(Section):
 
 
 class Rendering(ABC):
-    """Translates one episode between a benchmark's real calls and results and a few words."""
+    """Translates one episode between real calls and results and a tiny model's one-token words."""
 
     vocabulary: Vocabulary
 
@@ -177,22 +194,26 @@ class Rendering(ABC):
 
     @abstractmethod
     def requests(self) -> Iterator[list[str]]:
-        """Yield the words of each customer turn. Take each only when due: it shows handles."""
+        """Yield the words of each of the customer's messages.
+
+        Take each only when it is due, since that lets the agent use the values that it names.
+        """
 
     @abstractmethod
     def arguments(self, tool: str, values: Sequence[Any]) -> dict[str, Any]:
-        """Build the real tool's arguments from one value for each kind in its signature."""
+        """Build a real tool's keyword arguments from the `values` in a tiny model's call."""
 
     @abstractmethod
     def result_words(self, call: Call) -> Iterable[str]:
-        """Return the words that the miniature is shown for the result of a successful call."""
+        """Return the words that the tiny model is shown for the result of a successful call."""
 
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """Everything that one benchmark supplies so that generated requests can be played on it.
+    """All that one benchmark supplies so that a tiny model can play generated tasks on its tools.
 
-    A request has an `id`, its `gold_actions`, and a `content` by which repeats are recognised.
+    A generated task is called a request. It has an `id`, the calls of its reference solution as
+    `gold_actions`, and a `content` by which repeats are recognised.
     """
 
     vocabulary: Vocabulary
@@ -214,7 +235,10 @@ class World:
 
 @lru_cache(maxsize=1)
 def open_world(benchmark: str, folder: Path) -> World:
-    """Load what generated requests need of a benchmark, whose wheel is unpacked in `folder`."""
+    """Load a benchmark's vocabulary, task generator and environments for tiny models.
+
+    `folder` holds the benchmark's unpacked wheel.
+    """
     world: World = import_module(str(spec_of(benchmark).world)).load(folder)
     return world
 
@@ -222,9 +246,10 @@ def open_world(benchmark: str, folder: Path) -> World:
 def requests_in(
     world: World, settings: RequestSettings, customers: tuple[int, int], count: int, stream: str
 ) -> list[Any]:
-    """Generate the first `count` requests of a named random stream, for a slice of the customers.
+    """Generate `count` tasks on a benchmark's tools, for the slice [start, stop) of its customers.
 
-    The requests are distinct, except in the stream `warm_start`, which needs very many.
+    `stream` names their use, such as `held_out`, and fixes the random numbers. The tasks are
+    distinct, except in the stream `warm_start`, the imitation training, which needs very many.
     """
     requests, taken = [], list[object]()
     for index in range(count):
@@ -244,10 +269,11 @@ def requests_in(
 
 
 def _may_use(stream: str, world: World, settings: RequestSettings, request: Any) -> bool:
-    """Whether `split_transcripts` lets this stream use the request, by a hash of its transcript.
+    """Whether a generated task may serve the use that `stream` names, such as `held_out`.
 
-    Only the turns up to `min_calls` are hashed, so that no transcript of one stream even begins
-    with a whole transcript of another.
+    Under `settings.split_transcripts`, a hash of the words that a tiny model would see assigns the
+    task to evaluation, to tuning (`pilot`) or to training. Only the turns up to `min_calls` are
+    hashed, so that no transcript of one use even begins with a whole transcript of another.
     """
     if not settings.split_transcripts:
         return True
@@ -263,12 +289,12 @@ def _may_use(stream: str, world: World, settings: RequestSettings, request: Any)
 
 
 def after(word: str, listing: Words) -> str:
-    """Return the word that follows this one in the words of a tool's result."""
+    """Return the word that follows the first `word` in `listing`, such as the id after a title."""
     return listing[listing.index(word) + 1]
 
 
 class RequestBatch(Section):
-    """The part of a sampling stage's settings that fixes which generated requests it plays."""
+    """The part of a sampling stage's settings that fixes which generated tasks it plays."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -286,7 +312,11 @@ class RequestBatch(Section):
     """Which block of that stream's requests the batch takes, counted from 0."""
 
     def generate(self, folder: Path) -> Sequence[Any]:
-        """Generate the batch's requests. Held-out set n takes the nth block of its stream."""
+        """Generate the `shape.tasks` tasks that these settings describe.
+
+        `folder` holds the benchmark's unpacked wheel. With `held_out_set` n, they are the nth block
+        of that many tasks in the random sequence, counted from 0.
+        """
         world, count = open_world(self.benchmark, folder), self.shape.tasks
         total = count * (1 + self.held_out_set)
         return requests_in(world, self.requests, self.customers, total, self.task_stream)[-count:]

@@ -20,7 +20,10 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """A verifier's scores for one episode. `Episode` has the same fields, and describes them."""
+    """A verifier's scores for one episode: its verdict, and its partial credit (support).
+
+    `Episode` has the same scores, and describes each.
+    """
 
     state_match: bool
     success: bool
@@ -64,7 +67,7 @@ class Briefing:
 
 @dataclass(frozen=True)
 class UserBriefing(Briefing):
-    """The briefing of a simulated user, with the agent's greeting and the words that end a chat."""
+    """A simulated user's prompt and tools, the agent's greeting, and the words that end a chat."""
 
     greeting: str = ""
     farewells: Sequence[str] = ()
@@ -113,7 +116,7 @@ class TaskFacts:
 
 
 class Benchmark(Protocol):
-    """A benchmark's own tasks, as opposed to the requests that we generate for its tools."""
+    """A benchmark's own tasks, as opposed to those that we generate for its tools."""
 
     def task_facts(self) -> Mapping[str, TaskFacts]:
         """Return, for each task's id, what is needed to split off the held-out tasks."""
@@ -122,4 +125,4 @@ class Benchmark(Protocol):
         """Start a fresh episode of the task with this id."""
 
     def reference(self, task_id: str) -> Sequence[Step]:
-        """Return the task's gold trajectory, with one call in each agent turn."""
+        """Return the task's reference solution as agent turns to replay, with one call in each."""

@@ -20,12 +20,16 @@ POINTER_FILE, POINTER_FORMAT = "benchmark.json", "benchmark/1"
 
 
 def load(folder: Path, source: TaskSource) -> "OwnBenchmark":
-    """Load the user's benchmark file that the set-up stage recorded in `folder`."""
+    """Load a user's own benchmark from the Python file that `folder`/benchmark.json points to."""
     return OwnBenchmark(**read_json(folder / POINTER_FILE, POINTER_FORMAT))
 
 
 class OwnBenchmark:
-    """The tasks of a user's benchmark file. The arguments are those of `user_code.load_keyed`."""
+    """The tasks of a benchmark that a user wrote as the Python file `file`.
+
+    `sources` and `files` hold the hashes that its code and data must still have, and `folders` are
+    those that it may list.
+    """
 
     def __init__(
         self,
@@ -38,7 +42,10 @@ class OwnBenchmark:
         self._file = str(Path(file))
 
     def task_facts(self) -> Mapping[str, TaskFacts]:
-        """List the tasks that the file's `tasks()` names, each as a family of its own."""
+        """Return an entry for each task id that the user's `tasks()` lists.
+
+        No task counts as a variant of another, so any may be held out while another is trained on.
+        """
         with blaming(self._file):
             ids = list(self._module.tasks())
             for task_id, count in Counter(ids).items():
@@ -47,11 +54,11 @@ class OwnBenchmark:
         return {task_id: TaskFacts(family=task_id) for task_id in ids}
 
     def environment(self, task_id: str) -> "OwnEpisode":
-        """Start a fresh episode of a task, by calling the file's `start`."""
+        """Start a fresh episode of a task, by calling `start` in the user's benchmark file."""
         return OwnEpisode(self._file, task_id, self._module.start)
 
     def reference(self, task_id: str) -> Sequence[Step]:
-        """Raise InputError, since a user's benchmark file has no gold trajectories."""
+        """Raise InputError, since a user's benchmark file has no reference solutions."""
         raise InputError(f"{self._file}: a user's benchmark has no gold calls to give an oracle")
 
 
@@ -73,7 +80,7 @@ class OwnEpisode:
                 raise ValueError("an episode starts with words from reply(None), and progress() 0")
 
     def fixed_message(self) -> UserMessage | None:
-        """Return what the environment's `reply` last gave, or None if that ended the episode."""
+        """Return the simulated user's latest message, or None if the user has ended the episode."""
         return None if self._answer is None else UserMessage(self._answer)
 
     def hear(self, speech: str, hands_over: bool) -> None:

@@ -1,4 +1,4 @@
-"""Which of a benchmark's own tasks are set aside, which are held out, and which are trained on."""
+"""Split a benchmark's own tasks into those for training, evaluation, fine-tuning and tuning."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +19,10 @@ Category = Literal["base", "miss_func", "miss_param", "long_context"]
 
 
 class TaskSettings(Section):
-    """Which benchmark is played. The other keys split its own tasks, and not generated ones."""
+    """Which benchmark is played, and how its own tasks are split into training and held-out ones.
+
+    Generated tasks are not split by these keys.
+    """
 
     benchmark: str
     """`retail`, `airline`, `telecom` or `bfcl` for a benchmark's own tasks; `generated` or
@@ -48,7 +51,7 @@ class TaskSettings(Section):
 
     @property
     def source(self) -> TaskSource:
-        """The few of these settings that a benchmark needs in order to list its tasks."""
+        """The few of these settings that say which tasks to load, such as the benchmark's name."""
         return TaskSource.model_validate(self, from_attributes=True)
 
     @field_validator("benchmark")
@@ -70,7 +73,10 @@ class TaskSettings(Section):
 
 
 class SetAside(Section):
-    """How many of a benchmark's scenarios are reserved for fine-tuning, and for the pilot."""
+    """How many of a benchmark's scenarios are kept for fine-tuning, and for a tuning run (pilot).
+
+    A scenario is a task with all its variants.
+    """
 
     scenarios: int
     """How many scenarios are reserved for fine-tuning."""
@@ -83,9 +89,9 @@ class SetAside(Section):
 
 
 def held_out_tasks(facts: Mapping[str, TaskFacts], settings: TaskSettings, count: int) -> list[str]:
-    """Choose `count` held-out tasks: those that `tasks.held_out` names, and others at random.
+    """Choose the ids of `count` held-out tasks: those that `settings` names, and others at random.
 
-    `facts` has every task of the benchmark, by id. No two drawn tasks are of one family.
+    `facts` has every task of the benchmark, by id. No two drawn tasks are variants of one scenario.
     """
     for key in ("held_out", "training"):
         if absent := set(getattr(settings, key)) - facts.keys():
@@ -109,7 +115,7 @@ def held_out_tasks(facts: Mapping[str, TaskFacts], settings: TaskSettings, count
 def held_out_sets(
     facts: Mapping[str, TaskFacts], settings: TaskSettings, count: int, last: int
 ) -> list[list[str]]:
-    """Draw the held-out sets 0 to `last`, of `count` tasks each. No two sets share a family."""
+    """Draw `last` + 1 sets of `count` held-out task ids, which share no task or variant of one."""
     sets = [held_out_tasks(facts, settings, count)]
     for _ in range(last):
         used = {facts[task].family for task in sets[-1]}
@@ -121,9 +127,10 @@ def held_out_sets(
 def training_pool(
     facts: Mapping[str, TaskFacts], settings: TaskSettings, held_out: Sequence[str], needed: int
 ) -> list[str]:
-    """List the tasks that training may draw from, refusing a pool of fewer than `needed`.
+    """List the ids of the tasks that training may draw from: no held-out task, or variant of one.
 
-    The order is fixed by `tasks.seed`, so a screen can take the first few.
+    Fewer than `needed` is an InputError. The order is fixed by `settings.seed`, so that a trial
+    batch can take the first few.
     """
     seen = {facts[task].family for task in held_out}
     for task in settings.training:
@@ -155,7 +162,7 @@ def with_variance(screened: Iterable[Episode]) -> list[str]:
 def training_tasks(
     pool: Sequence[str], preferred: Sequence[str], count: int, *seed: int
 ) -> list[str]:
-    """Draw one seed's `count` training tasks from the pool, taking the `preferred` ones first."""
+    """Draw `count` training task ids from `pool` by a random seed, the `preferred` ones first."""
     drawn = _shuffled(pool, "draw", *seed)
     return sorted(drawn, key=lambda task: task not in preferred)[:count]
 
@@ -165,7 +172,10 @@ def _shuffled(tasks: Iterable[str], purpose: str, *seed: int) -> list[str]:
 
 
 class Parts(NamedTuple):
-    """A benchmark's tasks, divided for a fine-tuned policy. No scenario is in two of the parts."""
+    """A benchmark's tasks in three parts: for fine-tuning, for a tuning run (pilot), and the rest.
+
+    All the variants of a task are in the same part.
+    """
 
     fine_tuning: list[str]
     pilot: list[str]
@@ -179,9 +189,10 @@ def set_aside(
     seed: int,
     named: Sequence[str],
 ) -> Parts:
-    """Reserve random scenarios for fine-tuning and for the pilot, and return each part's tasks.
+    """Split a benchmark's tasks at random: for fine-tuning, for a tuning run (pilot), and the rest.
 
-    A scenario is a family of tasks. None is reserved that has one of the `named` tasks.
+    A scenario is a task with all its variants. Fine-tuning gets `scenarios` of them, and the pilot
+    `pilot_scenarios`. A scenario with one of the `named` tasks stays in the rest.
     """
     taken = {facts[task].family for task in named if task in facts}
     free = {known.family for known in facts.values() if known.gradable} - taken

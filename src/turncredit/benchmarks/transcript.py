@@ -45,7 +45,7 @@ class Transcript:
 
 
 class Scores(NamedTuple):
-    """The three scores of an episode that a replay on the official verifier can check."""
+    """An episode's state check, verdict and partial-credit score, which a replay can verify."""
 
     state_match: bool
     success: bool
@@ -65,7 +65,10 @@ def scores_of(episode: Episode) -> Scores:
 
 
 def gold_steps(gold_turns: Iterable[Iterable[Action]], closing: str) -> list[Step]:
-    """Give each gold call a turn of its own, and end each user turn with the words `closing`."""
+    """Turn a reference solution's calls, listed by user turn, into agent turns to replay.
+
+    Each call gets a turn of its own, and the words `closing` end the answer to each user message.
+    """
     steps: list[Step] = []
     for gold in gold_turns:
         steps += [*(Step([action]) for action in gold), Step(speech=closing)]
@@ -73,7 +76,10 @@ def gold_steps(gold_turns: Iterable[Iterable[Action]], closing: str) -> list[Ste
 
 
 def replay(environment: Environment, task_id: str, steps: Iterable[Step]) -> Episode:
-    """Play fixed steps, such as a gold trajectory, on a fresh environment, and grade them."""
+    """Play fixed agent turns, such as a reference solution, and return the graded episode.
+
+    `environment` must be fresh.
+    """
     transcript = Transcript(environment)
     for step in steps:
         calls = transcript.act(step.actions, step.speech, hands_over=not step.actions)

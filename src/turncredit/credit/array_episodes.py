@@ -1,6 +1,7 @@
-"""Build episodes from a trainer's arrays. Reading a field that was not passed is an error.
+"""Build `Episode` objects from the arrays of an outside trainer, such as verl or TRL.
 
-A default in its place, such as no calls, would silently turn a scheme into its fallback.
+Reading a field that the trainer did not pass is an error. A default in its place, such as no calls,
+would silently make a credit scheme find no turn to credit.
 """
 
 from collections.abc import Mapping
@@ -41,7 +42,7 @@ class _Partial:
 
 
 class PartialBatch(_Partial, Batch):
-    """A `Batch` from a trainer, which has no policy folder and no gold calls."""
+    """A `Batch` of an outside trainer's episodes, with no model or reference solutions."""
 
 
 class PartialEpisode(_Partial, Episode):
@@ -59,7 +60,7 @@ class PartialCall(_Partial, Call):
 def build_episodes(
     rewards: Floats, turn_counts: list[int], passed: Mapping[str, Any], seed: int, built_in: bool
 ) -> list[PartialEpisode]:
-    """Build a batch's episodes from the arguments of `turn_advantages`.
+    """Build an `Episode` for each reward, from the arrays that `turn_advantages` was given.
 
     Args:
         rewards: Each episode's reward, of shape (episodes,).
@@ -105,7 +106,12 @@ def _build_turns(
 
 
 def _turn_field(name: str, entry: Any, episode: int, built_in: bool) -> dict[str, Any]:
-    """Turn one turn's entry of the argument `name` into the field of `Turn` that it stands for."""
+    """Convert one turn's entry of an argument of `turn_advantages` to a field of `Turn`.
+
+    `name` is the argument: progress, observations, calls or kinds. Returns {field: value}. A bad
+    entry raises a ValueError that names the `episode`. With `built_in`, which is for our own credit
+    schemes, a kind stands for a call that worked.
+    """
     match name, entry:
         case "progress", _:
             return {"progress": entry}

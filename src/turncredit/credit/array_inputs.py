@@ -12,7 +12,11 @@ from turncredit.credit.group import Floats
 
 
 def by_episode(name: str, given: Any, count: int | None = None) -> list[Any]:
-    """List the entries of the argument `name` by position, and require `count` of them if given."""
+    """Convert an argument that has an entry for each episode to a list.
+
+    Raises a ValueError that calls the argument `name` if it is no sequence, or if `count` is given
+    and its length differs.
+    """
     is_frame = hasattr(given, "columns")  # which would give its columns' names
     if is_frame or isinstance(given, Mapping | Set) or not isinstance(given, Iterable):
         raise ValueError(f"`{name}` must be a sequence or an array, with an entry an episode")
@@ -32,7 +36,11 @@ def require_same_labels(*arguments: Any) -> None:
 def finite_rows(
     name: str, given: Any, count: int | None, what: str, dimensions: int = 1
 ) -> list[Floats]:
-    """Read the argument `name` as a finite array for each episode. `what` describes one entry."""
+    """Convert an argument with an entry for each episode to a list of finite float arrays.
+
+    There must be `count` entries, unless that is None, each with `dimensions` axes. Otherwise a
+    ValueError calls the argument `name`, and says that it expected `what`.
+    """
     entries = enumerate(by_episode(name, given, count))
     return [finite_array(entry, episode, what, dimensions) for episode, entry in entries]
 
@@ -75,7 +83,11 @@ def task_names(groups: list[Any]) -> list[str]:
 
 
 def refuse_padding(progress: list[Floats], rewards: Floats) -> None:
-    """Refuse scores that look padded: rows of one length that reach the reward, and then drop."""
+    """Raise ValueError if the episodes' rows of per-turn scores, `progress`, look padded.
+
+    They do if all have one length, and one reaches its episode's reward and then drops to a last
+    value of 0 or less.
+    """
     if len(set(map(len, progress))) == 1:
         for index, (row, reward) in enumerate(zip(progress, rewards, strict=True)):
             real = row[row != row[-1]] if len(row) and row[-1] <= 0 else row[:0]
@@ -88,7 +100,10 @@ def refuse_padding(progress: list[Floats], rewards: Floats) -> None:
 
 
 def require_cumulative(progress: list[Floats], rewards: Floats) -> None:
-    """Refuse scores that do not end at the rewards, since they may not be running totals."""
+    """Raise ValueError unless each episode's per-turn scores end at its reward, or all are 0.
+
+    Scores that end elsewhere may be each turn's gain, where running totals are expected.
+    """
     if not any(map(np.any, progress)):
         return
     for index, (row, reward) in enumerate(zip(progress, rewards, strict=True)):

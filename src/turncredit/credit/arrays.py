@@ -107,9 +107,11 @@ def require_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
 def apply_scheme(
     module: Any, rule: CreditRule, episodes: Sequence[Episode], rewards: Floats
 ) -> list[Floats]:
-    """Run a scheme's `annotate`, if any, and its `credit` on episodes that a trainer passed.
+    """Compute turn advantages for an outside trainer's episodes, by the credit scheme `module`.
 
-    Returns an array of shape (turns,) for each episode. A fault in the scheme is a `ValueError`.
+    The module's `annotate`, if any, runs on all the episodes, and then its `credit` on each task's
+    group, with the options in `rule`. Returns an array of shape (turns,) for each episode. A fault
+    in the scheme is a `ValueError`.
     """
     batch = PartialBatch(episodes=episodes, rewards=rewards, device="cpu")
     try:
@@ -121,7 +123,10 @@ def apply_scheme(
 
 
 def module_of(scheme: str | Callable[..., Any]) -> Any:
-    """Import the built-in scheme of this name, or wrap a function as a scheme's module."""
+    """Import the built-in credit scheme of this name, or wrap a function as such a module.
+
+    Either way, the result has a function `credit(group)` that gives each turn its advantage.
+    """
     if not isinstance(scheme, str):
         file = getsourcefile(scheme) if hasattr(scheme, "__code__") else None
         return SimpleNamespace(credit=scheme, __file__=file or repr(scheme))

@@ -1,4 +1,8 @@
-"""Apply an arm's reward, scheme, no-progress rule and controls to a batch of episodes."""
+"""Turn a batch of episodes into an advantage for each turn, by one way of assigning credit.
+
+The steps are: score each episode, normalise within its task's group, let a credit scheme share the
+advantage among the turns, and apply any controls, such as a shuffle.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +23,7 @@ NoProgressRule = Literal["spread", "last", "drop"]
 
 @dataclass(frozen=True)
 class CreditRule:
-    """All the choices by which an arm turns episodes into turn advantages.
+    """All the choices that decide how episodes are turned into an advantage for each turn.
 
     Attributes:
         reward: The name of a module in `credit.rewards`.
@@ -40,7 +44,10 @@ class CreditRule:
 
     @property
     def modules(self) -> tuple[str, ...]:
-        """The built-in modules that this rule loads by name, whose code a cache key must cover."""
+        """The import paths of the rule's built-in reward, credit scheme and controls.
+
+        They are imported by name, so a cache must be told of them to notice edits to their code.
+        """
         schemes = [] if is_user_file(self.scheme) else [scheme_module(self.scheme)]
         return (reward_module(self.reward), *schemes, *map(_control_module, self.controls))
 
@@ -49,8 +56,8 @@ class CreditRule:
 class Credit:
     """The reward, the group-normalised advantage and the turn advantages of one episode.
 
-    `no_progress` is true if the scheme found no turn to credit, so that the no-progress rule
-    placed the advantage.
+    `no_progress` is true if the credit scheme found no turn to credit. A fallback then spread the
+    advantage evenly, put it on the last turn, or dropped it.
     """
 
     task_id: str
@@ -77,7 +84,11 @@ def rewards_of(episodes: Sequence[Episode], reward: str) -> Floats:
 
 
 def annotate_batch(batch: Batch, scheme: Any) -> list[Floats]:
-    """Call a scheme module's `annotate` on a batch, and return a finite array an episode."""
+    """Run a credit scheme's `annotate`, its optional pass over the episodes of all tasks.
+
+    Returns a finite array for each episode, such as a critic's predictions, which the scheme's
+    `credit` is given later.
+    """
     if not batch.episodes:
         return []
     results = one_an_episode(scheme.__file__, batch.episodes, lambda: scheme.annotate(batch))
@@ -90,7 +101,11 @@ def annotate_batch(batch: Batch, scheme: Any) -> list[Floats]:
 def groups_in(
     episodes: Sequence[Episode], rule: CreditRule, annotations: Sequence[Floats] = ()
 ) -> Iterator[Group]:
-    """Yield a `Group` for each task, with its episodes as seen on the rule's track."""
+    """Yield a `Group` for each task: its episodes, their rewards and their GRPO advantages.
+
+    If `rule.track` is terminal, the episodes' per-turn scores are hidden. `annotations` has what
+    the credit scheme's `annotate` gave for each episode, if anything.
+    """
     rewards = rewards_of(episodes, rule.reward)
     episodes = seen_on(rule.track, episodes, rewards)
     members = defaultdict(list)
@@ -113,7 +128,7 @@ def assign_credit(
     Args:
         episodes: The episodes of any number of tasks, in any order.
         rule: The reward, scheme, no-progress rule and controls to apply.
-        scheme: The loaded module of a user's scheme. A built-in one is loaded by the rule's name.
+        scheme: The module of a user's credit scheme. A built-in one is loaded by the rule's name.
         annotations: What the scheme's `annotate` gave for each episode, if it has one.
 
     Returns:
@@ -144,7 +159,11 @@ def _assign_in_group(group: Group, rule: CreditRule, scheme: Any) -> Iterator[Cr
 
 
 def _place(advantage: float, turns: int, rule: NoProgressRule) -> Floats:
-    """Apply the no-progress rule to an episode in which the scheme found no turn to credit."""
+    """Return the turn advantages of an episode in which the credit scheme found no turn to credit.
+
+    `rule` shares `advantage` evenly among the turns (spread), puts it on the last turn (last), or
+    gives zeros (drop). The shape is (turns,).
+    """
     placed = np.zeros(turns)
     if turns and rule == "spread":
         placed[:] = advantage / turns

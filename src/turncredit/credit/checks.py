@@ -1,4 +1,4 @@
-"""Call a scheme's functions, and refuse a faulty result with the file and the episode."""
+"""Call a credit scheme's functions, and refuse a faulty result, naming the file and episode."""
 
 from collections.abc import Callable, Sequence
 from types import FrameType
@@ -15,11 +15,14 @@ LARGEST = 1e18  # the trainer squares gradients in float32
 
 
 class SchemeError(InputError, ValueError):
-    """A scheme gave something that cannot be trained on."""
+    """A credit scheme returned what cannot be trained on, such as NaN or a wrong shape."""
 
 
 def one_an_episode(file: str, episodes: Sequence[Episode], call: Callable[[], Any]) -> list[Any]:
-    """Run a function of the scheme in `file`, and require one result for each episode."""
+    """Run `call`, a function of the credit scheme in `file`, and return its results as a list.
+
+    There must be one result for each episode. Any fault is an InputError that names the file.
+    """
     with blaming(file, lambda frames: f" ({_culprit(frames, episodes)})"):
         results = call()
         results = None if results is None else list(results)
@@ -50,7 +53,10 @@ def as_floats(given: Any) -> Floats:
 
 
 def finite_numbers(file: str, given: Any, episode: Episode, one_a_turn: bool) -> Floats:
-    """Return a scheme's result for one episode as a finite array, or raise a `SchemeError`."""
+    """Convert what the credit scheme in `file` gave for one episode to a finite float array.
+
+    With `one_a_turn` it must have the shape (turns,). Any fault raises `SchemeError`.
+    """
     try:
         values = as_floats(given)
     except (TypeError, ValueError, RuntimeError, OverflowError):
@@ -72,7 +78,10 @@ def finite_numbers(file: str, given: Any, episode: Episode, one_a_turn: bool) ->
 def require_repeatable(
     file: str, episodes: Sequence[Episode], first: Sequence[Floats], second: Sequence[Floats]
 ) -> None:
-    """Refuse a scheme that gave different advantages in two runs on the same episodes."""
+    """Raise `SchemeError` if two runs of the credit scheme in `file` gave different advantages.
+
+    `first` and `second` have an array of turn advantages for each of the episodes.
+    """
     for episode, one, other in zip(episodes, first, second, strict=True):
         if not np.allclose(one, other):
             raise SchemeError(
@@ -82,7 +91,11 @@ def require_repeatable(
 
 
 def _culprit(frames: list[FrameType], episodes: Sequence[Episode]) -> str:
-    """Name the episode that a scheme's failing code was working on, if its variables tell."""
+    """Name, for an error message, the episode on which a credit scheme raised an exception.
+
+    The local variables of the traceback's `frames` are searched. If they single out no episode, the
+    whole group is named.
+    """
     for frame in reversed(frames):
         values = list(frame.f_locals.values())
         parts = {id(value) for value in values}

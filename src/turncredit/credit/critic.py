@@ -38,7 +38,11 @@ def _events(turn: Turn) -> Counter[str]:
 
 
 def _features(episode: Episode, events: Sequence[str]) -> Floats:
-    """Describe each prefix of an episode by a constant, its score, and a count of each event."""
+    """Build the critic's inputs for an episode: a row for each prefix of 0, 1, ... n turns.
+
+    A row holds a constant 1, the verifier's score so far, and how often each of the `events`, such
+    as "called get_user" or "spoke", has happened.
+    """
     counts = [[seen[event] for event in events] for seen in map(_events, episode.turns)]
     so_far = np.cumsum([[0] * len(events), *counts], axis=0)
     progress = [0.0, *(turn.progress for turn in episode.turns)]

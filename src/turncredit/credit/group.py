@@ -1,4 +1,7 @@
-"""What a credit scheme is given, and the arithmetic that schemes share."""
+"""What a credit scheme is given, and the arithmetic that schemes share.
+
+A credit scheme is a function that gives an advantage to each turn of a GRPO group's episodes.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +25,7 @@ _EPSILON = 1e-6
 
 @dataclass(frozen=True)
 class Group:
-    """The episodes of one task, which is what a scheme's `credit` function is given.
+    """One GRPO group, the episodes of one task, as a credit scheme's `credit` is given it.
 
     Attributes:
         episodes: The episodes that were sampled on the task.
@@ -38,20 +41,23 @@ class Group:
 
     @cached_property
     def rng(self) -> np.random.Generator:
-        """A random generator that draws the same on every run, and for the scheme's controls."""
+        """A random generator for a credit scheme, fixed by the group's seed and task.
+
+        So the scheme draws the same numbers on every run, and under a control such as a shuffle.
+        """
         return generator_for("scheme", self.episodes[0].seed, self.episodes[0].task_id)
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """One seed's episodes of all tasks, which is what a scheme's `annotate` function is given.
+    """A training batch's episodes of all tasks, as a credit scheme's `annotate` is given them.
 
     Attributes:
         episodes: The episodes of every task in the training batch.
         rewards: Each episode's reward R, of shape (episodes,).
         policy: The base policy's folder, for `from_pretrained`.
         device: The PyTorch device on which to run a model.
-        gold_calls: Gives the tool and arguments of each call in a task's gold trajectory.
+        gold_calls: Gives the tool and arguments of each call in a task's reference solution.
     """
 
     episodes: Sequence[Episode]

@@ -1,4 +1,4 @@
-"""The shape of a batch's credit: how concentrated and large it is, and how much signal it holds."""
+"""Summarise a batch's turn advantages: how concentrated and large they are, and how many are 0."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -22,11 +22,12 @@ _FORMAT = "credit/2"
 def write_profile(
     credits: Sequence[Credit], groups: Iterable[Group], scheme: Any, folder: Path
 ) -> None:
-    """Summarise the shape of a batch's credit in the folder's credit.json.
+    """Write statistics of a training batch's turn advantages to `folder`/credit.json.
 
     `turns`, `effective_turns` and `gini` are means over the episodes that have any credit. A budget
-    is Σ|a| / Σ|A|: over all episodes, over those that succeeded, and over those that failed.
-    `diagnostics` holds the means over the groups of what the scheme's function of that name gives.
+    is Σ|turn advantage| / Σ|episode advantage|: over all episodes, over those that succeeded, and
+    over those that failed. `diagnostics` holds the means over `groups` of what the credit scheme's
+    function of that name gives.
     """
     groups, diagnostics = list(groups), defaultdict(list)
     if hasattr(scheme, "diagnostics"):
@@ -55,7 +56,10 @@ def _budget(credits: Sequence[Credit]) -> float | None:
 
 
 def read_profile(folder: Path) -> dict[str, Any]:
-    """Read a credit artifact's summary. One of format 1 has no budget on successes or failures."""
+    """Read the statistics of a batch's turn advantages from `folder`/credit.json, by name.
+
+    A file of the older format `credit/1` lacks `budget_on_successes` and `budget_on_failures`.
+    """
     return read_json(folder / PROFILE_FILE, _FORMAT, ["credit/1"])
 
 
@@ -66,7 +70,11 @@ def mean_of(values: Iterable[float | None]) -> float | None:
 
 
 def summarise_credit(credits: Sequence[Credit]) -> dict[str, float]:
-    """Give the shares of groups whose rewards vary, and of episodes and credit without progress."""
+    """Measure how much learning signal a batch's advantages hold, as three shares by name.
+
+    They are the share of groups whose rewards vary, the share of episodes in which the credit
+    scheme found no turn to credit, and those episodes' share of all absolute turn advantages.
+    """
     groups = {credit.task_id for credit in credits}
     varying = {credit.task_id for credit in credits if credit.advantage != 0}
     totals = np.array([np.abs(credit.turn_advantages).sum() for credit in credits])

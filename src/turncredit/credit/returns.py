@@ -1,4 +1,4 @@
-"""Turn rewards and returns, for schemes that come from step-by-step reinforcement learning."""
+"""Per-turn rewards and discounted returns, for credit schemes such as GAE and GiGPO."""
 
 import numpy as np
 
@@ -7,7 +7,10 @@ from turncredit.episodes.record import Episode
 
 
 def turn_rewards(episode: Episode, reward: float) -> Floats:
-    """Return what each turn added to the score. The last turn also gets the rest of `reward`."""
+    """Return a reward for each turn of an episode: what the turn added to the verifier's score.
+
+    The last turn also gets whatever is needed for the array to add up to the episode's `reward`.
+    """
     rewards = episode.progress_deltas
     rewards[-1:] += reward - rewards.sum()
     return rewards

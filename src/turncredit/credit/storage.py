@@ -1,4 +1,8 @@
-"""Store credit and annotations as Parquet, with one row an episode in the rollouts' order."""
+"""Store a batch's turn advantages as Parquet, with one row an episode in the order of sampling.
+
+The arrays that a credit scheme's `annotate` computes, such as a critic's predictions, are stored
+likewise.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,12 +36,12 @@ _ANNOTATIONS_SCHEMA = pa.schema(
 
 
 def write_credit(credits: Sequence[Credit], path: Path) -> None:
-    """Write the credit of a batch to a Parquet file, with a row for each episode."""
+    """Write each episode's reward, advantage and turn advantages as a row of a Parquet file."""
     write_rows([vars(credit) for credit in credits], _SCHEMA, path)
 
 
 def read_credit(path: Path) -> list[Credit]:
-    """Read the credit of a batch from a Parquet file, in the order of the episodes."""
+    """Read each episode's reward, advantage and turn advantages from a Parquet file, in order."""
     return [
         Credit(turn_advantages=np.array(row.pop("turn_advantages"), dtype=np.float64), **row)
         for row in read_rows(path, _SCHEMA)
@@ -45,12 +49,15 @@ def read_credit(path: Path) -> list[Credit]:
 
 
 def write_annotations(annotations: Sequence[Floats], path: Path) -> None:
-    """Write what a scheme's `annotate` returned, an array of any shape an episode, as Parquet."""
+    """Write to Parquet the array, of any shape, that a credit scheme computed for each episode.
+
+    The arrays come from the scheme's `annotate`, and may be a critic's predictions, for example.
+    """
     rows = [{"shape": array.shape, "values": array.ravel()} for array in annotations]
     write_rows(rows, _ANNOTATIONS_SCHEMA, path)
 
 
 def read_annotations(path: Path) -> list[Floats]:
-    """Read the arrays that a scheme's `annotate` returned, in the order of the episodes."""
+    """Read from Parquet the array that a credit scheme's `annotate` computed for each episode."""
     rows = read_rows(path, _ANNOTATIONS_SCHEMA)
     return [np.array(row["values"], dtype=np.float64).reshape(row["shape"]) for row in rows]

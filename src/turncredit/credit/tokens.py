@@ -57,7 +57,11 @@ def spread_to_tokens(
 
 
 def run_of_each_token(marks: Floats) -> NDArray[np.intp]:
-    """Number the runs of equal marks in a row of a mask from 0, and give each marked token's."""
+    """Return, for each nonzero entry in one row of a token mask, the number of its run.
+
+    A run is a stretch of equal nonzero marks, and runs count from 0. So [0, 1, 1, 0, 1] gives [0,
+    0, 1].
+    """
     starts = np.diff(marks, prepend=0) != 0
     return np.cumsum(starts[marks != 0], dtype=np.intp) - 1
 

@@ -1,4 +1,7 @@
-"""A track is what a scheme may see: the terminal reward alone, or each turn's reward too."""
+"""Limit what a credit scheme sees: the final reward alone, or each turn's reward too.
+
+That choice is called the scheme's track.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,9 +14,10 @@ Track = Literal["terminal", "turn_rewards"]
 
 
 def seen_on(track: Track, episodes: Sequence[Episode], rewards: Floats) -> Sequence[Episode]:
-    """Return the episodes as a scheme on this track may see them.
+    """Return the episodes with only the reward information that a credit scheme may see.
 
-    On the terminal track the whole reward comes with the last turn, and the gold ids are withheld.
+    With `track` "turn_rewards" they are unchanged. With "terminal", each episode's whole reward
+    comes with its last turn, and the ids of the records in the reference solution are withheld.
     """
     if track == "turn_rewards":
         return episodes

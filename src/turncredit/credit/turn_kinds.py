@@ -1,4 +1,4 @@
-"""Tell which of an episode's turns write, which read, and which reads the gold writes need."""
+"""Classify an episode's turns: those that change state (writes) and those that look up (reads)."""
 
 import json
 
@@ -14,22 +14,25 @@ _ID_FIELDS = ("order_id", "reservation_id", "product_id", "user_id")
 
 
 def writes(episode: Episode) -> Flags:
-    """Flag each turn of an episode that tried a write, even one that was refused."""
+    """Flag each turn of an episode that called a state-changing tool, even if it was refused."""
     return np.array([any(call.write for call in turn.calls) for turn in episode.turns], dtype=bool)
 
 
 def reads(episode: Episode) -> Flags:
-    """Flag each turn of an episode that made calls, none of them a write."""
+    """Flag each turn of an episode that called tools, but none that changes state."""
     return np.logical_and([bool(turn.calls) for turn in episode.turns], ~writes(episode))
 
 
 def user_turns(episode: Episode) -> NDArray[np.int64]:
-    """Count, for each turn of an episode, the agent's earlier handovers to the user."""
+    """Give, for each agent turn of an episode, the index of the user message that it answers."""
     return np.cumsum([0, *(turn.hands_over for turn in episode.turns)], dtype=np.int64)[:-1]
 
 
 def gold_reads(episode: Episode) -> Flags:
-    """Flag each turn that reads a user, order or product which the task's gold writes involve."""
+    """Flag each turn of an episode that only looks things up, and returns a needed record.
+
+    A user, order or product is needed if the gold (reference) solution's changes involve it.
+    """
     returns_one = [any(_id_of(c) in episode.gold_ids for c in turn.calls) for turn in episode.turns]
     return np.logical_and(returns_one, reads(episode))
 

@@ -1,4 +1,9 @@
-"""Measure one episode: k, C under three definitions, and the sources of its writes' values."""
+"""Count, in one episode, its calls and the turns at which the verifier saw progress.
+
+Those turns are k, and the calls are C, which is counted in three ways. Their ratio over many
+episodes is the verifier information density, V_d. The values in state-changing calls (writes) are
+also traced to the look-ups (reads) that returned them.
+"""
 
 import json
 from collections import defaultdict
@@ -17,9 +22,10 @@ _LARGEST_GAIN = 1e200  # so that no sum overflows
 
 @dataclass(frozen=True)
 class Measures:
-    """The counts of one episode from which V_d and its variants are estimated.
+    """The counts of one episode from which verifier information density (V_d = k / C) is estimated.
 
-    A count is None where a log does not say which calls write, or a stored format lacks it.
+    k is the number of turns that made progress, and C the number of tool calls. A count is None
+    where a log does not say which calls change state, or a stored format lacks it.
     """
 
     task_id: str
@@ -41,7 +47,7 @@ class Measures:
 
 
 def measure(episode: Episode, k_counts_writes: bool = False) -> Measures:
-    """Count an episode's k, its calls and its writes.
+    """Count an episode's turns with progress (k), its tool calls, and those that change state.
 
     Args:
         episode: A graded episode, with its progress after each turn.
@@ -96,7 +102,10 @@ def _calls_by_turn(episode: Episode) -> list[list[Call]]:
 
 
 class Grounding(NamedTuple):
-    """Counts of the values in an episode's writes, and of those that an earlier read returned."""
+    """How many argument values an episode's state-changing calls have, and how many are grounded.
+
+    A value is grounded if an earlier look-up returned it, so that the agent did not make it up.
+    """
 
     arguments: int
     grounded_arguments: int
@@ -118,7 +127,7 @@ class DataFlow:
         ]
 
     def write_ancestors(self) -> set[int]:
-        """Find the indices of the accepted writes, and of every call whose result flowed into one.
+        """Find the indices of the successful state-changing calls, and of the calls that fed them.
 
         Each argument value has one parent: the earliest earlier call whose result holds that value
         without merely echoing its own arguments.
@@ -138,9 +147,10 @@ class DataFlow:
         return chain
 
     def grounding(self) -> Grounding:
-        """Count the values in all attempted writes, and those that an earlier read returned.
+        """Count the argument values of all state-changing calls, and those that a look-up returned.
 
-        A read that only echoes its own argument counts, since it has shown that the value is real.
+        Refused calls count, and the look-up must come first. One that only echoes its own argument
+        counts too, since it has shown that the value is real.
         """
         read: set[str] = set()
         values: list[bool] = []

@@ -18,6 +18,10 @@ def progress_from(scores: Sequence[float], kind: ScoreKind) -> list[float]:
 
 
 def kinds_that_fit(scores: Sequence[float], reward: float) -> set[ScoreKind]:
-    """Return the kinds of score under which progress ends at the reward, up to rounding."""
+    """Say whether an episode's per-turn `scores` could be running totals, gains, both or neither.
+
+    The set has "cumulative" if the last score is the reward, and "per_turn" if their sum is, each
+    to within 2%.
+    """
     ends: dict[ScoreKind, float] = {"cumulative": sum(scores[-1:]), "per_turn": sum(scores)}
     return {k for k, end in ends.items() if math.isclose(end, reward, rel_tol=0.02, abs_tol=1e-6)}

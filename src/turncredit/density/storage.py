@@ -1,4 +1,4 @@
-"""Store the measures of episodes, such as k and C, as Parquet."""
+"""Store each episode's counts, such as of its calls and its turns with progress, as Parquet."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,12 +34,18 @@ _SCHEMA = pa.schema(
 
 
 def write_measures(measures: Sequence[Measures], path: Path, **metadata: str) -> None:
-    """Write a Parquet file with a row for each episode's measures, and any further metadata."""
+    """Write a Parquet file with a row of counts (calls, turns with progress…) for each episode.
+
+    `metadata` is added to the file's own.
+    """
     schema = _SCHEMA.with_metadata(_SCHEMA.metadata | metadata)
     write_rows([vars(episode) for episode in measures], schema, path)
 
 
 def read_measures(path: Path) -> list[Measures]:
-    """Read each episode's measures from Parquet. Those that an earlier format lacks are None."""
+    """Read each episode's counts (calls, turns with progress…) from a Parquet file.
+
+    A count that the file's older format lacks is None.
+    """
     rows = read_rows(path, _SCHEMA, earlier=["measures/1", "measures/2", "measures/3"])
     return [Measures(**row) for row in rows]

@@ -1,4 +1,8 @@
-"""Estimate V_d and its parts over many episodes, with intervals from resampling tasks."""
+"""Estimate verifier information density over many episodes, with intervals from resampling tasks.
+
+The density is V_d = k / C, where k is the number of turns at which the verifier's score rises, and
+C is the number of tool calls in a successful episode.
+"""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -38,7 +42,7 @@ _VALUES_PER_BLOCK = 1_000_000
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its 95% interval. The interval is None if no resample defines the value."""
+    """A value with its 95% bootstrap interval, which is None if no resample defines the value."""
 
     value: float
     interval: tuple[float, float] | None
@@ -46,7 +50,10 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Density:
-    """The estimates of k, C, V_d and their variants over a set of episodes."""
+    """Estimates of verifier information density, V_d = k / C, and its parts, over some episodes.
+
+    k is the number of turns at which the verifier's score rises, and C is the number of tool calls.
+    """
 
     episodes: int
     with_progress: int  # the number of episodes from which k is taken
@@ -59,7 +66,9 @@ class Density:
 def summarise_density(
     measures: Sequence[Measures], draws: int, rng: np.random.Generator, guarded: bool = False
 ) -> Density:
-    """Estimate k, C and V_d over episodes, with 95% intervals from resampling their tasks.
+    """Estimate verifier information density, V_d = k / C, with 95% intervals from resampling tasks.
+
+    k counts the turns at which the verifier's score rises, and C the tool calls.
 
     Following the paper, k is the median over the episodes with progress, and C is the median over
     the successful ones.
@@ -100,7 +109,11 @@ def summarise_density(
     totals = {name: [np.bincount(tasks, side) for side in pair] for name, pair in shares.items()}
 
     def quantities(task_counts: Floats) -> Floats:
-        """Map counts of shape (resamples, tasks) to values of shape (quantities, resamples)."""
+        """Compute each statistic in `QUANTITIES` for each bootstrap resample of the tasks.
+
+        `task_counts`, of shape (resamples, tasks), says how often each task was drawn. The result
+        has the shape (quantities, resamples).
+        """
         found = {name: tally.median(task_counts) for name, tally in tallies.items()}
         for name, (part, whole) in totals.items():
             found[name] = task_counts @ part / (task_counts @ whole)
@@ -135,7 +148,12 @@ def summarise_density(
 
 
 def _are_unrelated(k: Floats, calls: Floats, in_chain: NDArray[np.bool_]) -> bool:
-    """Whether the median k, over the median calls of the episodes `in_chain`, fits no episode."""
+    """Whether the median of `k` over the median of `calls` would be a ratio that fits no episode.
+
+    `k` is each episode's number of turns with progress, or NaN without any. The median of the calls
+    is taken over the episodes flagged `in_chain`, usually the successes. The ratio misleads where
+    the two medians come from mostly different episodes, or where it exceeds 1.
+    """
     has_k = ~np.isnan(k)
     if not has_k.any():
         return False
@@ -150,7 +168,10 @@ def _are_unrelated(k: Floats, calls: Floats, in_chain: NDArray[np.bool_]) -> boo
 
 
 class _Tally:
-    """Counts of each distinct value in each task, which make a resample a matrix product."""
+    """Counts how often each value occurs in each task, for fast medians of resampled tasks.
+
+    `values` and `tasks` have an entry for each episode. A value of NaN is left out.
+    """
 
     def __init__(self, values: Floats, tasks: NDArray[np.intp], task_count: int) -> None:
         defined = ~np.isnan(values)
@@ -159,7 +180,10 @@ class _Tally:
         self._counts = csr_array(cells, shape=(task_count, len(self._values)))
 
     def median(self, task_counts: Floats) -> Floats:
-        """Take the median value for each row of counts of shape (resamples, tasks)."""
+        """Return the median of the episodes' values in each bootstrap resample of the tasks.
+
+        `task_counts`, of shape (resamples, tasks), says how often each task was drawn.
+        """
         if not self._values.size:
             return np.full(len(task_counts), np.nan)
         cumulative = (task_counts @ self._counts).cumsum(axis=1)
@@ -170,7 +194,10 @@ class _Tally:
 
 
 def estimate_from(observed: float, resampled: Floats) -> Estimate | None:
-    """Give a value the 95% interval of its finite resamples, or return None if it is undefined."""
+    """Pair an `observed` value with the 95% percentile interval of its bootstrap resamples.
+
+    Resamples that are not finite are left out. Returns None if `observed` is not finite.
+    """
     if not np.isfinite(observed):
         return None
     defined = resampled[np.isfinite(resampled)]
@@ -191,7 +218,9 @@ def verifier_density(
     draws: int = 2000,
     seed: int = 0,
 ) -> Estimate | None:
-    """Estimate V_d: the median k of episodes with progress, over the median C of successful ones.
+    """Estimate verifier information density, V_d: how much of an agent's work the verifier sees.
+
+    V_d is the median k of the episodes with progress, over the median C of the successful ones.
 
     k is the effective number of turns at which the verifier's score rises, and C the number of
     calls. Without any success, C comes from all episodes. If the successes are unrelated to the

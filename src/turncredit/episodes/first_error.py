@@ -1,4 +1,4 @@
-"""Find where a failed episode on BFCL first went wrong, judged against its gold trajectory."""
+"""Find where a failed BFCL episode first went wrong, judged against the reference solution."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ FIRST_ERRORS_FORMAT = "first_errors/1"
 
 
 class ErrorKind(StrEnum):
-    """What the gold trajectory had due at the point where an episode first went wrong."""
+    """The kind of a failed episode's first error, by what the reference solution would do next."""
 
     READ = "read"  # a call that changes no state was due, and the agent did something else
     WRITE = "write"  # a change of state was due, or nothing was and the agent made one
@@ -22,7 +22,7 @@ class ErrorKind(StrEnum):
 
 @dataclass(frozen=True)
 class FirstError:
-    """The step at which a failed episode first went wrong: what was due, and what was done."""
+    """The turn at which a failed episode first went wrong, with the tools due and called."""
 
     kind: ErrorKind
     user_turn: int  # both count from 1
@@ -33,10 +33,11 @@ class FirstError:
 
 
 def first_error(episode: Episode, reference: Episode) -> FirstError:
-    """Find the first step from which a failed episode did not recover, given its gold `reference`.
+    """Find the first error from which a failed BFCL episode did not recover.
 
-    The step lies in the first user turn that failed. A stray call is recovered from if it changed
-    nothing, and the call that was due follows it.
+    `reference` is the task's gold (reference-solution) calls, replayed as an episode. The error
+    lies in the first user turn that failed. A stray call is recovered from if it changed nothing,
+    and the call that was due follows it.
     """
     asked = zip(episode.user_turn_slices, reference.user_turn_slices, strict=False)
     user_turn = 0
@@ -48,7 +49,11 @@ def first_error(episode: Episode, reference: Episode) -> FirstError:
 
 
 def _within(user_turn: int, turns: Sequence[Turn], span: slice, due: list[Turn]) -> FirstError:
-    """Find the first error in `turns[span]`, a failed user turn whose gold turns are `due`."""
+    """Find the first error in `turns[span]`, the agent's failed answer to one user message.
+
+    `user_turn` numbers that message, and `due` has the reference solution's turns for it. Each turn
+    that the agent matches is removed from `due`.
+    """
     astray: FirstError | None = None
     for number, turn in enumerate(turns[span], start=span.start + 1):
         if turn.hands_over:
@@ -73,6 +78,10 @@ def _within(user_turn: int, turns: Sequence[Turn], span: slice, due: list[Turn])
 
 
 def _repeats(call: Call, turn: Turn, gold: Turn) -> bool:
-    """Whether a call had the gold turn's result and effect, however its arguments were spelt."""
+    """Whether a `call` made in `turn` did the same as the reference solution's turn `gold`.
+
+    The tool and its result must be equal, and so must the state after a call that changes it. The
+    arguments may be spelt differently.
+    """
     same_answer = (call.name, call.result) == (gold.calls[0].name, gold.calls[0].result)
     return same_answer and (not call.write or turn.state_hash == gold.state_hash)

@@ -1,4 +1,4 @@
-"""The mechanisms by which agents go wrong, and the first of them in a failed episode."""
+"""Classify a failed episode's first mistake: a stop, a skipped look-up, or a wrong call."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -22,8 +22,9 @@ class Mechanism(StrEnum):
 def first_mistake(episode: Episode, gold: Episode, writes: Collection[str]) -> Mechanism | None:
     """Classify the first mistake in a failed episode that the agent did not make good.
 
-    `gold` solves the same generated request, with every look-up, and `writes` names the tools
-    that change state. None means a malformed turn, or that no mistake was found.
+    `gold` is the reference solution of the same generated task, with every look-up, replayed as an
+    episode. `writes` names the tools that change state. Returns None for a malformed turn, or if no
+    mistake was found.
     """
     score = 0.0
     for span, gold_span in zip(episode.user_turn_slices, gold.user_turn_slices, strict=False):
@@ -40,7 +41,11 @@ def first_mistake(episode: Episode, gold: Episode, writes: Collection[str]) -> M
 def _first_astray(
     turns: Sequence[Turn], due: Sequence[Call], writes: Collection[str]
 ) -> tuple[Turn, Sequence[Call]] | None:
-    """Find the turn at which the agent left the gold calls for good, and the calls then due."""
+    """Find the turn at which the agent left the reference solution's calls, `due`, for good.
+
+    Returns that turn and the calls that were still due then, or None if there is no such turn.
+    `writes` names the tools that change state.
+    """
     astray = None
     for turn in turns:
         call = turn.calls[0] if turn.calls else None
@@ -54,7 +59,11 @@ def _first_astray(
 
 
 def _calls_done_by(call: Call, due: Sequence[Call], writes: Collection[str]) -> int:
-    """Count the due gold calls that a call settles: its match, and any reads that it skipped."""
+    """Count how many of the reference solution's remaining calls, `due`, the agent's call settles.
+
+    It settles the call that it equals, and any look-ups before that one. The count is 0 if it
+    equals none, or would skip a tool in `writes`, which change state.
+    """
     for count, gold in enumerate(due, start=1):
         if (call.name, json.loads(call.arguments)) == (gold.name, json.loads(gold.arguments)):
             return count

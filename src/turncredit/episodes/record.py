@@ -19,9 +19,10 @@ class Stop(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """An executed tool call. `arguments` is a JSON object.
+    """An executed tool call, with its result. `arguments` is the text of a JSON object.
 
-    `write` is the tool's declared type, or on BFCL, which declares none, whether it changed state.
+    `write` says whether the benchmark declares the tool as one that changes state. BFCL declares
+    nothing, so there it says whether the call did change state.
     """
 
     name: str
@@ -33,7 +34,7 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """One generated message, with what came before it and what it did.
+    """One message of the agent's, with what it was shown before it and the tool calls that it made.
 
     An episode's token sequence is each turn's `context_ids`, then its `sampled_ids`, in order.
     Nothing is ever rewritten, so every turn is trained in the context in which it was sampled.
@@ -70,8 +71,9 @@ class Episode:
 
     `success` is the benchmark's official verdict, and `state_match` is the part of that verdict
     that looks at the final state. `support` is the partial-credit score on which policies are
-    evaluated. `training_support` is the dense reward S, which also counts the values that the gold
-    calls create. `replicate` numbers the episodes of one task and seed.
+    evaluated: the share of the reference solution's changes that were made. `training_support` is
+    the dense reward S, which also counts the values that the reference solution creates.
+    `replicate` numbers the episodes of one task and seed.
     """
 
     task_id: str
@@ -99,7 +101,7 @@ class Episode:
 
     @property
     def progress_deltas(self) -> NDArray[np.float64]:
-        """How much each agent turn raised the reward S, which starts at 0. Shape: (turns,)."""
+        """How much each agent turn changed the verifier's score, initially 0. Shape: (turns,)."""
         return np.diff([0.0, *(turn.progress for turn in self.turns)])
 
     @property

@@ -65,7 +65,10 @@ def read_episodes(path: Path) -> list[Episode]:
 
 
 def read_outcomes(path: Path) -> list[dict[str, Any]]:
-    """Read each stored episode's task and scores, and not its turns, which fill the file."""
+    """Read each episode's `task_id`, `gradable`, `success` and `support` from a Parquet file.
+
+    `support` is the partial-credit score. The turns, which are most of the file, are not read.
+    """
     return read_rows(path, _SCHEMA, ["task_id", "gradable", "success", "support"], _EARLIER)
 
 

@@ -1,4 +1,4 @@
-"""The part of crediting a batch that is the same in every trainer."""
+"""Compute per-turn and per-token advantages for an outside trainer, such as verl or TRL."""
 
 import sys
 from collections.abc import Hashable, Mapping, Sequence
@@ -26,7 +26,9 @@ TokenMean = Literal["episode", "batch", "none"]
 
 
 class Scheme:
-    """A credit scheme with the settings that its arm has in config/arms.yaml.
+    """A rule that gives each turn of an episode its own advantage, for use in verl or TRL.
+
+    The options have the same meanings as in an entry of config/arms.yaml.
 
     Args:
         source: A built-in scheme's name, or the path of a scheme file, which is run at once.
@@ -65,7 +67,9 @@ class Scheme:
         control: Control | None,
         seed: int,
     ) -> list[Floats]:
-        """Credit a batch of whole groups. All arguments but the last two have an entry an episode.
+        """Compute the advantage of each turn, for a batch of whole GRPO groups.
+
+        All arguments but the last two have an entry for each episode.
 
         Args:
             rewards: The rewards that the trainer gave.
@@ -120,7 +124,11 @@ def _at_the_end(reward: float, turns: int) -> list[float]:
 
 
 def _columns_of(reports: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Turn the rollouts' reports into the arguments of `turn_advantages` that they stand for."""
+    """Regroup what each rollout said of its episode as {field: [a value for each episode]}.
+
+    Fields that no rollout gave are left out. `turn_scores`, each turn's gain, become the running
+    totals `progress`, and dictionaries under `calls` become `Call` objects.
+    """
     columns: dict[str, Any] = {}
     for name in FIELDS:
         rows = [plain(report.get(name)) for report in reports]
@@ -146,7 +154,10 @@ def _as_calls(given: Any) -> Any:
 
 
 def _load(file: Path) -> ModuleType:
-    """Run a scheme file. As in the workflow, it may import the modules in its folder."""
+    """Import a user's Python file that defines a credit scheme, as a function `credit(group)`.
+
+    The file may import the modules in its folder.
+    """
     name = f"turncredit_scheme_{len(sys.modules)}"
     module = sys.modules[name] = ModuleType(name)  # dataclasses look their module up
     module.__file__ = str(file)

@@ -48,7 +48,7 @@ class TurnCreditTrainer(GRPOTrainer):  # type: ignore[misc]
             )
 
     def report(self, index: int, row: dict[str, Any], completion: Any) -> dict[str, Any]:
-        """Say what is known about the turns of one episode. Override this to add more.
+        """Return what the credit scheme may know of one episode's turns. Override this to add more.
 
         Args:
             index: The episode's place in this process's batch, and so in `self.environments`.

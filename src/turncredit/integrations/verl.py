@@ -63,7 +63,11 @@ def register(
 def _estimate(
     scheme: Scheme, control: Control | None, scores_on_tokens: bool, **given: Any
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Return verl's advantages and returns, which are equal, of shape (episodes, tokens)."""
+    """Serve as verl's advantage estimator, giving each token its turn's advantage by `scheme`.
+
+    `given` are the keyword arguments that verl passes. Returns the advantages and the returns,
+    which are equal, of shape (episodes, tokens).
+    """
     mean = _check_config(given["config"], scores_on_tokens)
     rewards, groups = given["token_level_rewards"].cpu(), given["index"]
     mask = given["response_mask"].cpu().long().numpy()
@@ -87,7 +91,10 @@ def _estimate(
 
 
 def _check_config(config: Any, scores_on_tokens: bool) -> TokenMean:
-    """Refuse settings under which turns would be misread, and find how the loss takes its mean."""
+    """Check verl's `algorithm` config, and return which tokens its loss takes the mean over.
+
+    Raises ValueError for settings under which the turns or their scores would be misread.
+    """
     try:
         mode = OmegaConf.select(config, "..actor_rollout_ref.actor.loss_agg_mode")
     except (AttributeError, OmegaConfBaseException) as error:
@@ -101,7 +108,7 @@ def _check_config(config: Any, scores_on_tokens: bool) -> TokenMean:
 
 
 def _compute_advantage(trainer: Any, batch: Any, metrics: Any) -> Any:
-    """Run verl's own step for advantages, with each episode's `extra_fields` in reach."""
+    """Run verl's own advantage step, letting our estimators read each episode's `extra_fields`."""
     if trainer.config.algorithm.adv_estimator not in _names:
         return _verl_compute_advantage(trainer, batch, metrics)
     if not all(key.endswith("_0") for key in batch.keys):  # a key ends in the output's number

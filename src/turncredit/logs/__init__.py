@@ -1,1 +1,4 @@
-"""Readers of other people's logs, which give each episode's k and C. Start at `survey`."""
+"""Read other people's logs of agents, and count each episode's calls and turns with progress.
+
+Start at `survey`.
+"""

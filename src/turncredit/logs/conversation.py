@@ -1,4 +1,4 @@
-"""Find a conversation in a trainer's record, whatever its dialect, and give it as chat messages."""
+"""Find the conversation in a trainer's logged record, and convert it to OpenAI's chat messages."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,7 +22,10 @@ _DEPTH_SEARCHED = 8
 
 
 def as_chat(conversation: Any) -> list[chat.Message]:
-    """Convert a conversation, as a list in any dialect or as one text, to chat messages."""
+    """Convert a logged conversation to OpenAI-style chat messages.
+
+    It may be a list of chat messages, ATIF steps or Responses API items, or one decoded text.
+    """
     conversation = decoded(conversation)
     if isinstance(conversation, str):
         return text.as_chat(conversation)
@@ -38,7 +41,7 @@ def as_chat(conversation: Any) -> list[chat.Message]:
 
 
 def holds_conversation(value: Any) -> bool:
-    """Whether a value is a conversation in any dialect, or a list of conversations."""
+    """Whether a logged value is a conversation in any format that we read, or a list of them."""
     value = decoded(value)
     if isinstance(value, list):
         return any(_is_message(entry) or holds_conversation(entry) for entry in value)
@@ -61,7 +64,11 @@ def conversation_key(records: Sequence[Any], given: str | None) -> str | None:
 
 
 def what_was_found(record: dict[str, Any], given: str | None) -> str:
-    """Say what a record holds in place of messages, and which option would help, for a refusal."""
+    """Explain, for an error message, why no messages were found in a log's record.
+
+    The text says what the record holds, and which option would help. `given` is the dotted path at
+    which the user said the messages are, if any.
+    """
     found = f"its keys are {listed([key[:40] for key in record], 8)}"
     for key in [given] if given else ("messages", "completion", "output", "response"):
         if isinstance(value := value_at(record, key), str):

@@ -1,4 +1,4 @@
-"""What can be wrong with a log or with one of its episodes, where several readers meet it."""
+"""The errors and remarks about a faulty log or episode that several log readers share."""
 
 from pathlib import Path
 

@@ -32,7 +32,7 @@ def files_under(paths: Iterable[Path]) -> dict[Path, bool]:
 
 
 def files_read(paths: Iterable[Path]) -> list[Path]:
-    """List every file that measuring the logs under these paths may open."""
+    """List every file that reading the logs under these paths may open, such as score files too."""
     files = files_under(paths)
     finders = simulation_files, bfcl_counterparts, rollout_record, trial_result, _continuations
     return sorted({*files, *(other for file in files for find in finders for other in find(file))})
@@ -67,7 +67,7 @@ def bfcl_counterparts(file: Path) -> list[Path]:
 
 
 def rollout_record(file: Path) -> list[Path]:
-    """List the record.json beside a study's episodes.parquet, if there is one."""
+    """List the record.json that turncredit writes beside a Parquet file of episodes, if any."""
     record = file.with_name("record.json")
     return [record] if file.suffix == ".parquet" and record.is_file() else []
 

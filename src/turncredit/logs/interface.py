@@ -22,7 +22,7 @@ Benchmarks = Callable[[str], Path]
 
 
 class Logged(BaseModel):
-    """The base of the models that parse a log. Unknown fields are ignored, and null is absent."""
+    """The base of the pydantic models that parse a log. Unknown fields and nulls are ignored."""
 
     model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
 
@@ -52,7 +52,10 @@ def release_in(folder: Path) -> str | None:
 
 @dataclass(slots=True)
 class MeasuredEpisode:
-    """The figures that the V_d report needs of one logged episode, without its messages."""
+    """One logged episode's scores and counts, such as of calls, without its messages.
+
+    The report on how much of an agent's work the verifier sees is made from these.
+    """
 
     measures: Measures
     turns: int
@@ -77,7 +80,11 @@ def measure_episode(
     first_error: ErrorClass = ErrorClass.UNKNOWN,
     k_counts_writes: bool = False,
 ) -> MeasuredEpisode:
-    """Measure a graded episode of a log. `first_error` is recorded only if the episode failed."""
+    """Reduce a log's graded episode to its scores and its counts of calls and turns with progress.
+
+    `first_error` is recorded only if the episode failed. With `k_counts_writes`, as on BFCL, a turn
+    with progress is one that changed state. An episode without turns raises `BadEpisode`.
+    """
     if not episode.turns:
         raise BadEpisode(UNANSWERED)
     error = None if episode.success else first_error.value
@@ -93,7 +100,7 @@ def measure_episode(
 
 
 class Log(ABC):
-    """The base class of the readers. A reader opens one file, and measures it record by record."""
+    """The base class of log readers, which each open one file and measure its episodes."""
 
     format: str  # the name of the format, for the report
     policy: str | None = None  # the model that played the episodes, if the log names it
@@ -109,4 +116,4 @@ class Log(ABC):
 
     @abstractmethod
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Grade and measure the episode in one record of the file, or raise `BadEpisode`."""
+        """Return the scores and counts of the episode in one record, or raise `BadEpisode`."""

@@ -32,7 +32,11 @@ class MessageLog(ScoredLog):
     format = "messages"
 
     def records(self) -> Iterator[Rollout | Exception]:
-        """Yield each episode, once the whole file has shown how it is to be read."""
+        """Yield each episode of the log, or an exception for one that is skipped.
+
+        The whole file is read first, to settle whether its rows are steps and what its scores
+        belong to.
+        """
         parser = RolloutParser(self)
         found = list(parser.rollouts())
         if parser.evaluation:
@@ -45,7 +49,10 @@ class MessageLog(ScoredLog):
         self.check_whole_file()
 
     def measure(self, record: Rollout) -> MeasuredEpisode:
-        """Measure a conversation. The figures on writes stay None, since no call is marked so."""
+        """Count a logged conversation's calls and turns with progress, and decide if it succeeded.
+
+        The counts of state-changing calls stay None, since such a log does not mark them.
+        """
         reward, gains, remarks = record.outcome.reward, list[float](), list[str]()
         if record.scores and (scored := self._scored_turns(record.scores)):
             key = record.scores.key
@@ -73,7 +80,11 @@ class MessageLog(ScoredLog):
         return MeasuredEpisode(*figures, scored=bool(gains), graded=verdict is not None)
 
     def _without_earlier_steps(self, found: list[Rollout | Exception]) -> list[Rollout | Exception]:
-        """Keep each episode's last row under `--rows steps`, or refuse a file of steps."""
+        """Reduce a log that has a row for each step to the last row of each episode.
+
+        That is done only under the option `--rows steps`. Without it, a log whose rows seem to be
+        steps raises InputError, and any other is returned as it is.
+        """
         marks = [rollout.marks for rollout in found if isinstance(rollout, Rollout)]
         steps = earlier_steps(marks)
         if seem_to_be_parts([mark for mark in marks if mark not in steps]):
@@ -90,7 +101,12 @@ class MessageLog(ScoredLog):
         )
 
     def _possible_units(self, lists: Sequence[TurnScores]) -> set[str]:
-        """Return what may have a score: the user's `--scores-per`, or the units that fit all."""
+        """Work out what the entries in a log's lists of scores may belong to.
+
+        Returns some of "turn", "calling_turn" (a turn with a call) and "call": the user's choice
+        under `--scores-per`, or else those that fit the lists' lengths. Raises `NotALog` if most
+        lists fit none of these.
+        """
         given = self.options.scores_per
         fitting = set(_UNITS).intersection(*(s.turns_by_unit for s in lists if s.turns_by_unit))
         units: set[str] = {given} if given else fitting or set(_UNITS)
@@ -101,7 +117,11 @@ class MessageLog(ScoredLog):
         return units
 
     def _scored_turns(self, scores: TurnScores) -> list[tuple[int, float]]:
-        """Pair each score with its turn's number. Refuse the file if the unit would change k."""
+        """Pair each of an episode's logged scores with the index of the turn that it belongs to.
+
+        Raises InputError if the scores could be for calls or for turns, and the choice would change
+        the number of turns with progress.
+        """
         readings = {
             unit: [(t, s) for t, s in zip(turns, scores.values, strict=True) if s is not None]
             for unit, turns in scores.turns_by_unit.items()
@@ -138,4 +158,7 @@ class MessageLog(ScoredLog):
 
 
 class TrajectoryLog(MessageLog):
-    """The reader of an ATIF trajectory, whose other parts may lie in files beside it."""
+    """The reader of a file in Harbor's Agent Trajectory Interchange Format (ATIF).
+
+    Other parts of the episode may lie in files beside it.
+    """

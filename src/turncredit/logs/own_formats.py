@@ -25,7 +25,7 @@ _KNOWN_WITHOUT_WRITES = (
 
 
 class StoredEpisodes(Log):
-    """The reader of the episodes.parquet that a study writes, whose episodes carry their grades."""
+    """The reader of the episodes.parquet that turncredit's workflow writes, with scores in it."""
 
     format = "turncredit rollouts"
     _benchmark = "unknown"
@@ -39,7 +39,7 @@ class StoredEpisodes(Log):
         return read_episodes(self.path)
 
     def measure(self, record: Episode) -> MeasuredEpisode:
-        """Measure a stored episode by the progress and the verdict that it carries."""
+        """Count a stored episode's calls and turns with progress, trusting its stored scores."""
         on_bfcl = record.task_id.startswith("multi_turn_") or self._benchmark.endswith("bfcl")
         benchmark = "bfcl" if on_bfcl and self._benchmark == "unknown" else self._benchmark
         return measure_episode(record, f"rollouts_{benchmark}", k_counts_writes=on_bfcl)
@@ -67,7 +67,11 @@ class _Call(Logged):
     write: bool | None = None
 
     def as_call(self, made_progress: bool) -> Call:
-        """Convert a logged call. Unless it says otherwise, it writes if its turn made progress."""
+        """Convert a logged tool call to a `Call`.
+
+        If the log does not say whether it changed state, it did if its turn changed the score
+        (`made_progress`).
+        """
         result = self.result if isinstance(self.result, str) else json.dumps(self.result)
         arguments = self.arguments
         if isinstance(arguments, str):
@@ -95,12 +99,15 @@ class _Line(Logged):
 
 
 class TurnLines(ScoredLog):
-    """The reader of `turns/1`, in which a record lists each turn's calls and its progress."""
+    """The reader of our log format `turns/1`, whose records list each turn's calls and score."""
 
     format = "turns/1"
 
     def records(self) -> Iterator[Any]:
-        """Yield each line or row, with the fields that `--field` locates under their usual keys."""
+        """Yield each record of the log, with the fields that the user located renamed as usual.
+
+        The user does so with the option `--field NAME=KEY`.
+        """
         fields = self.options.fields
         for row in rows_in(self.path, [*_Line.model_fields, *fields.values()]):
             record = renamed(row, fields)
@@ -110,7 +117,7 @@ class TurnLines(ScoredLog):
         self.check_whole_file()
 
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Measure an episode by the progress that its record states."""
+        """Count a `turns/1` record's calls and turns with progress, trusting the scores in it."""
         line = _Line.model_validate(record)
         scored = [(n, t.progress) for n, t in enumerate(line.turns) if t.progress is not None]
         reached, remarks = [0.0] * len(line.turns), list[str]()

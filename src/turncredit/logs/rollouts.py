@@ -1,4 +1,4 @@
-"""Cut each episode of a trainer's dump down to its calls, its scores and its outcome."""
+"""Reduce each episode in a trainer's log to its tool calls, its turns' scores and its outcome."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -58,7 +58,7 @@ class TurnScores:
 
 @dataclass(slots=True)
 class Rollout:
-    """What is kept of one episode of a trainer's dump until the whole file has been seen."""
+    """One episode of a trainer's log, reduced to its outcome, its tools' names and its scores."""
 
     outcome: _Outcome
     task_id: str
@@ -138,7 +138,12 @@ class RolloutParser:
     def _fields(
         self, row: dict[str, Any], keys: Mapping[str, str], owners: Sequence[Any]
     ) -> tuple[dict[str, Any], dict[str, str]]:
-        """Return the value of each field of an episode, and the key that each was found under."""
+        """Look up an episode's fields, such as `messages` and `reward`, in a record of a log.
+
+        `keys` has the dotted paths that are known, and the usual ones are tried for other fields.
+        They are looked for in `owners`, the objects around the episode, innermost first. Returns
+        two dicts by field: its value, and the path at which it was found.
+        """
         values, found_at = dict[str, Any](), dict[str, str]()
         for name, tried in (_USUAL_KEYS | {name: (key,) for name, key in keys.items()}).items():
             places = ((key, value_at(owner, key)) for owner in owners for key in tried)
@@ -165,7 +170,10 @@ class RolloutParser:
         return values, found_at
 
     def _success(self, values: Mapping[str, Any], found_at: Mapping[str, str]) -> bool | None:
-        """Return the verdict that a record states, or None if its reward has to decide."""
+        """Return whether a record says that its episode succeeded, or None to go by the reward.
+
+        `values` are the record's fields, and `found_at` their keys, for error messages.
+        """
         success, verdict = values["success"], values["verdict"]
         if self._options.success_at is not None:
             return None

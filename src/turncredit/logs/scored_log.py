@@ -1,4 +1,4 @@
-"""What the readers share whose logs hold their own scores, so that nothing is replayed."""
+"""The base for readers of logs that state their own scores, so that no calls are run again."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -72,7 +72,11 @@ class ScoredLog(Log):
         return progress[1:], [] if kind in fitting else [MISSES_REWARD]
 
     def check_whole_file(self) -> None:
-        """After the last episode, refuse a `--field` that no record had, or scores in doubt."""
+        """After a log's last episode, raise InputError if the log seems to have been misread.
+
+        That is so if no record had a key that the user named with `--field`, or if the rewards do
+        not bear out how the scores were read: as running totals, or as each turn's gain.
+        """
         for name, key in self.options.fields.items():
             if name not in self.fields_found:
                 raise InputError(

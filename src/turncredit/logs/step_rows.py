@@ -29,22 +29,26 @@ def history_hashes(opening: str, turns: Sequence[ChatTurn]) -> tuple[int, ...]:
 
 
 def earlier_steps(rows: Sequence[RowMarks]) -> set[RowMarks]:
-    """Return the rows whose conversation goes on in another row."""
+    """Return the rows of a log whose conversation is continued in another row.
+
+    Such a row may be an earlier step of that row's episode.
+    """
     continued = {(row.task, row.episode, part) for row in rows for part in row.history[:-1]}
     return {row for row in rows if (row.task, row.episode, row.history[-1]) in continued}
 
 
 def seem_to_be_steps(rows: Sequence[RowMarks], earlier: Set[RowMarks]) -> bool:
-    """Whether rows look like steps: many go on in other rows, or a prompt already holds calls.
+    """Whether a log's rows look like steps of longer episodes, and not whole ones.
 
-    A few rows that go on in others are no sign, since a rollout may have been cut short.
+    They do if many are in `earlier`, the rows that another row continues, or if a prompt already
+    holds calls. A few continued rows are no sign, since a rollout may have been cut short.
     """
     is_common = 3 * sum(row in earlier for row in rows) > sum(len(row.history) > 1 for row in rows)
     return is_common or any(row.has_calls_in_prompt for row in rows)
 
 
 def seem_to_be_parts(rows: Sequence[RowMarks]) -> bool:
-    """Whether rows that do not continue each other still seem to belong to one episode."""
+    """Whether some rows of a log seem to be pieces of one episode, none with its whole history."""
     groups = defaultdict(list)
     for row in rows:
         groups[row.task, row.episode].append(row)

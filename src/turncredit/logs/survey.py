@@ -1,4 +1,7 @@
-"""Measure every episode in some logs. A bad episode is skipped and counted."""
+"""Count the calls and the turns with progress of every episode in some logs of agents.
+
+A bad episode is skipped, and its fault is recorded.
+"""
 
 import re
 from collections import Counter
@@ -29,7 +32,7 @@ _REPEATED = "an id that an earlier episode has too; both are counted"
 
 @dataclass(frozen=True)
 class SurveyedFile:
-    """One file's measured episodes, with the reader that describes the file."""
+    """The scores and counts of one log file's episodes, with the reader that describes the file."""
 
     log: Log
     episodes: Sequence[MeasuredEpisode]
@@ -38,14 +41,14 @@ class SurveyedFile:
 
 @dataclass
 class Survey:
-    """All the logs that were measured together, and the files that proved to be no logs."""
+    """The scores and counts of the episodes in some log files, and the files that were no logs."""
 
     files: list[SurveyedFile] = field(default_factory=list)
     passed_over: dict[Path, str] = field(default_factory=dict)  # the cause, for each such file
 
     @property
     def measures(self) -> list[Measures]:
-        """The measures of every episode, over all the files."""
+        """Each episode's counts, such as of calls and turns with progress, over all the files."""
         return [episode.measures for file in self.files for episode in file.episodes]
 
 
@@ -55,7 +58,7 @@ def survey_logs(
     on_episode: Callable[[Path, int], None] = lambda path, index: None,
     reading: ReadOptions | None = None,
 ) -> Survey:
-    """Measure every episode of every log under some paths.
+    """Grade each episode in the logs under `paths`, and count its calls and turns with progress.
 
     Args:
         paths: Files and folders. A file that is no log is an error if it was named itself, and is
@@ -105,7 +108,11 @@ def survey_logs(
 
 
 def _set_trajectory_parts_aside(readers: dict[Path, Reader], survey: Survey) -> None:
-    """Keep an ATIF trajectory's continuations, subagents and result from counting as logs."""
+    """Keep the side files of an ATIF (Harbor) trajectory from counting as logs of their own.
+
+    Its continuations and subagents move from `readers` to `survey.passed_over`. Its result.json is
+    taken off that list, since it is used.
+    """
     trajectories = [path for path, reader in readers.items() if reader is TrajectoryLog]
     results = {file.resolve() for path in trajectories for file in trial_result(path)}
     survey.passed_over = {p: c for p, c in survey.passed_over.items() if p.resolve() not in results}
@@ -133,7 +140,10 @@ def _score_files(readers: Mapping[Path, Reader], survey: Survey) -> list[ScoreFi
 def _survey_file(
     log: Log, identities: set[str], on_episode: Callable[[Path, int], None]
 ) -> SurveyedFile:
-    """Measure one file. `identities` has the episodes seen so far, and gains this file's."""
+    """Grade and count each episode of one log file, skipping the bad ones with their causes.
+
+    `identities` has the ids of the episodes seen so far, to notice repeats, and gains this file's.
+    """
     episodes, skipped = [], {}
     for index, record in enumerate(log.records()):
         on_episode(log.path, index)

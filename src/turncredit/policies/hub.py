@@ -1,4 +1,4 @@
-"""Find a pretrained model's files. They stay in the Hugging Face cache or the user's folder."""
+"""Download and find a pretrained model's files, in the Hugging Face cache or a user's folder."""
 
 import json
 from collections.abc import Iterator
@@ -34,9 +34,10 @@ def fetch_model(name: str, revision: str | None, out: Path) -> Path:
 
 
 def model_folder(artifact: Path) -> Path:
-    """Return the folder with a model's weights, given the stage output that stands for the model.
+    """Return the folder with a model's weights, given the workflow's output folder for that model.
 
-    A model that we trained is in that output itself. For a pretrained one it holds a pointer.
+    A model that we trained is in `artifact` itself. For a pretrained one, `artifact` holds a
+    pointer to a local folder or a Hugging Face revision, which is downloaded if it is not cached.
     """
     if not (artifact / _POINTER_FILE).exists():
         return artifact

@@ -1,4 +1,4 @@
-"""What the rollout loop needs: an engine that samples tokens, and a dialogue that reads them."""
+"""The interfaces of the rollout loop: an engine samples tokens, and a dialogue interprets them."""
 
 from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,10 @@ OVERFLOW = (
 
 @dataclass(frozen=True)
 class Speaker:
-    """A model that an engine samples from: the base policy, an arm, or the simulated user."""
+    """A model to sample from, with its LoRA adapter if any, its temperature and its stop tokens.
+
+    It may be the base policy, a trained policy, or the simulated user.
+    """
 
     model: Path
     adapter: Path | None
@@ -59,10 +62,10 @@ class Engine(Protocol):
     """
 
     def submit(self, slot: int, prompt: Prompt) -> None:
-        """Ask for the next turn of the episode in this slot, without waiting for it."""
+        """Start to sample a turn for the running episode numbered `slot`, and do not wait."""
 
     def collect(self) -> dict[int, Sample]:
-        """Wait until at least one submitted turn has ended, and return those turns by slot."""
+        """Wait until some submitted turn has ended, and return those by their episodes' slots."""
 
     def clear_cache(self) -> None:
         """Drop the KV cache of an idle engine, so that past episodes cannot affect rounding."""

@@ -34,10 +34,10 @@ def load_policy(
 def borrow_policy(
     folder: Path, device: str, precision: str, job_end: ExitStack, adapter: Path | None = None
 ) -> PreTrainedModel:
-    """Return a model as `load_policy` does, but read its base weights only once in a job.
+    """Load a causal LM, with a LoRA adapter if given, reusing base weights that this job has read.
 
-    The weights are shared with earlier and later calls, so they must not be changed. They are
-    freed when `job_end` is closed.
+    The weights are shared with earlier and later calls, so they must not be changed. They are freed
+    when `job_end` is closed.
     """
     job_end.callback(_loaded.cache_clear)
     return _with_adapter(on_same_weights(_loaded(folder.resolve(), device, precision)), adapter)
@@ -52,9 +52,10 @@ def on_same_weights(model: PreTrainedModel) -> PreTrainedModel:
 
 
 def refuse_overflow(precision: torch.dtype) -> None:
-    """After a number came out as inf or NaN, explain it as an overflow if the model is in float16.
+    """Raise an InputError that explains an overflow, if the model computes in float16.
 
-    In any other precision this returns, since there a sound model gives no such number.
+    Call this after a number came out as inf or NaN. In any other precision it returns, since there
+    a sound model gives no such number.
     """
     if precision is torch.float16:
         raise InputError(OVERFLOW)

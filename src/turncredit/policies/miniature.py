@@ -1,4 +1,4 @@
-"""The tokens and the dialogue of a miniature: a tiny model that we train on generated requests.
+"""The tokenizer and the dialogue of a miniature: a tiny model that we train on generated tasks.
 
 A miniature has one token for each word. Its turn is one tool call or `done`, and it is shown a
 tool's result as a few words.
@@ -22,7 +22,7 @@ from turncredit.policies.interface import Context, Message, SamplingCoroutine
 
 
 class WordTokenizer:
-    """A miniature's tokenizer, which has one token for each word of a benchmark's vocabulary."""
+    """A tiny model's tokenizer, which has one token for each word of a small fixed vocabulary."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._words, self._ids = vocabulary.words, vocabulary.token_ids
@@ -43,19 +43,23 @@ class WordTokenizer:
 
 
 class CompactDialogue:
-    """A miniature's dialogue for one episode, with a scripted customer who makes requests."""
+    """Translates one episode between a tiny model's tokens and its tools and scripted customer."""
 
     def __init__(self, rendering: Rendering, tokenizer: WordTokenizer) -> None:
         self._tokenizer, self._rendering, self.requests = tokenizer, rendering, rendering.requests()
 
     def parse(self, token_ids: Sequence[int]) -> Message:
-        """Decode a miniature's sampled turn into a tool call, `done`, or a parse error."""
+        """Decode a tiny model's sampled turn into a tool call, `done`, or a parse error."""
         return self.parse_words(self._tokenizer.words_in(token_ids))
 
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
     ) -> SamplingCoroutine[Context | Stop]:
-        """Return the last call's result, or after `done` the next request, or the episode's end."""
+        """Return the tokens that the tiny model reads next, or `Stop.FINISHED` at the end.
+
+        They hold its last call's result or, at the start and after it says `done`, the customer's
+        next message.
+        """
         yield from ()  # this customer needs no model
         if message is None or message.hands_over:
             asked = next(self.requests, None)

@@ -1,7 +1,7 @@
 """Sampling noise as a pure function of (seed, position, token), whatever else is in the batch.
 
 Tokens are drawn by the Gumbel-max trick. Two policies that get the same noise then pick the same
-token unless their probabilities really differ, which is what pairs the arms in evaluation.
+token unless their probabilities really differ, which takes noise out of their comparison.
 """
 
 from collections.abc import Sequence

@@ -45,7 +45,7 @@ class PackedLayers:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Within the block, make the model's linear layers multiply by the packed weights."""
+        """Within the block, make the model's linear layers use the copies laid out for oneDNN."""
         for layer, forward in self._forwards.items():
             vars(layer)["forward"] = forward
         try:

@@ -69,7 +69,11 @@ class Block:
 
 
 def new_leaf(leaves: Collection[Block], token_ids: Sequence[int]) -> Block:
-    """Return an empty leaf below the longest start of `token_ids` that the tree holds already."""
+    """Add a new episode to the KV cache's prefix tree, and return its leaf, which is empty.
+
+    The leaf hangs below the longest prefix of `token_ids` that is worth sharing with the episodes
+    whose leaves are `leaves`. A block is split if need be.
+    """
     blocks = list(dict.fromkeys(block for leaf in leaves for block in leaf.path()))
     parent = None
     while children := [block for block in blocks if block.parent is parent]:

@@ -35,9 +35,9 @@ def play(
 ) -> SamplingCoroutine[Episode]:
     """Play one episode: yield a prompt for each turn, run its tool calls, and return the record.
 
-    `speaker` names the policy that the engine samples from. A turn's random numbers follow from
-    the seed, the task, the replicate and `stream`, but not from the speaker, so that every arm
-    gets the same ones.
+    `speaker` names the policy that the engine samples from. A turn's random numbers follow from the
+    seed, the task, the replicate and `stream`, but not from the speaker, so that all the policies
+    that are compared get the same ones.
     """
     transcript = Transcript(environment)
     token_ids: tuple[int, ...] = ()
@@ -82,9 +82,10 @@ def play_cached(
     speaker: str = "base",
     stream: Sequence[str | int] = (),
 ) -> SamplingCoroutine[Episode]:
-    """Play the episode that `play` would, but run tools only after turns that `cache` lacks.
+    """Play one episode as a coroutine, like `play`, but skip tool calls whose outcome is cached.
 
-    Arms and seeds mostly sample the same turns, so this saves most tool calls. It is valid only
+    `cache` maps the agent's turns so far, on this task, to the next prompt or the finished episode.
+    Policies and seeds mostly sample the same turns, so this saves most tool calls. It is valid only
     where the agent's tokens decide all that happens, so not with a simulated user. `begin` makes
     the environment and the dialogue, and is called at the first miss.
     """
@@ -116,9 +117,10 @@ def play_cached(
 def roll_out(
     engine: Engine, plays: Iterable[tuple[Name, SamplingCoroutine[Result]]], slots: int
 ) -> Iterator[dict[Name, Result]]:
-    """Run named episodes on an engine, up to `slots` at a time, and yield them by name as they end.
+    """Run episodes on a sampling engine, up to `slots` at a time, so that their turns are batched.
 
-    A slot whose episode has ended is refilled from `plays`.
+    `plays` pairs a name with each episode's coroutine. Whenever some episodes end, this yields a
+    dict of their results by name, and starts others in their place.
     """
     waiting = iter(plays)
     running: dict[int, tuple[Name, SamplingCoroutine[Result]]] = {}
@@ -150,7 +152,9 @@ def roll_out(
 def roll_out_in_groups(
     engine: Engine, plays: Iterable[tuple[Name, SamplingCoroutine[Result]]], slots: int, size: int
 ) -> Iterator[dict[Name, Result]]:
-    """Run named episodes in groups of `size`, one group after another, and yield each by name.
+    """Run episodes on an engine in groups of `size`, and yield each group's results by name.
+
+    `plays` pairs a name with each episode's coroutine, and up to `slots` of them run at a time.
 
     Rounding depends on which episodes share a forward pass or a cache. Groups share neither, so a
     run that resumes after any group gives the same bytes as one that was never interrupted.

@@ -1,4 +1,4 @@
-"""What the sampler and the trainer both need, to compute once the tokens that episodes share."""
+"""Attention helpers by which the sampler and the trainer compute a shared token prefix once."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -12,7 +12,7 @@ TokenIds = tuple[int, ...]
 
 
 class SlotReader:
-    """A reader feeds episodes' new tokens to a model. This one keeps a cache row for each slot.
+    """Feeds many episodes' new tokens to a model, with a KV cache row (slot) for each episode.
 
     Episodes that agree token for token, as a task's often do, are computed once.
     """
@@ -23,14 +23,20 @@ class SlotReader:
         self._cached_ids: list[TokenIds] = [()] * slots
 
     def begin_turn(self, slot: int, token_ids: Sequence[int]) -> Sequence[int]:
-        """Given all the tokens of a slot's episode, return those that are not yet cached."""
+        """Start a turn of the episode in cache row `slot`, and return its tokens not yet cached.
+
+        `token_ids` are all of the episode's tokens so far.
+        """
         cached = self._cached_ids[slot]
         if len(token_ids) <= len(cached) or tuple(token_ids[: len(cached)]) != cached:
             cached = self._cached_ids[slot] = ()  # a new episode has taken the slot
         return token_ids[len(cached) :]
 
     def read(self, unread: Mapping[int, Sequence[int]]) -> Tensor:
-        """Feed each slot its new tokens, and return the next token's logits, a row for each."""
+        """Run the model on each episode's new tokens, which `unread` gives by cache row (slot).
+
+        Returns the next token's logits, of shape (episodes, vocabulary), in the order of `unread`.
+        """
         # One pass for each distinct length, so that nothing is padded.
         by_length: dict[int, dict[TokenIds, list[int]]] = defaultdict(lambda: defaultdict(list))
         for slot, token_ids in unread.items():
@@ -44,7 +50,8 @@ class SlotReader:
     def _forward(self, sharing: Mapping[TokenIds, list[int]], length: int) -> Tensor:
         """Feed the model the last `length` tokens of each sequence, and return the next logits.
 
-        `sharing` maps each distinct sequence to the slots whose episodes it is.
+        `sharing` maps each distinct sequence to the cache rows (slots) of the episodes that have
+        it.
         """
         device = self._model.device
         ends = torch.tensor([len(token_ids) for token_ids in sharing], device=device)
@@ -61,7 +68,7 @@ class SlotReader:
 
 
 class SlotCache(Cache):
-    """A Transformers KV cache with a row for each slot, of which a forward pass may use any few.
+    """A Transformers KV cache with a row (slot) for each episode, of which a pass may use any few.
 
     Call `select` before each forward pass, and give the model the mask that it returns.
     """
@@ -74,8 +81,8 @@ class SlotCache(Cache):
     def select(self, sharing: list[list[int]], positions: Tensor, dtype: torch.dtype) -> Tensor:
         """Choose the cache rows of the next forward pass, and return its attention mask.
 
-        Row i of the pass stands for the slots `sharing[i]`, whose episodes are equal. It reads the
-        first of them, and writes its new keys and values at `positions[i]` in all of them.
+        Row i of the pass stands for the cache rows `sharing[i]`, whose episodes are equal. It reads
+        the first of them, and writes its new keys and values at `positions[i]` in all of them.
         """
         device = positions.device
         self._read = torch.tensor([slots[0] for slots in sharing], device=device)
@@ -90,7 +97,7 @@ class SlotCache(Cache):
     def update(
         self, key_states: Tensor, value_states: Tensor, layer_idx: int, *args: Any, **kwargs: Any
     ) -> tuple[Tensor, Tensor]:
-        """Store a layer's new keys and values, and return all of them for the selected slots."""
+        """Store a layer's new keys and values, and return all it has for the selected episodes."""
         keys = self._extend((layer_idx, "keys"), key_states)
         return keys, self._extend((layer_idx, "values"), value_states)
 

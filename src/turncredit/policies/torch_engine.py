@@ -22,7 +22,7 @@ _SMALLEST_FOR_THE_TREE = 4096
 
 
 class TorchEngine:
-    """An engine that samples in this process, with one batch for each speaker.
+    """Samples episodes' turns with PyTorch in this process, in one batch for each named model.
 
     Its steps follow from its requests and never from timing, so a run repeats bit for bit.
     """
@@ -32,16 +32,16 @@ class TorchEngine:
         self._waiting: dict[str, dict[int, Prompt]] = defaultdict(dict)
 
     def submit(self, slot: int, prompt: Prompt) -> None:
-        """Queue a turn, to be sampled in the next batch of the prompt's speaker."""
+        """Queue a turn of the episode numbered `slot`, for the model that the prompt names."""
         self._waiting[prompt.speaker][slot] = prompt
 
     def collect(self) -> dict[int, Sample]:
-        """Sample the queued turns, and return those that have ended, by slot."""
+        """Sample the queued turns, and return those that ended, by their episodes' slots."""
         batches = (s.sample(self._waiting.pop(name, {})) for name, s in self._samplers.items())
         return {slot: sample for batch in batches for slot, sample in batch.items()}
 
     def clear_cache(self) -> None:
-        """Free the KV cache of every speaker's model."""
+        """Free the KV cache of every model that this engine samples from."""
         for sampler in self._samplers.values():
             sampler.clear_cache()
 
@@ -75,9 +75,10 @@ class TorchSampler:
 
     @torch.inference_mode()
     def sample(self, prompts: dict[int, Prompt]) -> dict[int, Sample]:
-        """Begin a turn in each of these slots, and return some finished turns by slot.
+        """Start a turn for each prompt, sample, and return some of the turns that have ended.
 
-        Unfinished turns go on in the next call.
+        Both dicts are keyed by slot, the number of a running episode. Unfinished turns go on in the
+        next call.
         """
         for slot, prompt in prompts.items():
             if len(prompt.token_ids) + prompt.max_tokens > self._longest:

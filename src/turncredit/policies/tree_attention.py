@@ -1,4 +1,4 @@
-"""Attention over the prefix tree, block by block, merged by log-sum-exp.
+"""Compute attention over a tree-shaped KV cache, a node (block) at a time, merged by log-sum-exp.
 
 Queries are key heads × tokens × query heads of each × head size, and so is the output. Keys and
 values are key heads × tokens × head size.
@@ -16,7 +16,7 @@ from turncredit.policies.prefix_tree import Block
 
 
 class Visit(NamedTuple):
-    """One attention call: a span of a forward pass's tokens attends to part of one block."""
+    """One attention call: a span of a forward pass's tokens attends to one node of the KV tree."""
 
     span: slice
     block: Block
@@ -28,7 +28,8 @@ class Visit(NamedTuple):
 class Packing:
     """The new tokens of many episodes laid out as one sequence, and the attention calls they need.
 
-    Leaves are packed in the tree's order, so the tokens below any block form one span.
+    `unread` maps each episode's leaf in the KV cache's prefix tree to its new tokens. Leaves are
+    packed in the tree's order, so the tokens below any node form one span.
     """
 
     def __init__(self, unread: Mapping[Block, Sequence[int]]) -> None:
@@ -64,7 +65,9 @@ def _leaf_visits(leaf: Block, span: slice, level: int) -> list[Visit]:
 def tree_attention(
     packing: Packing, module: Any, query: Tensor, key: Tensor, value: Tensor, scaling: float
 ) -> tuple[Tensor, None]:
-    """Compute one layer's attention for packed tokens, each over the blocks of its own episode.
+    """Compute one layer's attention for many episodes' new tokens, packed into one sequence.
+
+    Each token attends to its own episode's path through the tree-shaped KV cache.
 
     The new keys and values are first stored in the tree. Queries, keys, values and the output have
     the shapes of Transformers' attention functions, for a batch of one.
@@ -114,10 +117,11 @@ def attend(
 def attend_each(
     queries: Tensor, blocks: Sequence[NDArray[np.float32]], scale: float
 ) -> tuple[Tensor, Tensor]:
-    """Let each token attend to a block of its own, and return the outputs and log-sum-exps.
+    """Compute attention for single tokens, each over its own cached keys and values.
 
-    A block is its keys and values, stacked. On matrices this small, NumPy's products take a
-    third of the time of PyTorch's.
+    `blocks` has those for each token of `queries`, stacked. Returns the outputs, and the
+    log-sum-exps of the scores. On matrices this small, NumPy's products take a third of the time of
+    PyTorch's.
     """
     lengths = [block.shape[2] for block in blocks]
     starts = np.cumsum([0, *lengths[:-1]])

@@ -21,7 +21,7 @@ _MOST_TO_JOIN_A_STEP = 128  # a pass of its own would spend more on reading the 
 
 
 class TreeReader:
-    """A reader feeds episodes' new tokens to a model. This one computes a shared prefix once.
+    """Feeds many episodes' new tokens to a model, computing and caching a shared prefix only once.
 
     Episodes that are equal so far have one leaf in the prefix tree, and are computed as one.
     """
@@ -32,7 +32,10 @@ class TreeReader:
         self._begun: dict[tuple[int, ...], Block] = {}  # since the last step, by their tokens
 
     def begin_turn(self, slot: int, token_ids: Sequence[int]) -> Sequence[int]:
-        """Given all the tokens of a slot's episode, return those that are not yet cached."""
+        """Start a turn of the episode numbered `slot`, and return its tokens not yet cached.
+
+        `token_ids` are all of the episode's tokens so far.
+        """
         episode = tuple(token_ids)
         if episode not in self._begun:
             self._begun[episode] = self._leaf_for(slot, episode)
@@ -40,7 +43,10 @@ class TreeReader:
         return episode[leaf.end :]
 
     def read(self, unread: Mapping[int, Sequence[int]]) -> Tensor:
-        """Feed each slot its new tokens, and return the next token's logits, a row for each."""
+        """Run the model on each episode's new tokens, which `unread` gives by its number (slot).
+
+        Returns the next token's logits, of shape (episodes, vocabulary), in the order of `unread`.
+        """
         self._begun.clear()
         branches: dict[tuple[Block, tuple[int, ...]], Block] = {}
         by_leaf: dict[Block, Sequence[int]] = {}
@@ -56,7 +62,7 @@ class TreeReader:
         return logits[[rows[self._leaves[slot]] for slot in unread]]
 
     def _leaf_for(self, slot: int, token_ids: Sequence[int]) -> Block:
-        """Return the leaf in which a slot's episode continues, shared with no other episode.
+        """Return the KV tree's leaf in which episode `slot` continues, shared with no other.
 
         A long prompt is computed now, so that others can share it. A short one joins the next step.
         """

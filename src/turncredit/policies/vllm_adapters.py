@@ -3,7 +3,7 @@
 vLLM adds LoRA's term to an output that is already rounded, so in float16 a small update snaps back
 to the base. Each served adapter therefore gets further, random ranks, the dither, which move every
 output by about one rounding step. Rounding then keeps the update on average. The dither is the same
-for every arm, and the base is served with the dither alone.
+for every adapter, and the base is served with the dither alone.
 """
 
 import json
@@ -41,7 +41,11 @@ class ServedAdapters:
         self._names: list[str] = []
 
     def arm(self, adapter: Path) -> str:
-        """Load a trained adapter, with the dither in float16, and return its name on the server."""
+        """Load a trained LoRA adapter into the server, and return its name there.
+
+        In float16 it gets a few extra random ranks (dither), so that rounding does not erase the
+        update.
+        """
         if not self._is_dithered:
             self._names.append(self._client.load_adapter(adapter))
             return self._names[-1]
@@ -56,9 +60,10 @@ class ServedAdapters:
     def base(self, any_arm: Path | None) -> str:
         """Load an adapter that stands for the untrained policy, and return its name on the server.
 
-        In float16 it is the dither of the modules that `any_arm` adapts, and otherwise it is zero.
-        The base needs an adapter since vLLM's CPU backend gives a request without one the adapter
-        of another request in its batch.
+        In float16 it has only the small random ranks (dither) that are also added to trained
+        adapters, on the modules that the trained adapter `any_arm` has. Otherwise it is zero. The
+        base needs an adapter since vLLM's CPU backend gives a request without one the adapter of
+        another request in its batch.
         """
         if self._is_dithered and any_arm:
             return self._load(_dither(self._model, tuple(_read_factors(any_arm))))
@@ -69,8 +74,9 @@ class ServedAdapters:
     ) -> float:
         """Return the share of an update that survives the server's rounding, where 1 is all of it.
 
-        `arm` and `base` are names of loaded adapters. The share is the slope of the difference in
-        their log-probabilities of the `passages`, against that difference in float32, `exact`.
+        `arm` and `base` are the server's names for the trained and the untrained adapter. The share
+        is the slope of the difference in their log-probabilities of the `passages`, against that
+        difference in float32, `exact`.
         """
         effect = self._score(arm, passages) - self._score(base, passages)
         expected = torch.tensor(exact, dtype=torch.float64)
@@ -109,7 +115,11 @@ class ServedAdapters:
         return torch.tensor(logprobs, dtype=torch.float64)
 
     def _cancelling(self, size: int, excess: int) -> str:
-        """Load an adapter of two parallel ranks, weighted by `size + excess` and by `-size`."""
+        """Load a LoRA adapter that tests the server's precision, and return its name.
+
+        Its two ranks have one direction, and the weights `size + excess` and `-size`. So it acts
+        with the weight `excess`, unless rounding makes the two cancel.
+        """
         config = json.loads((self._model / "config.json").read_bytes())
         width, heads = config["hidden_size"], config["num_attention_heads"]
         inputs = heads * (config.get("head_dim") or width // heads)
@@ -150,9 +160,10 @@ def _read_factors(adapter: Path) -> Factors:
 
 @cache
 def _dither(model: Path, modules: tuple[str, ...]) -> Factors:
-    """Return fixed random LoRA ranks that move each output of these modules by a rounding step.
+    """Return fixed random LoRA factors (A, B) for each module, to be added to an adapter as noise.
 
-    An output's share is in proportion to the norm of its row of weights.
+    They move each output by about one float16 rounding step, so that a smaller update survives
+    rounding on average. An output's noise is in proportion to the norm of its row of weights.
     """
     factors = {}
     for file in sorted(model.glob("*.safetensors")):

@@ -157,10 +157,10 @@ class VllmClient:
 
 
 class VllmEngine:
-    """An engine that sends each turn to vLLM by itself, so that a slow turn holds up no others.
+    """Samples each turn from vLLM in a request of its own, so that a slow turn holds up no others.
 
-    `samplers` maps each speaker's name to a function that samples one turn, such as a partial of
-    `VllmClient.sample`.
+    `samplers` maps the name of each model, as prompts give it, to a function that samples one turn,
+    such as a partial of `VllmClient.sample`.
     """
 
     def __init__(self, samplers: Mapping[str, Callable[[Prompt], Sample]]) -> None:
@@ -173,7 +173,10 @@ class VllmEngine:
         threading.Thread(target=self._ask, args=(slot, prompt), daemon=True).start()
 
     def collect(self) -> dict[int, Sample]:
-        """Wait for the next turn to end, and return it by its slot. Raise if its request failed."""
+        """Wait for the next turn to end, and return {its episode's slot: its sample}.
+
+        Raises the request's error if it failed.
+        """
         slot, answer = self._answers.get()
         if isinstance(answer, Exception):
             raise answer

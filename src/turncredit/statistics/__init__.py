@@ -1,4 +1,4 @@
-"""Paired comparisons of arms, with the seed as the unit of inference. These names are public."""
+"""Compare training methods (arms) by their scores, paired by seed. These names are public."""
 
 from turncredit.statistics.contrast import SchemeResult, compare, judge_scheme
 from turncredit.statistics.inference import TTest, Verdict, holm

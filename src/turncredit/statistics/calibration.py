@@ -1,7 +1,8 @@
-"""Simulate how often each test errs: `python -m turncredit.statistics.calibration`.
+"""Simulate how often each statistical test errs: `python -m turncredit.statistics.calibration`.
 
-Effects that two arms share cancel in a paired difference, so only their own noise is simulated.
-`turncredit.results.calibration` simulates whole studies, through the rules of Table 2.
+Effects that two compared methods share cancel in a paired difference, so only their own noise is
+simulated. `turncredit.results.calibration` simulates whole studies, through the rules that decide
+the verdicts on the paper's claims.
 """
 
 from collections.abc import Sequence
@@ -31,9 +32,9 @@ class ErrorRates(NamedTuple):
 
 
 def error_rates(seeds: int, null_for_these_tasks: bool = True) -> ErrorRates:
-    """Simulate experiments in which two arms do not differ, and count each test's errors.
+    """Simulate comparisons of two equally good methods over `seeds` seeds, and count test errors.
 
-    The arms are equal on the held-out tasks, which is what verdicts are about. If
+    The methods are equal on the held-out tasks, which is what verdicts are about. If
     `null_for_these_tasks` is false, they are equal only on average over all possible tasks.
     """
     rng, errors = generator_for("calibration", seeds), []
@@ -57,7 +58,11 @@ def error_rates(seeds: int, null_for_these_tasks: bool = True) -> ErrorRates:
 
 
 def false_slopes(spreads: Sequence[float], models: int = 6, studies: int = EXPERIMENTS) -> float:
-    """Simulate how often a flat line is given a slope, with these deviations at its levels."""
+    """Simulate how often the slope test finds a trend, at the 5% level, where there is none.
+
+    Each of the `studies` has `models` points at each level of x, and `spreads` gives the noise's
+    standard deviation at each level.
+    """
     x = np.repeat(np.linspace(0, 1, len(spreads)), models)
     rng = generator_for("calibration", "slope")
     flat = rng.normal(0, np.repeat(spreads, models), (studies, len(x)))

@@ -1,4 +1,4 @@
-"""Within-seed differences between two arms, and the test that a scheme has to pass."""
+"""Compare two training methods (arms) seed by seed, and test whether a credit scheme helps."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -26,9 +26,11 @@ ArmScores = Mapping[str, Mapping[str, float]]
 
 @dataclass(frozen=True)
 class SchemeResult:
-    """A credit scheme's paired contrasts with its three controls.
+    """How a credit scheme's scores differ from plain GRPO's (uniform), split into three causes.
 
-    The scheme's `effect` over uniform credit is the sum of the other three contrasts.
+    Each field is a t test paired by seed. The whole `effect` is the sum of the other three:
+    dividing an episode's advantage among its turns, concentrating it on random turns, and choosing
+    the turns.
     """
 
     effect: TTest  # scheme − uniform
@@ -38,13 +40,21 @@ class SchemeResult:
 
     @property
     def verdict(self) -> Verdict:
-        """Supported if the scheme beats uniform and its shuffle; contradicted if either wins."""
+        """Whether the scheme beats both plain GRPO and its own credit moved to random turns.
+
+        It is supported if both 95% intervals are above 0, contradicted if either is below 0, and
+        otherwise inconclusive.
+        """
         tests = self.effect, self.targeting
         return judge_together([judge_direction(test, positive=True) for test in tests])
 
 
 def differences(arm: ArrayLike, against: ArrayLike) -> Floats:
-    """Subtract two arms' scores, of shape (seeds,) or (seeds, tasks), giving (seeds, tasks)."""
+    """Subtract one training method's scores, `against`, from another's, `arm`.
+
+    Both have the shape (seeds,) or (seeds, tasks), and the result has the shape (seeds, tasks). A
+    missing score, or a mismatch of shapes or labels, raises ValueError.
+    """
     _require_same_labels(arm, against)
     try:
         ours, theirs = (np.ma.asarray(x, dtype=np.float64).filled(np.nan) for x in (arm, against))
@@ -81,7 +91,7 @@ def _require_same_labels(arm: Any, against: Any) -> None:
 
 
 def compare(arm: ArrayLike, against: ArrayLike) -> TTest:
-    """Compare two arms with a t test, paired by seed.
+    """Compare the scores of two training methods (arms) with a t test, paired by seed.
 
     Args:
         arm: The held-out scores of the arm under test, with shape (seeds,) or (seeds, tasks).
@@ -99,7 +109,7 @@ def compare(arm: ArrayLike, against: ArrayLike) -> TTest:
 def judge_scheme(
     scheme: ArrayLike, *, uniform: ArrayLike, all_turns: ArrayLike, shuffled: ArrayLike
 ) -> SchemeResult:
-    """Test whether a credit scheme beats uniform credit, and split its effect into three causes.
+    """Test whether a credit scheme beats plain GRPO, and split its effect into three causes.
 
     Each argument has an arm's held-out scores on the same seeds, with shape (seeds,) or
     (seeds, tasks).
@@ -123,7 +133,7 @@ def judge_scheme(
 
 @dataclass(frozen=True)
 class Pairs:
-    """The differences between two arms' scores, on the seeds and tasks that both arms have."""
+    """The differences between two training methods' scores, on the seeds and tasks of both."""
 
     seeds: list[str]
     per_task: list[Floats]  # for each seed, the difference on each of its tasks
@@ -137,7 +147,11 @@ class Pairs:
         return np.array([differences.mean() for differences in self.per_task]).round(_DECIMALS)
 
     def pooled(self, units: Mapping[str, str]) -> "Pairs":
-        """Merge the seeds that share a unit, such as a trained model. `units` maps seed to unit."""
+        """Merge the differences of the seeds that are not independent, so that they count once.
+
+        `units` maps each seed to what it shares with others, such as its base model's name. Those
+        names take the place of the seeds in the result.
+        """
         members = defaultdict(list)
         for index, seed in enumerate(self.seeds):
             members[units.get(seed, seed)].append(index)
@@ -147,7 +161,10 @@ class Pairs:
 
 
 def pair(arm: ArmScores, against: ArmScores) -> Pairs:
-    """Subtract `against` from `arm` on the seeds and tasks that both have, matched by name."""
+    """Subtract two training methods' scores, `arm` − `against`, where both have one.
+
+    Each maps seed → task → score. Seeds and tasks without a partner are listed in the result.
+    """
     pairs = Pairs([], [], [], [], [])
     for seed in sorted({*arm, *against}, key=lambda seed: (len(seed), seed)):  # 2 before 10
         ours, theirs = arm.get(seed, {}), against.get(seed, {})

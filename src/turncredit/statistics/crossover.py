@@ -1,4 +1,7 @@
-"""Estimate the V_d at which targeted credit overtakes uniform credit."""
+"""Estimate how much a verifier must see before crediting single turns beats plain GRPO.
+
+What it sees is measured by V_d, the share of an episode's steps that it grades.
+"""
 
 from dataclasses import dataclass
 
@@ -10,9 +13,10 @@ from turncredit.statistics.inference import Floats
 
 @dataclass(frozen=True)
 class Crossover:
-    """The V_d at which targeted credit overtakes uniform credit, with its 95% interval.
+    """The verifier density at which per-turn credit overtakes plain GRPO, with its 95% interval.
 
-    A value is infinite if targeted credit is still behind at the greatest V_d that was tried.
+    That density, V_d, is the share of an episode's steps that the verifier grades. A value is
+    infinite if per-turn credit is still behind at the greatest density that was tried.
     """
 
     value: float
@@ -21,7 +25,10 @@ class Crossover:
 
 
 def crossover(vd: Floats, gaps: Floats, draws: int, rng: np.random.Generator) -> Crossover:
-    """Find the V_d at which the mean gap turns positive, with an interval from resampling seeds.
+    """Find the verifier density from which per-turn (targeted) credit beats plain (uniform) GRPO.
+
+    That density, V_d, is the share of an episode's steps that the verifier grades. The mean gap's
+    crossing of 0 is interpolated, and its 95% interval comes from resampling seeds.
 
     Args:
         vd: The values of V_d that were tried, ascending, with shape (points,).
@@ -39,7 +46,11 @@ def crossover(vd: Floats, gaps: Floats, draws: int, rng: np.random.Generator) ->
 
 
 def crossings(vd: Floats, curves: Floats) -> Floats:
-    """For each curve of shape (points,), interpolate the V_d from which it stays at or above 0."""
+    """For each row of `curves`, interpolate the x from which it stays at or above 0.
+
+    `vd` has the x values, ascending, and `curves` the shape (curves, points). A curve that is never
+    below 0 gives the first x, and one that ends below 0 gives infinity.
+    """
     rows, last = np.arange(len(curves)), len(vd) - 1
     behind = last - (curves[:, ::-1] < 0).argmax(axis=1)
     ahead = np.minimum(behind + 1, last)

@@ -1,4 +1,4 @@
-"""The protocol's tests, as pure functions of paired differences, and the verdicts that follow.
+"""Statistical tests on the paired differences of two methods' scores, and verdicts from them.
 
 Differences that are all equal give no t, and decide nothing: an update that did nothing gives them.
 """
@@ -103,7 +103,10 @@ def bootstrap_interval(
 
 
 def _seed_by_seed(per_task: Sequence[Floats], draws: int, rng: np.random.Generator) -> Floats:
-    """Resample the mean with a loop over the seeds, which is the quick way for few seeds."""
+    """Return `draws` bootstrap means, resampling seeds and then each one's tasks.
+
+    This version loops over the seeds, which is the quick way for few seeds.
+    """
     chosen = rng.integers(len(per_task), size=(draws, len(per_task)))
     means = np.empty(chosen.shape)
     for seed, differences in enumerate(per_task):
@@ -112,7 +115,10 @@ def _seed_by_seed(per_task: Sequence[Floats], draws: int, rng: np.random.Generat
 
 
 def _draw_by_draw(per_task: Sequence[Floats], draws: int, rng: np.random.Generator) -> Floats:
-    """Resample the mean with a loop over the draws, which keeps memory small for many seeds."""
+    """Return `draws` bootstrap means, resampling seeds and then each one's tasks.
+
+    This version loops over the draws, which keeps memory small for many seeds.
+    """
     sizes = np.array([len(differences) for differences in per_task])
     shares, starts = np.concatenate(per_task) / sizes.repeat(sizes), sizes.cumsum() - sizes
     sums = np.empty(draws)
@@ -159,7 +165,10 @@ class Verdict(StrEnum):
 
 
 def is_within(test: TTest, margin: float | None) -> bool:
-    """Whether a test's 90% interval lies within ±margin. Without a margin, this is false."""
+    """Whether a test's 90% interval lies within ±`margin`, the largest negligible difference.
+
+    It is false without a margin, or if the test has no t value.
+    """
     if test.t is None or test.ci90 is None or margin is None:
         return False
     return -margin <= test.ci90[0] and test.ci90[1] <= margin
@@ -182,7 +191,7 @@ def judge_direction(test: TTest, positive: bool, margin: float | None = None) ->
 
 
 def judge_no_difference(test: TTest, margin: float) -> Verdict:
-    """Judge the claim that two arms do not differ.
+    """Judge, from a t test of their difference, the claim that two methods score alike.
 
     A 90% interval within ±margin supports it. Otherwise a 95% interval without zero contradicts it.
     """

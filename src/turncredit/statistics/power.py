@@ -28,7 +28,11 @@ def detectable_effect(noise: float, seeds: int) -> float | None:
 
 
 def task_variance(gaps: Floats) -> float:
-    """Estimate the noise variance of one task's difference, from gaps of shape (seeds, tasks)."""
+    """Estimate the noise variance of the difference between two methods' scores on one task.
+
+    `gaps` has those differences, with shape (seeds, tasks). Each seed's and each task's mean is
+    removed first.
+    """
     # What a task adds on every seed is part of the effect on these tasks, and is no noise.
     residuals = gaps - gaps.mean(axis=1, keepdims=True) - gaps.mean(axis=0) + gaps.mean()
     return float(np.square(residuals).sum() / max((len(gaps) - 1) * (gaps.shape[1] - 1), 1))
@@ -36,7 +40,7 @@ def task_variance(gaps: Floats) -> float:
 
 @dataclass(frozen=True)
 class Pilot:
-    """The noise between two arms in a pilot study, from which a larger study can be planned.
+    """The noise in two training methods' score difference in a pilot, for planning a larger study.
 
     A small pilot may have been lucky, so power is averaged over the variances that could have
     given it. Power is the chance that the 95% interval lies wholly on the effect's side.
@@ -49,7 +53,7 @@ class Pilot:
 
     @classmethod
     def from_scores(cls, arm: ArrayLike, against: ArrayLike) -> "Pilot":
-        """Measure the noise between two arms from a pilot's held-out scores.
+        """Measure the noise between two training methods (arms) from a pilot's held-out scores.
 
         Where seeds share a trained model, pass each model's mean. The plan is then in models.
 
@@ -64,7 +68,7 @@ class Pilot:
         return cls(seeds, tasks, float(per_seed.var(ddof=1)), task_variance(gaps))
 
     def power(self, effect: float, seeds: int, tasks: float | None = None) -> float:
-        """Return the chance that a study detects a true difference between the two arms.
+        """Return the chance that a study detects a true difference between the two methods.
 
         Args:
             effect: The true mean difference.
@@ -105,7 +109,7 @@ class Pilot:
     def smallest_effect(
         self, seeds: int, tasks: float | None = None, power: float = POWER
     ) -> float:
-        """Return the smallest true difference between the two arms that a study detects.
+        """Return the smallest true difference between the two methods that a study detects.
 
         Args:
             seeds: The study's number of seeds.

@@ -1,4 +1,7 @@
-"""Read two arms' scores from a user's table, with a row a score or with a column an arm."""
+"""Read the scores of two training methods (arms) from a user's CSV or JSON table.
+
+The table may have a row for each score, or a column for each method.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -19,7 +22,7 @@ _has_seed = re.compile(r"(?<![a-z])seed(?![a-z])").search  # as random_seed has
 def read_scores(
     text: str, arms: list[str], metric: str | None, named: Mapping[str, str], no_summaries: bool
 ) -> tuple[pd.DataFrame, str | None]:
-    """Read the scores of two arms from a table, and refuse whatever has two readings.
+    """Read two training methods' (arms') scores from a user's table, refusing any ambiguity.
 
     Args:
         text: The table, as delimited text or as JSON records.
@@ -87,7 +90,10 @@ def read_scores(
 
 
 def _warm_starts(rows: pd.DataFrame) -> pd.Series:
-    """Give each row the name of its model (`warm_start`), from any row of its seed that has one."""
+    """Return, for each row of a user's scores, the name of the base model that its seed used.
+
+    The name is in the column `warm_start`, in any row of that seed. A seed with two is refused.
+    """
     starts = rows[rows.warm_start.fillna("") != ""].drop_duplicates(["seed", "warm_start"])
     cause = "has two warm starts. Give each warm start's seeds numbers of their own"
     refuse(starts.seed, starts.seed.duplicated(), cause)
@@ -98,7 +104,10 @@ def _warm_starts(rows: pd.DataFrame) -> pd.Series:
 
 
 def _refuse_shared_models(rows: pd.DataFrame, unused: pd.DataFrame) -> None:
-    """Refuse an unused column that groups the seeds by model, since that would change the test."""
+    """Raise InputError if an `unused` column of a user's scores shows that seeds share models.
+
+    Such seeds are not independent, so the user must say whether to test over models or over seeds.
+    """
     for name, cells in unused.items():
         if _is_model(str(name)) and not cells.str.fullmatch(_DECIMAL, na=True).all():
             counts = rows.assign(model=cells).groupby("arm")[["model", "seed"]].nunique()
@@ -131,7 +140,12 @@ def _with_index_named(table: pd.DataFrame) -> pd.DataFrame:
 def _columns(
     table: pd.DataFrame, arms: list[str], metric: str | None, named: Mapping[str, str]
 ) -> dict[str, str]:
-    """Map each role to its column. A table with a column an arm has no `arm` and no `score`."""
+    """Find the columns of a user's table of scores, as {role: column name}.
+
+    The roles are `seed`, `task`, `arm` (the training method), `score` and so on, and `named` has
+    the name to expect for each. If each of the `arms` has a column of its own, there is no `arm` or
+    `score`.
+    """
     found = {role: name for role, name in named.items() if name in table or name != role}
 
     def others() -> list[str]:
@@ -177,7 +191,11 @@ def _refuse_spilt(table: pd.DataFrame, name: str, never_empty: Collection[str]) 
 
 
 def _select(rows: pd.DataFrame, role: str, wanted: list[str]) -> pd.DataFrame:
-    """Keep the rows whose arm or metric is one of those wanted, each of which must be there."""
+    """Keep the rows of a user's scores whose value in the column `role` is one of `wanted`.
+
+    The column names the training method (`arm`) or the `metric`. A wanted value that no row has is
+    an InputError.
+    """
     refuse(rows[role], rows[role].fillna("") == "", "is empty")
     labels = rows[role].map(folded)
     if absent := sorted(set(wanted) - set(labels.unique())):

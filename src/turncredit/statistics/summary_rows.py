@@ -1,4 +1,4 @@
-"""Notice rows that sum up others, such as a mean under the seeds, by their labels or scores."""
+"""Notice rows in a user's table of scores that only sum up others, such as a mean over seeds."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +18,10 @@ _RANKS: _Summaries = np.nanmedian, np.nanmax, np.nanmin
 
 
 def are_summaries(rows: pd.DataFrame, role: str) -> pd.Series:
-    """Mark each row whose seed or task, as `role` says, seems to be a summary such as a mean."""
+    """Flag each row of a user's scores that seems to be a summary of others, such as their mean.
+
+    `role` is the column to examine, `seed` or `task`. Both its labels and the scores are evidence.
+    """
     names = rows[role].unique()
     labels = pd.Series(names, names, dtype=object)
     forms = labels.str.replace(r"\d+", "0", regex=True)
@@ -51,7 +54,10 @@ def are_summaries(rows: pd.DataFrame, role: str) -> pd.Series:
 
 
 def _chance(row: Floats, others: Floats, summary: Callable[..., Any]) -> float:
-    """Estimate the chance that a real row lies this near to a summary of the others; 1 if far."""
+    """Estimate the chance that a real row of scores matches a `summary` of `others` so well.
+
+    `summary` is a function such as the mean. Returns 1 if the row does not match it up to rounding.
+    """
     usable = ~np.isnan(row) & (np.isfinite(others).sum(axis=0) > 1)
     if not usable.any():
         return 1

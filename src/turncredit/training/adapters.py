@@ -18,7 +18,10 @@ if TYPE_CHECKING:  # the GPU check runs where there is no pydantic
 
 
 def with_fresh_adapter(model: PreTrainedModel, settings: UpdateSettings, seed: int) -> PeftModel:
-    """Add LoRA to every linear layer. The seed alone fixes its weights, so all arms start alike."""
+    """Add a new LoRA adapter to a model's linear layers, with initial weights fixed by `seed`.
+
+    So all the training methods that are compared on a seed start alike.
+    """
     torch.manual_seed(seed_from("adapter", seed))
     config = LoraConfig(
         task_type="CAUSAL_LM",

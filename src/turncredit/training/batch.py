@@ -52,7 +52,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class _Row:
-    """One episode's tokens. Each array has one entry for each sampled token."""
+    """One episode laid out for training: its token ids, and arrays over its sampled tokens."""
 
     token_ids: TokenIds
     positions: NDArray[np.intp]
@@ -133,7 +133,10 @@ def _lay_out(episode: Episode, advantages: NDArray[np.float64], settings: Update
 
 
 def _by_prefix(rows: Sequence[_Row]) -> Iterator[tuple[TokenIds, list[_Row]]]:
-    """Yield each shared prefix with its rows, and then the empty prefix with all other rows."""
+    """Group a batch's tokenised episodes by the long prompt prefixes that they share.
+
+    Yields each prefix with its episodes, and last the empty prefix with all the others.
+    """
     rows, others = sorted(rows, key=lambda row: row.prompt), []
     for run, length in prefix_runs([row.prompt for row in rows]):
         if length:
@@ -144,7 +147,10 @@ def _by_prefix(rows: Sequence[_Row]) -> Iterator[tuple[TokenIds, list[_Row]]]:
 
 
 def _split_padded(rows: Sequence[_Row], max_tokens: int) -> list[list[_Row]]:
-    """Split rows into chunks that fit `max_tokens` with their padding. A longer row goes alone."""
+    """Split tokenised episodes into micro-batches of at most `max_tokens`, padding included.
+
+    Equal episodes count once, and one that is longer than the limit goes alone.
+    """
     chunks: list[list[_Row]] = []
     sequences = 0  # how many distinct ones the last chunk has
     by_length = sorted(rows, key=lambda row: (len(row.token_ids), row.token_ids))
@@ -158,7 +164,11 @@ def _split_padded(rows: Sequence[_Row], max_tokens: int) -> list[list[_Row]]:
 
 
 def _split_branching(rows: Sequence[_Row], max_tokens: int) -> list[list[_Row]]:
-    """Split rows into chunks that have one prompt, and whose distinct tokens fit `max_tokens`."""
+    """Split tokenised episodes into micro-batches whose episodes all have the same prompt.
+
+    Each has at most `max_tokens` tokens, counting shared prefixes once, unless one episode is
+    longer.
+    """
     chunks: list[list[_Row]] = []
     size = 0
     for row in sorted(rows, key=lambda row: row.token_ids):

@@ -1,4 +1,4 @@
-"""A scripted agent that makes planted mistakes. A miniature learns by imitating its episodes.
+"""A scripted agent that makes mistakes on purpose, for a tiny model to learn to imitate.
 
 The agent never retries: when a call fails, or does not show what it needs, it moves on. So each
 step of the chain can lose the episode.
@@ -30,7 +30,11 @@ class Demonstration:
 
 @dataclass(frozen=True)
 class Demonstrator:
-    """A scripted agent that follows `serve`'s faultless calls, but errs with the given chances."""
+    """A scripted agent that follows a faultless script, but makes mistakes at random.
+
+    `serve` gives the script for a customer's message, and `chances` the chance of each kind of
+    mistake at each call.
+    """
 
     serve: Callable[[Words], Script]
     chances: Chances
@@ -38,7 +42,10 @@ class Demonstrator:
     rng: Random
 
     def demonstrate(self, rendering: Rendering, execute: Execute) -> Demonstration:
-        """Play one episode of the task that `rendering` shows, running its calls with `execute`."""
+        """Play one episode of a generated task, and return its tokens, for a tiny model to imitate.
+
+        `rendering` writes the task in that model's words, and `execute` runs the tool calls.
+        """
         spelling, dialogue = self.spelling, CompactDialogue(rendering, self.spelling)
         parts: list[tuple[tuple[int, ...], bool]] = []
         for user_turn, request in enumerate(dialogue.requests):
@@ -55,7 +62,10 @@ class Demonstrator:
     def _calls(
         self, script: Script, user_turn: int, rendering: Rendering, execute: Execute
     ) -> Iterator[tuple[Words, Words]]:
-        """Yield the agent's calls in one user turn, each with the reply that the agent is shown."""
+        """Follow `script` for one customer message, with random mistakes such as a skipped look-up.
+
+        Yields the words of each call, with the words of the result that the agent is shown.
+        """
         call = next(script)
         for step in range(_MAX_CALLS):
             mistake = self._draw(Place(call[0], user_turn, step))
@@ -92,7 +102,10 @@ class Demonstrator:
         return dialogue.reply_words(message, list(map(execute, message.actions)))
 
     def _with_wrong_argument(self, call: Words, rendering: Rendering) -> Words:
-        """Swap one argument for another of its kind: one that was shown, or else a made-up one."""
+        """Return a call's words with one random argument replaced by a wrong one of the same type.
+
+        That is a value that the agent was shown, if there is another, or else a made-up one.
+        """
         position = self.rng.randrange(1, len(call))
         kind, meant = rendering.vocabulary.signatures[call[0]][position - 1], call[position]
         others = [word for word in rendering.handles.shown(kind) if word != meant]

@@ -1,4 +1,7 @@
-"""Reads and writes the small JSON files that report on an update and on its rounding."""
+"""Reads and writes the small JSON files that hold a GRPO update's statistics.
+
+Some record how much of the update survives rounding to 16 bits.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,16 +17,16 @@ _FORMAT = "training/3"
 
 
 def write_diagnostics(diagnostics: Mapping[str, Any], adapter: Path) -> None:
-    """Write an update's counts and measures to training.json, in the adapter's folder."""
+    """Write a GRPO update's statistics, such as its KL, to `adapter`/training.json."""
     (adapter / DIAGNOSTICS_FILE).write_bytes(to_json(diagnostics, _FORMAT))
 
 
 def read_diagnostics(adapter: Path, evaluation: Path | None = None) -> dict[str, Any]:
-    """Read the counts and measures of the update that made the `adapter` folder.
+    """Read the statistics, such as the KL, of the GRPO update that made the `adapter` folder.
 
-    If a vLLM server measured `update_kept` during the `evaluation`, that value replaces the
-    trainer's. Version 2 lacks `turns` and `cut_turns`, and version 1 also `kl_floor` and
-    `update_kept`.
+    `update_kept` is the share of the update's effect that survives rounding. If a vLLM server
+    measured it and left it in the folder `evaluation`, that value replaces the trainer's. Version 2
+    of the file lacks `turns` and `cut_turns`, and version 1 also `kl_floor` and `update_kept`.
     """
     report = read_json(adapter / DIAGNOSTICS_FILE, _FORMAT, earlier=["training/1", "training/2"])
     if evaluation and (evaluation / KEPT_FILE).exists():
@@ -42,14 +45,20 @@ def read_history(folder: Path) -> list[dict[str, Any]]:
 
 
 def write_probe(passages: Sequence[Sequence[int]], effects: Sequence[float], adapter: Path) -> None:
-    """Store passages of token ids, with the adapter's exact effect on their log-probabilities."""
+    """Store test passages of token ids, and how an adapter changes their log-probabilities.
+
+    The `effects` are computed in float32. They go to probe.json in the folder `adapter`, so that a
+    16-bit sampler can later be checked against them.
+    """
     (adapter / PROBE_FILE).write_bytes(to_json({"passages": passages, "exact": effects}, "probe/1"))
 
 
 def read_probe(adapter: Path) -> dict[str, Any] | None:
-    """Read an adapter's test `passages` and its `exact` effects on them.
+    """Read the test data by which a 16-bit sampler is checked for rounding an adapter away.
 
-    Returns None for an adapter that was trained in float32, where rounding loses nothing.
+    The dict has `passages` of token ids, and in `exact` the adapter's float32 change to their
+    log-probabilities. Returns None for an adapter that was trained in float32, which needs no
+    check.
     """
     file = adapter / PROBE_FILE
     return read_json(file, "probe/1") if file.exists() else None

@@ -19,7 +19,10 @@ THREADS = 2  # however many cores there are, since sums depend on it
 
 @contextmanager
 def _on_fixed_threads() -> Iterator[None]:
-    """Use THREADS threads, and then restore the count, on which later artifacts' bytes depend."""
+    """Run the block on a fixed number of PyTorch threads, and then restore the earlier number.
+
+    The number of threads changes how sums are rounded, both here and in later work.
+    """
     before = torch.get_num_threads()
     torch.set_num_threads(THREADS)
     try:

@@ -1,4 +1,4 @@
-"""Computes the policy gradient that a batch's credit gives a new adapter, without taking a step."""
+"""Computes a new LoRA adapter's policy gradient from given turn advantages, and takes no step."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Builds a miniature, a tiny Transformers causal LM, and trains it to imitate demonstrations."""
+"""Builds a tiny causal language model (a miniature), and trains it on scripted episodes."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence

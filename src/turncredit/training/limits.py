@@ -1,4 +1,7 @@
-"""The limits within which an update is trusted. Outside them, a contrast gets no verdict."""
+"""The limits on rounding error and on overlong episodes within which a GRPO update is trusted.
+
+Outside them, a comparison of two training methods is reported as inconclusive.
+"""
 
 # The share of an update's effect that the sampler which evaluates it must keep.
 LEAST_KEPT, MOST_KEPT = 0.9, 1.1

@@ -1,4 +1,4 @@
-"""The Muon optimiser (Jordan et al., 2024), with which a miniature learns in far fewer steps.
+"""The Muon optimiser (Jordan et al., 2024), with which our tiny models learn in far fewer steps.
 
 `torch.optim.Muon` computes in bfloat16, which doubles the time of a step on most processors.
 """

@@ -1,4 +1,7 @@
-"""Works out how likely the scripted agent is to make each mistake, at each call of an episode."""
+"""Works out the chance of each mistake that a scripted agent makes on purpose, at each call.
+
+Tiny models are trained to imitate that agent, and so learn its mistakes.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -26,7 +29,10 @@ Chances = Mapping[Place, Mapping[Mechanism, float]]
 
 
 def chain_of(tools_by_user_turn: Sequence[Sequence[str]]) -> Chain:
-    """Return the place of each call of a faultless episode, given each user turn's tool names."""
+    """Label each call of a faultless episode with its tool, its user turn and its index there.
+
+    `tools_by_user_turn` lists the names of the tools that are called in each user turn.
+    """
     return tuple(
         Place(tool, user_turn, step)
         for user_turn, tools in enumerate(tools_by_user_turn)
@@ -37,9 +43,10 @@ def chain_of(tools_by_user_turn: Sequence[Sequence[str]]) -> Chain:
 def mistake_chances(
     settings: MiniatureSettings, mix: Mix | None, chains: Sequence[Chain], writes: Collection[str]
 ) -> Chances:
-    """Return the chance of each kind of mistake, at each place of the faultless episodes `chains`.
+    """Return the chance that a scripted agent makes each kind of mistake, at each kind of call.
 
-    `mix` gives each kind's share of the first mistakes, and `writes` names the tools that write.
+    `chains` lists the calls of faultless episodes, each as a `Place`: its tool and position. `mix`
+    gives each kind's share of the first mistakes, and `writes` names the tools that change state.
     With a mix, as many episodes go wrong as if each call erred at `settings.error_rate`, and their
     first mistakes have the mix's shares. Without one, the only mistake is a wrong argument.
     """
@@ -58,7 +65,11 @@ def mistake_chances(
 
 
 def _with_reads_share(mix: Mix | None, share: float) -> Mix:
-    """Give wrong writes 1 - `share` of the mistakes. The other kinds keep their proportions."""
+    """Return the shares of the kinds of mistake, with wrong state-changing calls at 1 − `share`.
+
+    The other kinds divide `share` in their proportions in `mix`. If it has none, wrong look-ups get
+    it all.
+    """
     others = {m: part for m, part in (mix or {}).items() if m != Mechanism.WRONG_WRITE and part}
     others = others or {Mechanism.WRONG_READ: 1.0}
     scaled = {mechanism: share * part / sum(others.values()) for mechanism, part in others.items()}
@@ -68,9 +79,11 @@ def _with_reads_share(mix: Mix | None, share: float) -> Mix:
 def _fitted_to(
     mix: Mix, settings: MiniatureSettings, chains: Counter[Chain], writes: Collection[str]
 ) -> Chances:
-    """Rescale the rate of each kind of mistake until it has its share of the first mistakes.
+    """Fit a scripted agent's chances of error, so that its first mistakes have the shares in `mix`.
 
-    Equal rates would not do, since an early mistake hides the later ones, and writes come last.
+    `chains` counts the call sequences of faultless episodes, and `writes` names the tools that
+    change state. Returns the chance of each kind of mistake at each call. Equal rates would not do,
+    since an early mistake hides the later ones, and changes of state come last.
     """
     places = sorted({place for chain in chains for place in chain})
     shape = len(chains), max(map(len, chains))
@@ -102,7 +115,11 @@ def _fitted_to(
 
 
 def _possible_mistakes(chain: Chain, index: int, writes: Collection[str]) -> list[bool]:
-    """Tell for each kind of mistake whether it can be made at this call of the chain."""
+    """Tell, for each kind of mistake in `Mechanism`, whether it can be made at `chain[index]`.
+
+    `chain` is a faultless episode's calls, and `writes` names the tools that change state. For
+    example, only a look-up that another tool waits on can be skipped.
+    """
     place, following = chain[index], chain[index + 1 : index + 2]
     is_read = place.tool not in writes
     is_needed = any(p.user_turn == place.user_turn and p.tool != place.tool for p in following)
@@ -116,7 +133,11 @@ def _possible_mistakes(chain: Chain, index: int, writes: Collection[str]) -> lis
 
 
 def _habits(settings: MiniatureSettings, shape: tuple[int, ...]) -> np.ndarray:
-    """Draw factors, with mean 1, for the rates of mistakes. A large factor makes one a habit."""
+    """Draw random factors for a scripted agent's rates of mistakes, as an array of this shape.
+
+    They have the mean 1 and the standard deviation `settings.habits`. A large one makes a mistake
+    at one kind of call so likely that it becomes a habit.
+    """
     if not settings.habits:
         return np.ones(shape)
     variance = settings.habits**2

@@ -54,7 +54,10 @@ def share_kept(
 def probe_of(
     model: PeftModel, batches: Sequence[MicroBatch]
 ) -> tuple[list[list[int]], list[float]]:
-    """Return passages of the batch, and the adapter's float32 effect on all their later tokens.
+    """Pick test passages from a training batch, and compute how the adapter changes them.
+
+    Returns the passages' token ids, and the float32 change in the log-probability of each token but
+    a passage's first.
 
     A sampler is later asked about the same passages, to see how much of the update it keeps. Each
     passage ends in sampled tokens. The temperature is 1, as in vLLM's `prompt_logprobs`.

@@ -27,7 +27,7 @@ _ROTARY_SCALINGS = ("default", "linear", "llama3", "yarn")  # the others depend 
 
 
 def can_share_prefix(config: PreTrainedConfig) -> bool:
-    """Tell whether a model's attention is of a kind that the shared pass computes exactly."""
+    """Tell whether a model's attention allows episodes' common prefix to be computed just once."""
     return (
         config.model_type in _ARCHITECTURES
         and getattr(config, "sliding_window", None) is None

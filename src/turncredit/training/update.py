@@ -31,7 +31,10 @@ _FLOOR_SCALE = 0.01  # the adapter's true KL is then 10,000 times smaller, and r
 
 @dataclass
 class UpdateReport:
-    """What one update measured of itself. A diverged update leaves the later measures None."""
+    """One GRPO update's statistics, such as its gradient norms and its KL from the base policy.
+
+    If the update diverged, those that it did not reach are None.
+    """
 
     gradient_norms: list[float] = field(default_factory=list)  # each epoch's, before clipping
     clipped_shares: list[float] = field(default_factory=list)  # of sampled tokens, each epoch
@@ -109,7 +112,11 @@ class Trainer:
 
     @torch.no_grad()
     def measure_rounding(self, batches: Sequence[MicroBatch], report: UpdateReport) -> None:
-        """Fill in `kl_floor` and `update_kept` for the latest step, unless it diverged."""
+        """Record in `report` how rounding affects the latest step, unless that diverged.
+
+        `kl_floor` is the KL that rounding alone shows, with the adapter scaled to nearly nothing.
+        `update_kept` is the share of the update's float32 effect that the model's precision keeps.
+        """
         if report.diverged:
             return
         is_float32 = self.precision is torch.float32
@@ -149,7 +156,11 @@ class Trainer:
         return report
 
     def _backward(self, batches: Sequence[MicroBatch], loss_scale: float) -> Tensor:
-        """Set the loss's gradient, and return which tokens the ratio clip left out of it."""
+        """Compute the GRPO loss's gradient over the micro-batches, into the weights' `grad`.
+
+        Returns, for each sampled token, whether PPO's ratio clip removed its gradient. `loss_scale`
+        keeps float16 from underflowing, and is divided out again.
+        """
         self.optimiser.zero_grad()
         # At the base policy the penalty's gradient is exactly zero.
         is_penalised = self.settings.kl_coefficient > 0 and not self._equals_base()

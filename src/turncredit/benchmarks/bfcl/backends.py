@@ -1,4 +1,4 @@
-"""One episode's instances of BFCL's backends, called by name and never through `eval`."""
+"""Run one episode's tool calls on BFCL's simulated APIs (backends), by name and without `eval`."""
 
 import copy
 import datetime
@@ -63,7 +63,7 @@ class Backends:
         return self._hash()
 
     def execute(self, action: Action) -> Call:
-        """Run a tool call and return its record. The call counts as a write if it changed state."""
+        """Run a tool call and return its record, whose `write` says if it changed any state."""
         before = self.state_hash
         result, error = self.run(action)
         self.state_hash = self._hash()

@@ -18,7 +18,7 @@ _LANGUAGE_HINT = " Note that the provided function is in Python 3 syntax."
 
 
 class BfclTasks:
-    """The multi-turn tasks and gold answers in some categories of one unpacked BFCL release."""
+    """The multi-turn tasks and reference solutions in some categories of one BFCL release."""
 
     def __init__(self, folder: Path, categories: Sequence[str]) -> None:
         self.folder = folder
@@ -32,7 +32,11 @@ class BfclTasks:
         }
 
     def gold(self, task_id: str) -> list[list[Action]]:
-        """Return a task's gold calls for each user turn. A turn that cannot be met yet has none."""
+        """Return a task's gold (reference-solution) calls, in a list for each user message.
+
+        The list is empty where the request cannot be met yet, since a tool or a parameter is
+        missing.
+        """
         task = self.tasks[task_id]
         parameters = Backends.parameters(self.folder, task)
         return [
@@ -41,11 +45,15 @@ class BfclTasks:
         ]
 
     def reference(self, task_id: str) -> Sequence[Step]:
-        """Return a task's gold calls, one a turn, with a reply that closes each user turn."""
+        """Return a task's reference solution as agent turns to replay.
+
+        Each call has a turn of its own, and the reply "Done." closes the answer to each user
+        message.
+        """
         return gold_steps(self.gold(task_id), "Done.")
 
     def graded_turns(self, task_id: str) -> int:
-        """Count the task's user turns that have gold calls, which are the ones that are graded."""
+        """Count the task's graded user turns, in which the reference solution makes calls."""
         return sum(map(bool, self.answers[task_id]))
 
 
@@ -66,7 +74,7 @@ def load(folder: Path, source: TaskSource) -> "BfclBenchmark":
 
 
 class BfclConversation(BfclEnvironment):
-    """One episode of a BFCL task with a chat model, with its briefing and the user's messages."""
+    """One episode of a BFCL task with a chat model: its prompt, tools and user messages."""
 
     user_briefing = None
 
@@ -95,7 +103,10 @@ class BfclBenchmark(BfclTasks):
         }
 
     def task_facts(self) -> Mapping[str, TaskFacts]:
-        """Give each task's scenario as its family, and say whether any episode could pass it."""
+        """Return, for each task's id, what is needed to split training tasks from held-out ones.
+
+        That is the scenario that the task is a variant of, and whether any episode could pass it.
+        """
         return {
             task_id: TaskFacts(scenario_of(task_id), gradable=self._is_whole(task_id))
             for task_id in self.tasks
@@ -123,7 +134,10 @@ class BfclBenchmark(BfclTasks):
         return UserMessage(text or plain, list(map(_schema, docs)), listing.format(functions=docs))
 
     def _is_whole(self, task_id: str) -> bool:
-        """Whether a task asks a question for each of its answers. Only base_154 does not."""
+        """Whether a task has a user message for each turn of its reference solution.
+
+        Only multi_turn_base_154 does not, and so nothing can pass it.
+        """
         return len(self.answers[task_id]) == len(self.tasks[task_id]["question"])
 
 

@@ -1,4 +1,6 @@
-"""The compact rendering of an episode of several user turns on BFCL's backends.
+"""Write an episode on BFCL's tools in a few one-token words, so that a tiny model can learn it.
+
+A word such as `symbol0` is a placeholder for a real value. An episode reads like this:
 
 <customer> trade company0 buy amount0 <agent>
 get_symbol_by_name company0 <end>                 symbol0 <agent>
@@ -58,7 +60,7 @@ VOCABULARY = Vocabulary(
 
 
 class BfclRendering(Rendering):
-    """Translates one BFCL episode between the real tools' calls and results and a few words."""
+    """Translates one BFCL episode between real calls and results and a tiny model's short words."""
 
     vocabulary = VOCABULARY
     request: Request
@@ -73,11 +75,15 @@ class BfclRendering(Rendering):
             yield [ask.verb, *words]
 
     def arguments(self, tool: str, values: Sequence[Any]) -> dict[str, Any]:
-        """Build a BFCL tool's arguments from one value for each kind in its signature."""
+        """Build a BFCL tool's keyword arguments from `values`, in its parameters' order."""
         return dict(zip(_PARAMETERS[tool], values, strict=True))
 
     def result_words(self, call: Call) -> Iterator[str]:
-        """Yield the handles of the values in a successful call's result, or `ok` for a write."""
+        """Yield the words that a tiny model is shown for a successful call's result.
+
+        They are placeholders, such as `symbol0`, for the values returned, or `ok` for a change of
+        state.
+        """
         show = self.handles.show
         if call.name in WRITES:
             yield OK
@@ -90,7 +96,11 @@ class BfclRendering(Rendering):
 
 
 def serve(asked: Words) -> Script:
-    """Play a faultless agent for one user turn, which yields each call and is sent its result."""
+    """Play a faultless scripted agent for one user message, such as `watch company0`.
+
+    The generator yields each call as a list of words. It is sent the call that was really made, and
+    the words of its result.
+    """
     verb, subject, *details = asked
     if verb == "close":
         _, tickets = yield ["get_user_tickets", "open"]
@@ -109,14 +119,20 @@ def serve(asked: Words) -> Script:
 
 
 def _environments(folder: Path, request: Request) -> Callable[[], Environment]:
-    """Return a function that starts episodes of the request, which share its gold states."""
+    """Return a function that starts a fresh episode of a generated task each time it is called.
+
+    The episodes share the states that the reference solution reaches, which are costly to compute.
+    """
     gold = [ask.gold for ask in request.asks]
     gold_after = cache(lambda turn: GoldRun(folder, request.task, gold).after(turn))
     return partial(BfclEnvironment, folder, request.task, gold, len(gold), gold_after)
 
 
 def load(folder: Path) -> World:
-    """Load what generated BFCL requests need, from the benchmark's unpacked wheel."""
+    """Load the vocabulary, task generator and environments for tiny models on BFCL's tools.
+
+    `folder` holds the benchmark's unpacked wheel.
+    """
     return World(
         vocabulary=VOCABULARY,
         writes=WRITES,

@@ -14,7 +14,7 @@ GoldTurn = tuple[Mapping[str, Any], list[str]]  # the backends after a user turn
 
 
 class GoldRun:
-    """Runs a task's gold calls on backends of their own, for an episode to be compared with."""
+    """Runs a task's reference solution on its own copy of BFCL's APIs, for grading episodes."""
 
     def __init__(
         self, folder: Path, task: Mapping[str, Any], gold: Sequence[Sequence[Action]]
@@ -23,14 +23,19 @@ class GoldRun:
         self._results: list[list[str]] = []
 
     def after(self, user_turn: int) -> GoldTurn:
-        """Return the backends after a user turn's gold calls, and their results. Ask in order."""
+        """Run the reference solution through this user turn, counted from 0.
+
+        Never ask for an earlier one.
+
+        Returns the API objects in their state after it, and the results of that turn's calls.
+        """
         for actions in self._gold[len(self._results) : user_turn + 1]:
             self._results.append([self._backends.run(action)[0] for action in actions])
         return self._backends.instances, self._results[user_turn]
 
 
 class BfclEnvironment:
-    """One episode of BFCL, whose reward S is the share of graded user turns that have passed.
+    """One episode of BFCL, whose partial-credit reward is the share of graded user turns that pass.
 
     A passed turn's share is split evenly over the agent turns in it that changed state, or goes to
     its last call if none did.
@@ -44,9 +49,11 @@ class BfclEnvironment:
         graded_turns: int,
         gold_after: Callable[[int], GoldTurn] | None = None,
     ) -> None:
-        """Start an episode. `gold` has each user turn's gold calls; one without any is not graded.
+        """Start an episode of `task`, with the BFCL release that is unpacked in `folder`.
 
-        A task's episodes can share a `gold_after`, in place of a `GoldRun` each.
+        `gold` has the reference solution's calls for each user turn, and `graded_turns` counts the
+        user turns that have any. A task's episodes can share a `gold_after`, which gives the
+        reference state after a user turn, in place of a `GoldRun` each.
         """
         self._backends = Backends(folder, task)
         self._gold_after = gold_after or GoldRun(folder, task, gold).after
@@ -84,7 +91,10 @@ class BfclEnvironment:
         return self._steps > self._max_steps
 
     def grade(self, finished: bool) -> Grade:
-        """Score the episode. Support is the share of the graded user turns that passed."""
+        """Score the episode. Its partial credit is the share of the graded user turns that passed.
+
+        Success needs all of them, and `finished`, which is false if a limit ended the episode.
+        """
         support = self._passed / self._graded
         all_passed = self._passed == self._graded
         success = finished and all_passed and self.answered == len(self._gold)

@@ -1,7 +1,7 @@
-"""Generated requests of several user turns, on BFCL's trading, message and ticket backends.
+"""Generate tasks (requests) of several user turns, on BFCL's trading, message and ticket APIs.
 
-A user names a company, a contact or a ticket's title, and never its symbol or id. So each write
-needs a read before it.
+A user names a company, a contact or a ticket's title, and never its symbol or id. So each call that
+changes state needs a look-up before it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -36,7 +36,7 @@ _ATTEMPTS = 2000
 
 @dataclass(frozen=True)
 class Ask:
-    """One user turn of a generated request: what the user wants, and the calls that do it."""
+    """One user turn of a generated task: what the user wants, and the calls that do it."""
 
     verb: str
     said: Mapping[str, Any]  # by kind, such as `company` and `amount`
@@ -54,19 +54,22 @@ class Request:
 
     @property
     def gold_actions(self) -> tuple[Action, ...]:
-        """The gold calls of all of the request's user turns, in order."""
+        """The reference solution's calls for all user turns of this generated task, in order."""
         return tuple(action for ask in self.asks for action in ask.gold)
 
     @property
     def content(self) -> object:
-        """Who asks for what. Two requests with equal contents count as repeats."""
+        """The account and the user's wishes. Generated tasks that share these are repeats."""
         return self.account, self.asks
 
 
 def candidates(
     settings: RequestSettings, customers: tuple[int, int], task_id: str
 ) -> Iterator[Request]:
-    """Yield random requests for a range of customers. A customer's number fixes their account."""
+    """Yield random generated tasks with this id, whose solutions are as long as `settings` allow.
+
+    `customers` is the range [start, stop) of the customers' numbers. A number fixes its account.
+    """
     rng = Random(seed_from("request", settings.seed, task_id))
     for _ in range(_ATTEMPTS):
         account = rng.randrange(*customers)
@@ -112,7 +115,10 @@ def _account(rng: Random) -> dict[str, Any]:
 
 
 def _ask(verb: str, state: Mapping[str, Any], pick: int, rng: Random) -> Ask:
-    """Draw a user turn about the stock, contact or ticket at position `pick` in the account."""
+    """Draw a user turn that asks to `verb` a stock, contact or ticket, with the calls that do it.
+
+    The subject is the one at position `pick` in the account's `state`.
+    """
     if verb == "send":
         contact, user_id = list(state["MessageAPI"]["user_map"].items())[pick]
         text = f"Call me at {rng.randint(1, 12)}:{pick}0."

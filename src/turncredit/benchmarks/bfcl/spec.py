@@ -1,4 +1,4 @@
-"""What the rest of turncredit knows of BFCL."""
+"""BFCL's entry in the catalogue of benchmarks: its pinned releases, modules and properties."""
 
 from turncredit.benchmarks.catalogue import Spec, Tokens, Wheel
 

@@ -43,7 +43,7 @@ class Tau2Benchmark:
         self._farewells = (user.STOP, user.TRANSFER, user.OUT_OF_SCOPE)
 
     def task_facts(self) -> Mapping[str, TaskFacts]:
-        """Say of each task, by id, whether it is gradable and whether it needs an LLM judge."""
+        """Say of each task, by id, if it can earn partial credit, and if it needs an LLM judge."""
         return {
             task.id: TaskFacts(
                 task.id, self._state(task).gradable, bool(task.evaluation_criteria.nl_assertions)
@@ -52,7 +52,7 @@ class Tau2Benchmark:
         }
 
     def environment(self, task_id: str) -> "Conversation":
-        """Start a fresh episode of a task, with the briefing of its simulated user."""
+        """Start a fresh episode of a task, with the prompt for the model that plays its user."""
         task = self.tasks[task_id]
         system = self._user_prompt.format(
             global_user_sim_guidelines=self._guidelines, instructions=task.user_scenario
@@ -61,7 +61,10 @@ class Tau2Benchmark:
         return Conversation(self, task, user, self._state(task))
 
     def reference(self, task_id: str) -> Sequence[Step]:
-        """Return a task's gold calls, one a turn, and a last turn that says what must be said."""
+        """Return a task's reference solution as agent turns to replay.
+
+        Each call has a turn of its own, and a last turn tells the user what the task requires.
+        """
         task = self.tasks[task_id]
         steps = [
             Step(speech="Please do this.", user_actions=[action])
@@ -132,7 +135,11 @@ class Conversation:
         return self._errors >= self._benchmark.max_errors
 
     def grade(self, finished: bool) -> Grade:
-        """Score the state. Unless `state_only` is set, success needs the message checks too."""
+        """Score the episode by its final state. `finished` is false if a limit ended it.
+
+        Unless the setting `state_only` is on, success also needs τ²-bench's checks that the agent
+        said the required things and made the required calls.
+        """
         checks = self._benchmark.checks
         passed = self._benchmark.state_only or checks.passed(
             self._task, checks.trajectory(self._speeches, self._actions)

@@ -1,4 +1,6 @@
-"""The compact rendering of a retail episode, about 50 tokens in place of thousands.
+"""Write a retail episode in about 50 one-token words, so that a tiny model can learn it.
+
+A word such as `order0` is a placeholder for a real value. An episode reads like this:
 
 <customer> email0 return_delivered_order_items product0 paypal <agent>
 find_user_id_by_email email0 <end>   user0 <agent>
@@ -71,13 +73,13 @@ _PARAMETERS = {
 
 
 class RetailRendering(Rendering):
-    """Translates one retail episode between the real tools' calls and results and a few words."""
+    """Translates one retail episode between real calls and results and a tiny model's words."""
 
     vocabulary = VOCABULARY
     request: Request
 
     def requests(self) -> Iterator[list[str]]:
-        """Yield the customer's only turn: who they are, and then each change that they want."""
+        """Yield the words of the customer's only message: who they are, and what they want."""
         lookup = self.request.gold_actions[0]
         (kind,) = SIGNATURES[lookup.name]
         identity = self.handles.show(kind, lookup.arguments)
@@ -96,7 +98,11 @@ class RetailRendering(Rendering):
             yield wish.payment_source
 
     def arguments(self, tool: str, values: Sequence[Any]) -> dict[str, Any]:
-        """Build a retail tool's arguments from one value for each kind in its signature."""
+        """Build a real retail tool's keyword arguments from the values of a tiny model's call.
+
+        `values` has one for each word after the tool's name. An address, say, fills several
+        arguments.
+        """
         arguments: dict[str, Any] = {}
         for kind, value in zip(SIGNATURES[tool], values, strict=True):
             if kind in _FIELDS:
@@ -110,7 +116,11 @@ class RetailRendering(Rendering):
         return arguments
 
     def result_words(self, call: Call) -> Iterator[str]:
-        """Yield the handles of the ids in a successful call's result, or `ok` for a write."""
+        """Yield the words that a tiny model is shown for a successful call's result.
+
+        They are placeholders, such as `order0`, for the ids returned, or `ok` for a change of
+        state.
+        """
         show = self.handles.show
         if call.write:
             yield OK
@@ -131,7 +141,11 @@ class RetailRendering(Rendering):
 
 
 def serve(request: Words) -> Script:
-    """Play a faultless retail agent, which yields each call and is sent its result."""
+    """Play a faultless scripted retail agent, given the words of the customer's message.
+
+    The generator yields each call as a list of words. It is sent the call that was really made, and
+    the words of its result.
+    """
     identity, *said = request
     wishes = _split_wishes(said)
     by_email = identity in VOCABULARY.handles["email"]
@@ -151,7 +165,11 @@ def serve(request: Words) -> Script:
 
 
 def _grant(wish: Words, order: str, item: str) -> Script:
-    """Make the write that one wish asks for, reading the product first if a variant is wanted."""
+    """Yield the scripted agent's calls that make one change, `wish`, to this order and item.
+
+    `wish` is the customer's words: a tool, a product and details. If they want another variant of
+    the product, it is looked up first.
+    """
     tool, product, *details = wish
     items = [item] if "item" in SIGNATURES[tool] else []
     if SIGNATURES[tool].count("item") == 2:
@@ -163,13 +181,16 @@ def _grant(wish: Words, order: str, item: str) -> Script:
 
 
 def _split_wishes(words: Words) -> dict[str, Words]:
-    """Split the customer's words into wishes, each keyed by the product that it names."""
+    """Split the customer's words into the changes that they ask for, by the product of each."""
     starts = [index for index, word in enumerate(words) if word in SIGNATURES]
     return {words[a + 1]: words[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)}
 
 
 def load(folder: Path) -> World:
-    """Load what generated retail requests need, from τ²-bench's unpacked wheel."""
+    """Load the vocabulary, task generator and environments for tiny models on retail's tools.
+
+    `folder` holds τ²-bench's unpacked wheel.
+    """
     domain = Domain(folder, "retail")
     return World(
         vocabulary=VOCABULARY,

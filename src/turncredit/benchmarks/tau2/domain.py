@@ -89,14 +89,14 @@ class State:
 
 @dataclass(frozen=True)
 class Task:
-    """A task's id and its gold calls, whose effect on the database is what an agent must match."""
+    """A task's id and its reference solution, whose effect on the database an agent must match."""
 
     id: str
     gold_actions: tuple[Action, ...]
 
 
 def task_from(official: Any) -> Task:
-    """Take the id and the gold calls from one of τ²-bench's own task objects."""
+    """Take the id and the reference solution's calls from one of τ²-bench's own task objects."""
     actions = official.evaluation_criteria.actions or []
     gold = tuple(Action(a.name, a.arguments, a.requestor == "user") for a in actions)
     return Task(official.id, gold)

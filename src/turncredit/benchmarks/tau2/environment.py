@@ -1,6 +1,7 @@
-"""Grade an episode of retail or airline by the database that it leaves.
+"""Grade an episode of τ²-bench's retail or airline by the database that it leaves.
 
-The partial-credit score (support) is the share of the gold calls' changes that the episode made.
+The partial-credit score (support) is the share that the episode made of the changes that the gold
+(reference-solution) calls make.
 """
 
 import hashlib
@@ -37,25 +38,32 @@ def flatten(value: Any, path: LeafPath = ()) -> dict[LeafPath, Any]:
 
 @dataclass(frozen=True)
 class GoldChanges:
-    """The database values that a task's gold calls alter, and those that they create, by path."""
+    """The database values that a task's reference solution alters or creates, by their paths."""
 
     altered: Leaves
     created: Leaves
 
     @classmethod
     def between(cls, initial: Leaves, gold: Leaves) -> "GoldChanges":
-        """Find the changes between the flattened databases before and after the gold calls."""
+        """Compare the flattened databases before and after a task's reference solution."""
         return cls(
             altered={p: v for p, v in gold.items() if p in initial and initial[p] != v},
             created={p: v for p, v in gold.items() if p not in initial},
         )
 
     def support(self, state: Leaves) -> float | None:
-        """Return the share of gold's altered values that `state` has. None if gold alters none."""
+        """Return the share of the values altered by the reference solution that `state` matches.
+
+        `state` is an episode's flattened database. Returns None if the solution alters no value.
+        """
         return _share_matching(self.altered, state)
 
     def training_support(self, state: Leaves) -> float | None:
-        """Return the reward S: the share of altered and created values that `state` has, if any."""
+        """Return the dense training reward of an episode's flattened database, `state`.
+
+        It is the share that `state` matches of the values that the reference solution alters or
+        creates, or None if there are no such values.
+        """
         return _share_matching({**self.altered, **self.created}, state)
 
 
@@ -78,7 +86,7 @@ def _leaves(rows: Mapping[RowId, str | None]) -> Leaves:
 
 
 class Goal:
-    """What a task's gold calls do to the database. All of the task's episodes share one Goal."""
+    """What a task's reference solution does to the database, by which its episodes are scored."""
 
     def __init__(self, domain: Domain, task: Task) -> None:
         self.domain = domain
@@ -101,7 +109,11 @@ class Goal:
         )
 
     def _ids_involved(self, task: Task) -> Iterator[str]:
-        """Yield the ids of the rows that gold changes, their owners, and the named products."""
+        """Yield the ids of the records that the task's reference solution involves.
+
+        They are the database rows that it changes, their users, and the products whose items it
+        names.
+        """
         named = [item for call in task.gold_actions for item in call.arguments.get("item_ids", ())]
         for (table, key), text in self.rows.items():
             row = json.loads(self.domain.initial.row_json(table, key) or text)
@@ -121,7 +133,7 @@ class Tau2Environment:
         self._score = goal.score(())
 
     def execute(self, action: Action) -> Call:
-        """Run a tool call, and score the database again if the tool is one that writes."""
+        """Run a tool call, and score the database again if the tool is one that changes state."""
         call = self._goal.domain.execute(self._state, action)
         # Even a write that fails may have changed a row first.
         if call.write:
@@ -132,12 +144,15 @@ class Tau2Environment:
         """Ignore the agent's words, since only the database is graded."""
 
     def end_turn(self) -> str:
-        """Record the reward S after an agent turn, and return the database's hash."""
+        """Record the partial-credit score after an agent turn, and return the database's hash."""
         self._progress.append(self._score.training_support or 0.0)
         return self._score.state_hash
 
     def grade(self, finished: bool) -> Grade:
-        """Score the episode. Success needs gold's database, and an episode that no limit ended."""
+        """Score the episode by comparing its database with the reference solution's.
+
+        Success needs them to be equal, and `finished`, which is false if a limit ended the episode.
+        """
         state_match, support, training_support, _ = self._score
         success = finished and state_match
         return Grade(

@@ -1,4 +1,4 @@
-"""Grade episodes with τ²-bench's own evaluators, which use none of our copy-on-write state."""
+"""Grade episodes with τ²-bench's own evaluators, as an independent check of our faster grading."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -57,7 +57,7 @@ class OfficialVerifier:
         self.tasks = {task.id: task for task in self._domain.get_tasks()}
 
     def task_for(self, request: Task) -> Any:
-        """Convert a generated request to a τ²-bench task, so that its evaluators can grade it."""
+        """Convert a task that we generated to τ²-bench's form, for its evaluators to grade."""
         actions = [
             {"action_id": str(index), "name": action.name, "arguments": dict(action.arguments)}
             for index, action in enumerate(request.gold_actions)
@@ -69,9 +69,11 @@ class OfficialVerifier:
         )
 
     def grade(self, task: Any, episode: Episode, state_only: bool) -> Scores:
-        """Replay an episode in the official evaluator. A changed tool result is a ReplayError.
+        """Replay an episode of `task` in τ²-bench's own evaluator, and return the scores it earns.
 
-        Support is computed from the evaluator's own databases, or in telecom from its assertions.
+        The partial-credit score (support) is computed from the evaluator's own databases, or in
+        telecom from its assertions. With `state_only`, success ignores what was said and called. A
+        tool result that differs from the record is a ReplayError.
         """
         databases, trajectory = [], list(self._trajectory(episode))
 
@@ -127,7 +129,11 @@ _verifier = cache(OfficialVerifier)
 
 
 def grader(folder: Path, source: TaskSource, requests: Sequence[Task]) -> Grader:
-    """Return a function that grades an episode of these requests, or else of the domain's tasks."""
+    """Return a function that grades a stored episode again with τ²-bench's own evaluators.
+
+    The episode's task is looked up in `requests`, which are tasks that we generated. If there are
+    none, it is looked up among the domain's own.
+    """
     verifier = _verifier(folder, source.benchmark)
     tasks = {request.id: verifier.task_for(request) for request in requests} or verifier.tasks
     state_only = source.state_only or bool(requests)

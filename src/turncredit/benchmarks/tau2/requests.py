@@ -1,7 +1,8 @@
-"""Generated retail requests, on the real customers, orders and products.
+"""Generate retail tasks (requests), on τ²-bench's real customers, orders and products.
 
-A customer names an order only by a product in it. So the agent has to find the customer, list
-their orders, read them until that product turns up, perhaps read the product, and only then write.
+A customer names an order only by a product in it. So the agent has to find the customer, list their
+orders, read them until that product turns up, perhaps read the product, and only then make the
+change.
 """
 
 from collections import Counter
@@ -46,21 +47,24 @@ class Wish:
 
 @dataclass(frozen=True)
 class Request(Task):
-    """A task whose gold actions are the whole chain, from the customer lookup to the last write."""
+    """A generated retail task: a customer, their wishes, and a solution with every look-up."""
 
     user_id: str
     wishes: tuple[Wish, ...]
 
     @property
     def content(self) -> object:
-        """Who asks for what. Two requests with equal contents count as repeats."""
+        """The customer and their wishes. Generated tasks that share these are repeats."""
         return self.user_id, self.wishes
 
 
 def candidates(
     domain: Domain, settings: RequestSettings, customers: tuple[int, int], task_id: str
 ) -> Iterator[Request]:
-    """Yield random requests that the real tools can grant, for a slice of the shuffled users."""
+    """Yield random generated retail tasks with this id, each of which the real tools can solve.
+
+    `customers` is the slice [start, stop) of the shuffled users to draw from.
+    """
     pool = _shuffled_users(domain, settings.seed)[slice(*customers)]
     rng = Random(seed_from("request", settings.seed, task_id))
     for _ in range(_MIXES_PER_REQUEST):
@@ -88,7 +92,11 @@ def _draft(
     task_id: str,
     rng: Random,
 ) -> Request | None:
-    """Draw a request for these write tools, or return None if the user's orders do not suit."""
+    """Draw a task in which `user` wants one change by each of `tools`, on different orders.
+
+    Returns None if the user's orders do not suit, or the solution is too short or long for
+    `settings`.
+    """
     if len(user.orders) < len(tools):
         return None
     orders: list[Any] = [domain.initial.tables["orders"][order_id] for order_id in user.orders]
@@ -122,7 +130,10 @@ def _lookup(user: Any, rng: Random) -> Action:
 def _wish(
     domain: Domain, user: Any, order: Any, item: Any, tool: str, rng: Random
 ) -> tuple[Wish, list[Action]] | None:
-    """Draw a wish about `item`, with the calls that grant it. None if it is ambiguous or idle."""
+    """Draw a change to an order's `item` that `tool` can make, with the calls that make it.
+
+    Returns None if the customer's words for it would be ambiguous, or it would change nothing.
+    """
     said: dict[str, Any] = {}
     reads = []
     arguments = {"order_id": order.order_id}
@@ -155,7 +166,7 @@ def _wish(
 
 
 def _is_feasible(domain: Domain, request: Request) -> bool:
-    """Whether the real tools find the request's customer, and accept all of its writes."""
+    """Whether the real tools find a generated task's customer, and accept the changes asked."""
     state = State(domain.initial)
     lookup, *rest = request.gold_actions
     writes = [action for action in rest if not action.name.startswith("get_")]

@@ -1,4 +1,4 @@
-"""What the rest of turncredit knows of τ²-bench's three domains."""
+"""The entries of τ²-bench's retail, airline and telecom in the catalogue of benchmarks."""
 
 from dataclasses import replace
 

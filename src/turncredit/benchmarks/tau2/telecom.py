@@ -1,4 +1,4 @@
-"""One episode in telecom, where the user has tools too and assertions are the verdict.
+"""One episode of τ²-bench's telecom, where the user has tools too and assertions decide success.
 
 Telecom's databases are small, so an episode has the benchmark's own environment, on copies of them.
 """
@@ -33,7 +33,8 @@ class Telecom:
 class TelecomEnvironment:
     """One episode of telecom, which is graded by its task's assertions about the final state.
 
-    The reward S is the share that now hold, of the assertions that did not hold at the start.
+    The partial-credit score is the share that now hold, of the assertions that did not hold at the
+    start.
     """
 
     exhausted = False
@@ -59,7 +60,7 @@ class TelecomEnvironment:
         """Ignore the agent's words, since only the state is graded."""
 
     def end_turn(self) -> str:
-        """Record the reward S after an agent turn, and return the hash of both databases."""
+        """Record the partial-credit score after an agent turn, and return both databases' hash."""
         self._progress.append(self._share_mended() or 0.0)
         hashes = self._official.get_db_hash() + self._official.get_user_db_hash()
         return hashlib.sha256(hashes.encode()).hexdigest()[:16]

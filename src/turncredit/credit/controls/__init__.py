@@ -1,1 +1,4 @@
-"""The controls, loaded by name. Each module changes the advantages that a scheme gave."""
+"""Experimental controls, such as a shuffle, which alter a credit scheme's turn advantages.
+
+Each module is loaded by its name, and has a function `control(turn_advantages, episode)`.
+"""

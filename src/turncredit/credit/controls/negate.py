@@ -1,4 +1,4 @@
-"""The control that reverses all credit. The pilot uses it to show that it can detect harm."""
+"""The control that flips the sign of every advantage, to check that a run can detect harm."""
 
 from turncredit.credit.group import Floats
 from turncredit.episodes.record import Episode

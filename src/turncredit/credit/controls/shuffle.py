@@ -1,4 +1,8 @@
-"""The control that keeps a scheme's values, and so its concentration, but picks turns at random."""
+"""The control that moves an episode's turn advantages to random turns of that episode.
+
+The credit stays as concentrated as it was, so a comparison shows whether the choice of turns
+matters.
+"""
 
 from turncredit.credit.group import Floats
 from turncredit.episodes.record import Episode

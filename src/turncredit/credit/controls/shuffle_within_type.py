@@ -1,4 +1,4 @@
-"""A shuffle that keeps the turns with calls apart from those without."""
+"""The control that shuffles advantages among turns with tool calls, and among those without."""
 
 import numpy as np
 

@@ -1,1 +1,1 @@
-"""The rewards that an arm can train on, loaded by name. Each module has `reward(episode)`."""
+"""The episode rewards that training can use, loaded by name. Each module has `reward(episode)`."""

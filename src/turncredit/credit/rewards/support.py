@@ -1,4 +1,7 @@
-"""The dense reward S: the share of gold's changes that were made, created fields included."""
+"""The dense reward S: the share of the reference solution's changes that an episode made.
+
+Database fields that the reference solution creates count, as well as those that it alters.
+"""
 
 from turncredit.episodes.record import Episode
 

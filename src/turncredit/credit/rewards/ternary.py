@@ -1,4 +1,4 @@
-"""The partial-credit score S at three levels: 0, 1, and 0.5 for anything between."""
+"""The reward that coarsens the partial-credit score to 0, 1, and 0.5 for anything between."""
 
 from turncredit.episodes.record import Episode
 

@@ -1,4 +1,4 @@
-"""a_t = A split over the turns with an executed call."""
+"""The credit scheme that splits an episode's advantage evenly over its turns with a tool call."""
 
 from turncredit.credit.group import Group, TurnAdvantages, split_by
 

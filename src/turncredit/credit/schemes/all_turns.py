@@ -1,4 +1,7 @@
-"""a_t = A / n: every turn is credited, on the same budget as the concentrated schemes."""
+"""The credit scheme that gives each of an episode's n turns 1/n of the episode's advantage.
+
+The total is then the same as under the schemes that credit only a few turns.
+"""
 
 from turncredit.credit.group import Group, TurnAdvantages, split_by
 

@@ -1,6 +1,7 @@
-"""Dr. GRPO (arXiv 2503.20783): a_t = R − the group's mean.
+"""Dr. GRPO (arXiv 2503.20783): each turn's advantage is the reward minus the group's mean.
 
-The arm `dr_grpo` also weights all tokens alike in the loss, which the arm `uniform` does not.
+The entry `dr_grpo` in config/arms.yaml also weights all tokens alike in the loss, which the entry
+`uniform` does not.
 """
 
 from turncredit.credit.group import Group, TurnAdvantages, broadcast, centre

@@ -1,8 +1,8 @@
-"""Turn-level GAE (arXiv 1506.02438): a_t = Σ_l λ^l δ_(t+l), with δ_t = r_t + V_(t+1) − V_t.
+"""Generalised advantage estimation (GAE, arXiv 1506.02438), with agent turns as the steps.
 
-Episodes are finite, so γ = 1. V predicts the reward still to come, and is 0 at the end.
-
-V is the ridge regression of `credit.critic`.
+Turn t's advantage is Σ_l λ^l δ_(t+l), with δ_t = r_t + V_(t+1) − V_t, where r_t is the turn's
+reward. Episodes are finite, so γ = 1. V predicts the reward still to come, and is 0 at the end. V
+is the ridge regression of `credit.critic`.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
-"""a_t = A in an episode that succeeded, and a tenth of A in one that failed.
+"""The credit scheme that is plain GRPO, but with a failed episode's advantage cut to a tenth.
 
-This baseline never looks at the turns. A scheme that does not beat it may owe its gain over
-`uniform` to how it weights whole episodes.
+This baseline never looks at the turns. A scheme that does not beat it may owe its gain over plain
+GRPO (`uniform`) to how it weights whole episodes.
 """
 
 from turncredit.credit.group import Group, TurnAdvantages, broadcast

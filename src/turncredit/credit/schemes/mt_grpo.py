@@ -1,4 +1,7 @@
-"""MT-GRPO (arXiv 2505.11821): a_t = A + Σ_{u≥t} N(ΔS_u), normalised per turn index.
+"""MT-GRPO (arXiv 2505.11821), which adds normalised turn rewards to the episode's advantage.
+
+Turn t's advantage is A + Σ_{u≥t} N(ΔS_u). A is the episode's GRPO advantage, ΔS_u is what turn u
+added to the verifier's score, and N normalises it among the group's turns at position u.
 
 This is the usual statement of its formula: we have not read the paper itself. Its code has two
 turns, and an outcome reward apart from the turn's. Here ΔS counts in both terms.
@@ -11,7 +14,10 @@ from turncredit.credit.returns import discounted
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Add to the episode's advantage the gains from each turn on, normalised by position."""
+    """Give each turn its episode's advantage, plus the score gains of this and all later turns.
+
+    Each gain is first normalised among the group's turns at the same position in their episodes.
+    """
     # ΔS is a difference of shares, so equals can differ by rounding.
     deltas = [episode.progress_deltas.round(9) for episode in group.episodes]
     steps = [np.zeros(len(row)) for row in deltas]

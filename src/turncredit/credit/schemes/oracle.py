@@ -1,7 +1,9 @@
-"""Targeted credit under a verifier that sees a given share of the chain of gold calls.
+"""The credit scheme of an oracle that marks a share of a task's required calls right or wrong.
 
-Each exposed step has a group-normalised signal of its own, on the turn that attempted it. The
-hidden share of A goes to the last step's turn. The sum is then rescaled to Σ|a_t| = |A|.
+The required calls are those of the gold (reference) solution. Each call that is marked has a
+group-normalised signal of its own, on the turn that attempted it. The unmarked share of the
+episode's advantage goes to the turn of the last required call. The turn advantages are then
+rescaled, so that their sizes add up to the size of the episode's advantage.
 """
 
 import json
@@ -15,7 +17,7 @@ from turncredit.seeding import generator_for
 
 
 def annotate(batch: Batch) -> list[Floats]:
-    """Match each episode's calls with the gold calls of its task.
+    """Match each episode's calls with its task's gold (reference-solution) calls.
 
     Returns one array an episode, of shape gold calls × 2: the turn that attempted the call, or
     should have, and whether the attempt was right.
@@ -24,9 +26,11 @@ def annotate(batch: Batch) -> list[Floats]:
 
 
 def credit(group: Group, share: float = 1.0, order: str = "random") -> list[TurnAdvantages]:
-    """Credit each gold call that the verifier sees by itself, and put the rest of A on the last.
+    """Give turn advantages as if a verifier marked some of the required calls right or wrong.
 
-    The verifier sees `share` of the calls. `order` says which: first, last or random.
+    It marks `share` of the task's gold (reference-solution) calls, and `order` says which: first,
+    last or random. Each mark is normalised within the group, and goes to the turn that attempted
+    the call. The unmarked share of the episode's advantage goes to the turn of the last gold call.
     """
     exposed, steps = _exposed(group, share, order), len(group.annotations[0])
     signals = [normalise([labels[step, 1] for labels in group.annotations]) for step in exposed]
@@ -43,7 +47,11 @@ def credit(group: Group, share: float = 1.0, order: str = "random") -> list[Turn
 
 
 def _exposed(group: Group, share: float, order: str) -> list[int]:
-    """Pick the gold calls that the verifier sees. A larger share only adds to them."""
+    """Pick the indices of the reference solution's calls that the oracle marks right or wrong.
+
+    They are `share` of the calls: the first, the last or random ones, by `order`. A larger share
+    only adds to them.
+    """
     first, steps = group.episodes[0], list(range(len(group.annotations[0])))
     drawn = generator_for("exposure", first.seed, first.task_id).permutation(steps).tolist()
     ordered: list[int] = {"first": steps, "last": steps[::-1], "random": drawn}[order]

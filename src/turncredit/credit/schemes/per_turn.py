@@ -1,4 +1,7 @@
-"""a_t = A × turn t's share of the positive ΔS: credit goes where the verifier saw progress."""
+"""The credit scheme that puts an episode's advantage on the turns that raised the verifier's score.
+
+Each such turn gets a part in proportion to its rise. This is the paper's targeted credit.
+"""
 
 from turncredit.credit.group import Group, TurnAdvantages, split_by
 

@@ -1,6 +1,7 @@
-"""The plainest use of turn rewards: a_t = the ΔS earned in turn t's user turn − its group mean.
+"""The credit scheme that treats each user turn as a small episode with a reward of its own.
 
-A user turn is all that the agent does between two messages from the user.
+A user turn is all that the agent does between two messages from the user. Its agent turns all get
+what it added to the verifier's score, minus the group's mean for that user turn.
 """
 
 import numpy as np
@@ -10,9 +11,10 @@ from turncredit.credit.turn_kinds import user_turns
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Give each agent turn the score that its user turn earned, minus the group's mean there.
+    """Give each agent turn the score gained in its user turn, minus the group's mean of that gain.
 
-    A user turn that an episode never reached counts as earning nothing.
+    A user turn is all that the agent does between two messages from the user. One that an episode
+    never reached counts as earning nothing.
     """
     numbers = [user_turns(episode) for episode in group.episodes]
     count = 1 + max(user_turn.max(initial=0) for user_turn in numbers)

@@ -1,7 +1,8 @@
-"""ProxMO (arXiv 2602.19225): a_t = w (R − mean) + ω (Q_t − B_t).
+"""ProxMO (arXiv 2602.19225), which compares each turn with those that saw similar observations.
 
-w favours a rare success and spares a rare failure. B_t is the mean Q of the task's turns, weighted
-by how much their observations resemble this one's.
+Turn t's advantage is w (R − mean R) + ω (Q_t − B_t), where R is the episode's reward and Q_t the
+discounted return from turn t. w favours a rare success and spares a rare failure. B_t is the mean Q
+of the task's turns, weighted by how much their observations resemble this one's.
 
 Checked against its published code, and like it, this does not divide by the deviation. Our word
 weights come from the task's turns, where it uses the batch's.
@@ -27,9 +28,11 @@ def credit(
     gamma: float = 0.95,
     omega: float = 1.0,
 ) -> list[TurnAdvantages]:
-    """Weight each episode by how surprising its outcome was, and add a term for each turn.
+    """Compute ProxMO's turn advantages: an episode's term, plus `omega` times a turn's term.
 
-    A turn's term is its return, minus the mean return of the turns with similar observations.
+    The episode's term is its reward minus the group's mean, weighted by how surprising its outcome
+    was (`alpha`, `beta`). The turn's term is its return, discounted by `gamma`, minus the mean
+    return of the turns with similar observations, under a softmax of temperature `tau`.
     """
     success = np.array([episode.success for episode in group.episodes])
     rate = success.mean()

@@ -1,4 +1,8 @@
-"""a_t ∝ the positive ΔS from turn t onward, so every turn before the last progress has a share."""
+"""The credit scheme that shares an episode's advantage by the score still to be gained.
+
+A turn's weight is the sum of the rises in the verifier's score from that turn onward, so every turn
+up to the last rise has a share.
+"""
 
 from turncredit.credit.group import Group, TurnAdvantages, split_by
 

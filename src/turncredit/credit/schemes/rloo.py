@@ -1,4 +1,4 @@
-"""RLOO (arXiv 2402.14740): a_t = R − the mean reward of the group's other episodes."""
+"""RLOO (arXiv 2402.14740): each turn's advantage is the reward minus the other episodes' mean."""
 
 from turncredit.credit.group import Group, TurnAdvantages, broadcast, leave_one_out
 

@@ -1,8 +1,8 @@
-"""Return decomposition, after RUDDER (arXiv 1806.07857): a_t = g(turns to t) − g(turns to t − 1).
+"""Return decomposition, after RUDDER (arXiv 1806.07857).
 
-g predicts R. Whatever it leaves unexplained goes to the last turn.
-
-RUDDER's g is an LSTM, and ours is the ridge regression of `credit.critic`.
+A model predicts the episode's reward from the turns so far, and a turn's advantage is how much it
+changed that prediction. Whatever is left unexplained goes to the last turn. RUDDER's model is an
+LSTM, and ours is the ridge regression of `credit.critic`.
 """
 
 import numpy as np

@@ -1,4 +1,7 @@
-"""All of A goes on the turn of greatest ΔS, or on the last of equals."""
+"""The credit scheme that puts an episode's whole advantage on one turn.
+
+That is the turn that raised the verifier's score most, or the last of equals.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""a_t = A: standard GRPO. An episode's total grows with its turns, unlike under `all_turns`."""
+"""The credit scheme of standard GRPO: every turn gets its episode's whole advantage.
+
+An episode's total so grows with its turns, unlike under `all_turns`, which divides it.
+"""
 
 from turncredit.credit.group import Group, TurnAdvantages, broadcast
 

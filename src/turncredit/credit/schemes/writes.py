@@ -1,9 +1,12 @@
-"""a_t = A split over the turns that call a write tool."""
+"""The credit scheme that splits an episode's advantage over its calls of state-changing tools."""
 
 from turncredit.credit.group import Group, TurnAdvantages, split_by
 from turncredit.credit.turn_kinds import writes
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Split each episode's advantage evenly over its turns that tried a write, even in vain."""
+    """Split each episode's advantage evenly over its turns that called a state-changing tool.
+
+    A call that the tool refused counts too.
+    """
     return split_by(group, writes)

@@ -1,4 +1,8 @@
-"""The control of `writes_gold_reads`: the writes, and as many reads drawn at random."""
+"""The credit scheme that credits state-changing calls, and some look-ups drawn at random.
+
+It is the control of `writes_gold_reads`, which credits as many look-ups, but picks those that the
+reference solution needs.
+"""
 
 from turncredit.credit.group import Group, TurnAdvantages, split_by
 from turncredit.credit.turn_kinds import Flags, gold_reads, reads, writes
@@ -7,7 +11,11 @@ from turncredit.seeding import generator_for
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Split each episode's advantage over its writes, and as many random reads as gold needs."""
+    """Split each episode's advantage evenly over its state-changing turns and random look-ups.
+
+    As many look-up turns are drawn as `writes_gold_reads` would credit, which picks those that the
+    reference solution needs.
+    """
     return split_by(group, lambda episode: writes(episode) | _random_reads(episode))
 
 

@@ -1,4 +1,4 @@
-"""Class a BFCL failure by the step at which it left its task's gold calls."""
+"""Classify a failed BFCL episode by the step at which it left the reference solution."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,10 @@ from turncredit.episodes.record import Call, Episode, Turn
 
 
 def error_class(episode: Episode, reference: Episode) -> ErrorClass:
-    """Class the first error of a failed BFCL episode, given the episode that makes the gold calls.
+    """Classify a failed BFCL episode's first error: at a look-up, or a wrong or missing change.
 
-    The class is never `speech`, since BFCL grades no words.
+    `reference` is the task's reference solution, replayed as an episode. The class is never
+    `speech`, since BFCL grades no words.
     """
     found = first_error(episode, reference)
     if found.kind is ErrorKind.OTHER:

@@ -1,4 +1,7 @@
-"""Replay one BFCL result on the backends of its release, by its `inference_log` if it has one."""
+"""Run one logged BFCL episode's calls again on the benchmark's simulated APIs, and grade it.
+
+The calls are taken from the record's `inference_log`, if it has one.
+"""
 
 from typing import Any
 
@@ -29,7 +32,10 @@ def turn_logs(record: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def same_questions(record: dict[str, Any], questions: list[list[Any]]) -> list[bool]:
-    """For each user turn whose words the record logs, say whether they are the task's question."""
+    """Say whether each user message that a BFCL result logs matches the task's `questions`.
+
+    Turns for which the record logs no message are left out.
+    """
     same = []
     for log, question in zip(turn_logs(record), questions, strict=False):
         logged = [str(as_text(m.get("content"))) for m in _objects(log["begin_of_turn_query"])]
@@ -39,12 +45,16 @@ def same_questions(record: dict[str, Any], questions: list[list[Any]]) -> list[b
 
 
 def replay_reference(tasks: BfclTasks, task_id: str) -> Episode:
-    """Return the episode in which an agent makes a task's gold calls, one in each turn."""
+    """Play a BFCL task's reference solution, one call a turn, and return the graded episode."""
     return replay(_environment(tasks, task_id), task_id, tasks.reference(task_id))
 
 
 def replay_result(tasks: BfclTasks, record: dict[str, Any]) -> tuple[Episode, set[str]]:
-    """Run a record's calls on fresh backends. Return the graded episode, and remarks on it."""
+    """Run the calls of one record of a BFCL result file again, from the task's initial state.
+
+    Returns the graded episode, and remarks for the report, such as that a tool's result differs
+    from the logged one.
+    """
     task_id, result = record["id"], record["result"]
     transcript, remarks = Transcript(_environment(tasks, task_id)), set()
     logs = dict(enumerate(turn_logs(record)))

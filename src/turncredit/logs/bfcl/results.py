@@ -74,7 +74,11 @@ class BfclResults(Log):
             self.notes.append(f"WARNING: its name says {named[0]}, but its tasks are of {held}.")
 
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Run the calls in one task's responses on fresh backends, and grade and measure them."""
+        """Replay and grade one record of the file, and count its calls and turns with progress.
+
+        Raises `BadEpisode` if the model never answered, or if the record seems to be from another
+        revision of its task than the installed one.
+        """
         if not (category := _category(record)):
             raise BadEpisode("its id is not that of a multi-turn task")
         task_id, version = record["id"], self._version
@@ -104,37 +108,51 @@ class BfclResults(Log):
         return measured
 
     def _tasks(self, task_id: str, release: str) -> BfclTasks:
-        """Return a release's tasks of the category that a task belongs to."""
+        """Load the tasks of BFCL's `release`, V3 or V4, in the category of `task_id`."""
         tasks: BfclTasks = _load_tasks(
             self.benchmarks(_PACKAGES[release]), _category({"id": task_id})
         )
         return tasks
 
     def _questions(self, record: Any, release: str) -> list[Any]:
-        """Return a release's questions for a record's task, or none for an unanswered record."""
+        """Return the user messages that a logged episode's task has in BFCL's `release`.
+
+        The list is empty if that release lacks the task, or the model never answered.
+        """
         task = self._tasks(record["id"], release).tasks.get(record["id"])
         return task["question"] if task and replay.is_answered(record.get("result")) else []
 
     def _fit(self, record: Any, release: str) -> int:
-        """Count the signs that a record is from a release: its questions, and how many it had."""
+        """Count the signs that a logged episode was played on BFCL's `release`, V3 or V4.
+
+        Each logged user message that matches the release's is one, and so is an equal number of
+        turns.
+        """
         if not (questions := self._questions(record, release)):
             return 0
         has_all_turns = len(record["result"]) == len(questions)
         return sum(replay.same_questions(record, questions)) + has_all_turns
 
     def _has_other_questions(self, record: Any, release: str) -> bool:
-        """Whether a record answers other questions, or more, than its task has in a release."""
+        """Whether a logged episode has other user messages, or more, than its task in `release`."""
         questions = self._questions(record, release)
         has_more_turns = bool(questions) and len(record["result"]) > len(questions)
         return has_more_turns or not all(replay.same_questions(record, questions))
 
     def _has_answer(self, task_id: str, release: str) -> bool:
-        """Whether a release has the gold calls that the score file shows for a task, if any."""
+        """Whether BFCL's `release` has the reference solution that the score file shows for a task.
+
+        It is true if no score file shows one.
+        """
         installed = self._tasks(task_id, release).answers.get(task_id)
         return bool(self._answers.get(task_id, installed) == installed)
 
     def _choose_release(self, fits: Mapping[str, int]) -> str:
-        """Choose V3 or V4 by how well the content fits each, and by the file's name."""
+        """Decide whether the file is of BFCL V3 or V4, by its name and the evidence in `fits`.
+
+        `fits` counts the signs of each release in the content. Any doubt is added to the file's
+        notes.
+        """
         name = self.path.name.upper()
         named = re.findall(r"BFCL.?(V\d+)", name) or re.findall(r"(?<![A-Z])V[34](?!\d)", name)
         weights = {r: fit + (_NAME_WEIGHT if r in named else 0) for r, fit in fits.items()}

@@ -43,7 +43,10 @@ def as_chat(steps: Sequence[Any]) -> list[Message]:
 
 
 def whole_trial(trajectory: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Return a trajectory with its continuations' steps, and Harbor's result.json as `result`."""
+    """Return a whole Harbor trial, given its first ATIF `trajectory` and the `path` of that file.
+
+    The steps of its continuation files are appended, and its result.json is added as `result`.
+    """
     steps, part, seen = list(trajectory["steps"]), trajectory, {path}
     while name := part.get("continued_trajectory_ref"):
         file = _beside(path, name)
@@ -58,7 +61,10 @@ def whole_trial(trajectory: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def parts_of(path: Path) -> list[Path]:
-    """List the files of a trajectory's continuation and subagents, which are no episodes."""
+    """List the continuation and subagent files that the ATIF trajectory at `path` refers to.
+
+    They belong to its episode, and must not be counted as episodes themselves.
+    """
     trajectory = _first_in(path)
     if not is_trajectory(trajectory):
         return []
@@ -70,7 +76,10 @@ def parts_of(path: Path) -> list[Path]:
 
 
 def _beside(path: Path, name: Any) -> Path:
-    """Find the file that a trajectory refers to, though both may have been given a prefix since."""
+    """Return the path of the file `name` that the ATIF trajectory at `path` refers to.
+
+    It is looked for in the same folder, first with any prefix that `path` has before "trajectory".
+    """
     plain = path.with_name(Path(str(name)).name or "_")
     prefixed = path.with_name(path.name.rpartition("trajectory")[0] + plain.name)
     return prefixed if prefixed.is_file() else plain

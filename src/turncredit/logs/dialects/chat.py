@@ -1,4 +1,4 @@
-"""Group OpenAI's chat messages, and their near kin, into turns. Other dialects are converted first.
+"""Group OpenAI-style chat messages into the agent's turns, and find each turn's tool calls.
 
 Each message of the agent's is a turn. Its calls are `tool_calls`, a `function_call`, blocks of its
 content or <tool_call> tags. Failing those, they are counted by the tool messages that answer.

@@ -1,7 +1,8 @@
-"""Class the first error of a retail or airline episode that left the database wrong.
+"""Classify the first error of a retail or airline episode that left the database wrong.
 
-Gold lists often omit the reads, so a wrong write is judged by data flow: it is an error at a read
-if the agent had not looked up what the right write needs.
+A write is a call that changes state, and a read is a look-up. Reference solutions often omit the
+reads, so a wrong write is judged by data flow: it is an error at a read if the agent had not looked
+up what the right write needs.
 """
 
 import json
@@ -22,7 +23,7 @@ _LOOK_UPS = ("find_", "get_", "search_")
 
 @dataclass(frozen=True, eq=False)
 class _Write:
-    """One write that the agent attempted, with the number of its turn."""
+    """One state-changing call that the agent attempted, with the index of its turn."""
 
     action: Action
     turn: int
@@ -32,16 +33,16 @@ class _Write:
 def error_class(
     episode: Episode, domain: Domain, gold: Sequence[Action], finished: bool
 ) -> ErrorClass:
-    """Class the first error of an episode whose final database is not the gold one.
+    """Classify the first error of an episode whose final database is not the right one.
 
-    The error is the first write that did lasting harm, or that was the last, refused, try at a
-    gold write that is still due. If there is no such write, the error is a look-up that failed for
-    good, or else the missing write.
+    A write is a call that changes state. The error is the first write that did lasting harm, or
+    that was the last, refused, try at a write that is still due. If there is no such write, the
+    error is a look-up that failed for good, or else the missing write.
 
     Args:
         episode: The replayed episode.
         domain: The benchmark's domain, on which the writes are run again.
-        gold: The task's gold calls.
+        gold: The calls of the task's reference solution.
         finished: Whether the episode ended by itself, and not at a limit.
     """
     due = accepted_writes(gold, domain)
@@ -80,14 +81,17 @@ def error_class(
 
 
 def accepted_writes(actions: Iterable[Action], domain: Domain) -> list[Action]:
-    """List the writes that a domain accepts when some actions are run in order from its start."""
+    """Run `actions` in order on a fresh database, and list the state-changing ones that worked."""
     state = State(domain.initial)
     run = [(action, domain.execute(state, action)) for action in actions]
     return [action for action, call in run if call.write and not call.error]
 
 
 def _has_failed_look_up(episode: Episode) -> bool:
-    """Whether the last call of some look-up was refused. The ways to find a user count as one."""
+    """Whether, for some look-up tool, the episode's last call of it returned an error.
+
+    The tools that find a user, by email or by name, count as one.
+    """
     last = {
         call.name.partition("_by_")[0]: call
         for call in episode.calls
@@ -97,7 +101,11 @@ def _has_failed_look_up(episode: Episode) -> bool:
 
 
 def _harmful(writes: Sequence[_Write], domain: Domain, gold: State) -> set[_Write]:
-    """Find the writes that were the last to set a value in which the database is not gold's."""
+    """Find which of the agent's state-changing calls left a wrong value in the database.
+
+    Those are the last to set each value that differs from `gold`, the reference solution's
+    database.
+    """
     state = State(domain.initial)
     rows = [state.changed_rows()]
     for write in writes:
@@ -124,7 +132,10 @@ def _is_same(made: Action, right: Action) -> bool:
 
 
 def _intended(made: Action, due: Sequence[Action]) -> Action | None:
-    """Find the due write that an attempt was meant as: the likest one with its tool or target."""
+    """Guess which of the reference solution's calls, `due`, the agent's call `made` was meant as.
+
+    It is the most similar one with the same tool or the same order, reservation or user, or None.
+    """
 
     def likeness(right: Action) -> tuple[bool, bool, int]:
         same_target = _target(made) == _target(right)
@@ -136,7 +147,12 @@ def _intended(made: Action, due: Sequence[Action]) -> Action | None:
 def _by_data_flow(
     write: _Write, right: Action | None, due: Sequence[Action], episode: Episode
 ) -> ErrorClass:
-    """Class a wrong write by whether the agent had looked up what the `right` write needs."""
+    """Classify a wrong state-changing call: had the agent looked up what the right one needs?
+
+    `right` is the reference solution's call that it was meant as. If that is None, all those still
+    `due` are considered. Returns WRITE if it had, and READ if it guessed. A refused guess whose
+    look-up came later gives MISSING_WRITE.
+    """
     made = write.action
     if right is not None and right.name != made.name and _target(right) == _target(made):
         return ErrorClass.WRITE  # no look-up would have made this tool right
@@ -153,9 +169,11 @@ def _by_data_flow(
 
 
 def _is_unread(right: Action, turns: Sequence[Turn], made: Action | None = None) -> bool:
-    """Whether some turns never opened the row of the `right` write, or never showed one of its ids.
+    """Whether the agent's `turns` failed to look up what the reference call `right` needs.
 
-    The ids that the attempt `made` got right needed no look-up, since the user may have said them.
+    They did if they never opened its order, reservation or user, or if no result showed one of its
+    ids. The ids that the agent's attempt `made` got right needed no look-up, since the user may
+    have said them.
     """
     answered = [call for turn in turns for call in turn.calls if not call.error]
     shown = "\n".join(call.result for call in answered)

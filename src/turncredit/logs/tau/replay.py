@@ -81,7 +81,7 @@ class Replayer:
         finished: bool,
         solo: bool = False,
     ) -> MeasuredEpisode:
-        """Run a conversation's calls on a fresh database, and grade and measure the episode.
+        """Replay and grade a logged conversation, and count its calls and turns with progress.
 
         Args:
             task: The task to grade against, as the log gives it.
@@ -151,7 +151,10 @@ class Replayer:
         return replace(measured, gold_is_idle=idle)
 
     def _did_all_actions(self, official: Any, trajectory: Sequence[Any]) -> bool:
-        """Whether a conversation would pass the checks on messages if no phrase had to be said."""
+        """Whether a conversation made the calls that τ²-bench's task `official` requires.
+
+        This runs the benchmark's checks on messages, without the phrases that had to be said.
+        """
         silent = official.model_copy(deep=True)
         silent.evaluation_criteria.communicate_info = []
         return self._checks.passed(silent, trajectory)
@@ -173,7 +176,11 @@ class Replayer:
         return tuple(seen)
 
     def _prepare(self, task_json: str) -> tuple[Any, Any, int | None]:
-        """Build τ²-bench's own task and, except in telecom, its goal and its number of writes."""
+        """Build what grading needs from a logged task's JSON, as a tuple of three.
+
+        They are τ²-bench's own task object, the `Goal` that its reference solution sets, and that
+        solution's number of state-changing calls. In telecom the last two are None.
+        """
         task = json.loads(task_json)
         criteria = task["evaluation_criteria"]
         criteria["reward_basis"] = [k for k in criteria["reward_basis"] if k in _MESSAGE_CHECKS]
@@ -205,7 +212,10 @@ def _actions(exchanges: Iterable[Exchange], user_tools: Collection[str] = ()) ->
 
 
 class _RefusingAsLogged(Tau2Environment):
-    """An environment that refuses each write that the log shows as refused, even a valid one."""
+    """A replay environment that refuses each state-changing call that the log shows as refused.
+
+    It does so even if the installed tools would accept the call.
+    """
 
     def __init__(self, goal: Goal, turns: Sequence[LoggedTurn]) -> None:
         super().__init__(goal)
@@ -214,7 +224,7 @@ class _RefusingAsLogged(Tau2Environment):
         self._refused = (result is not None and _is_refusal(result) for result in logged)
 
     def execute(self, action: Action) -> Call:
-        """Run the conversation's next call, unless the log shows it to be a refused write."""
+        """Run the logged conversation's next call, but make no change that the log refused."""
         # A call that fails here too is run for real, since it may change a row before it fails.
         if next(self._refused):
             tried = self._domain.execute(self._domain.state_after(self._writes), action)

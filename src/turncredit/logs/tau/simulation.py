@@ -67,7 +67,7 @@ class Simulation(Logged):
         )
 
     def tools(self) -> set[str]:
-        """Name the tools that the episode called, or that its task's gold solution calls."""
+        """Name the tools that the episode called, or that its task's reference solution calls."""
         gold = self.reward_info.gold_actions or []
         return tools_called(self.turns()) | {action.name for action in gold}
 

@@ -19,7 +19,7 @@ _REBUILT = "its task is not in the file, so it was rebuilt from the logged check
 
 
 class GoldAction(LoggedCall):
-    """A call of a task's gold solution."""
+    """One call of a τ²-bench task's reference solution, as a log gives it."""
 
     action_id: str = ""
     requestor: str = "assistant"
@@ -75,7 +75,7 @@ class RewardInfo(Logged):
 
     @property
     def gold_actions(self) -> list[GoldAction] | None:
-        """The gold calls that the episode was graded against, or None if the log does not say."""
+        """The reference solution's calls that graded the episode, or None if the log omits them."""
         if self.action_checks or "No actions" in str(self.info.get("action")):
             return [check.action for check in self.action_checks]
         return None
@@ -102,7 +102,7 @@ class RewardInfo(Logged):
 
 
 class TaskIndex:
-    """A log's tasks, which can be looked up by their id or by their gold calls."""
+    """A log's tasks, which can be looked up by their id or by their reference solution's calls."""
 
     def __init__(self, tasks: Iterable[LoggedTask]) -> None:
         self._by_id = {task.id: task for task in tasks}

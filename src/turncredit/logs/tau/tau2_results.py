@@ -149,7 +149,7 @@ class Tau2Results(Log):
                 self.notes.append(f"simulations/ lacks {missing} that the index lists.")
 
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Run an episode's calls on a fresh database, and grade and measure them."""
+        """Replay and grade one logged episode, and count its calls and turns with progress."""
         inner = simulation_in(record) or record
         simulation = Simulation.model_validate(inner)
         if simulation.reason in _CRASHED:
@@ -179,7 +179,11 @@ class Tau2Results(Log):
         return measured
 
     def _first_domain_shown(self) -> str:
-        """Find the first domain that an episode's tools reveal, for episodes that reveal none."""
+        """Return the first domain, such as retail, that some episode's tools in this file point to.
+
+        It is the fallback for episodes whose own tools fit several domains. Returns "" if there is
+        none.
+        """
         for record in self.records():
             with suppress(ValidationError, BadEpisode):
                 simulation = Simulation.model_validate(simulation_in(record) or record)

@@ -62,7 +62,7 @@ class TauBenchLog(Log):
         yield from super().records()
 
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Run an episode's calls on a fresh database, and grade and measure them."""
+        """Replay and grade one logged episode, and count its calls and turns with progress."""
         logged = _Trajectory.model_validate(record)
         if not logged.traj:
             raise BadEpisode("the run failed, and logged no messages")
@@ -126,7 +126,10 @@ def _exchange(call: Any, result: str) -> Exchange:
 
 
 def _in_order(call: AnyCall) -> AnyCall:
-    """Sort the items of an order's modification, whose order matters to τ²-bench's tool alone."""
+    """Sort the item pairs of a `modify_pending_order_items` call. Any other is unchanged.
+
+    The order of the items changes the result in τ²-bench's tool, but not in τ-bench's.
+    """
     old, new = (call.arguments.get(name, ()) for name in ("item_ids", "new_item_ids"))
     are_pairs = isinstance(old, list) and isinstance(new, list) and len(old) == len(new)
     if call.name == "modify_pending_order_items" and are_pairs:

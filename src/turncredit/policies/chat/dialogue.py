@@ -1,4 +1,4 @@
-"""The dialogue of a chat model on a benchmark's own task, and the model that plays its user."""
+"""Converse with a chat model on a benchmark's task, with another model playing the user."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ _MAX_STEPS_A_REPLY = 20  # messages with calls, before the user must speak
 
 @dataclass
 class SimulatedUser:
-    """A language model that plays the user for one episode, following the task's briefing."""
+    """A language model that plays the user for one episode, following the task's user prompt."""
 
     briefing: UserBriefing
     template: ChatTemplate
@@ -56,9 +56,10 @@ class SimulatedUser:
 
 
 class ChatDialogue:
-    """A chat model's dialogue for one episode, written in the model's own chat template.
+    """Translates one episode between a chat model's tokens and its tool calls, results and user.
 
-    Without a simulated user, the environment supplies the user's messages.
+    It uses the model's own chat template. Without a simulated `user`, the environment supplies the
+    user's messages.
     """
 
     def __init__(
@@ -74,7 +75,11 @@ class ChatDialogue:
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
     ) -> SamplingCoroutine[Context | Stop]:
-        """Return the results of the agent's calls, or the user's reply, or why the episode ends."""
+        """Return the tokens that the agent reads next, or the reason that the episode ends.
+
+        They hold the results of its `calls`, or the user's reply to its last `message`, which is
+        None at the start. The coroutine yields prompts only to sample a simulated user.
+        """
         if message and not message.hands_over:
             return self._template.following(message, self._template.outcome(message, calls))
         answer: UserMessage | Stop

@@ -1,4 +1,4 @@
-"""A short rendering of a benchmark's own tasks, which a small model is fine-tuned to read.
+"""Write a benchmark's episodes as short text, which a small model is fine-tuned to read.
 
     User: Move notes.txt into temp.
     Agent:mv(source='notes.txt', destination='temp')<eos>
@@ -25,7 +25,10 @@ _WITHOUT_JSON_MARKS = str.maketrans("", "", '{}"')
 
 
 class ShortRendering:
-    """The terse text in which a small fine-tuned model reads requests and writes tool calls."""
+    """Tokenises and parses the terse `User:`, `Agent:`, `Tool:` text of a small fine-tuned model.
+
+    `folder` holds its tokenizer. A tool's result is cut to `result_tokens` tokens.
+    """
 
     def __init__(self, folder: Path, result_tokens: int) -> None:
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
@@ -42,7 +45,7 @@ class ShortRendering:
         return self._context([*self._encode("\nTool:"), *shown])
 
     def turn_ids(self, step: Step) -> tuple[int, ...]:
-        """Tokenise a step of a gold trajectory, which has at most one call, as an agent's turn."""
+        """Tokenise one step of a reference solution, a call or speech, as a turn of the agent's."""
         text = step.speech
         if step.actions:
             (action,) = step.actions
@@ -75,7 +78,10 @@ class ShortRendering:
 
 
 class ShortDialogue:
-    """A fine-tuned model's dialogue for one episode, with a user whose messages are fixed."""
+    """Translates one episode between a small fine-tuned model's tokens and its tools and user.
+
+    The text is terse, with no system prompt, and the user's messages are scripted.
+    """
 
     def __init__(self, environment: ChatEnvironment, rendering: ShortRendering) -> None:
         self._environment, self._rendering = environment, rendering
@@ -91,7 +97,10 @@ class ShortDialogue:
     def next_context(
         self, message: Message | None, calls: Sequence[Call], transcript: Transcript
     ) -> SamplingCoroutine[Context | Stop]:
-        """Return the last call's result, or the user's next message, or the episode's end."""
+        """Return the tokens that the agent reads next, or `Stop.FINISHED` if the user has no more.
+
+        They hold the results of its `calls`, or the user's next scripted message.
+        """
         yield from ()  # this user needs no model
         if message and not message.hands_over:
             results = [call.result for call in calls] or ["error: malformed call"]
