@@ -1,4 +1,4 @@
-"""Follow a figure, a LaTeX file, the report or table2.csv to the table that holds its numbers."""
+"""Find the CSV table that holds the numbers behind a figure, a LaTeX file or the report."""
 
 from pathlib import Path
 
@@ -15,9 +15,11 @@ from turncredit.store.record import read_record
 
 
 def table_behind(run: StoredRun, row: str | None) -> tuple[StoredRun, str | None]:
-    """Find the table in which a row of any file of results was worked out, and its id there.
+    """Find the CSV table in which a number shown in any result file was computed.
 
-    Raises a `Failure` if that table, or a file on the way to it, was changed.
+    `run` is the opened file, such as a figure, and `row` the id by which it cites the number.
+    Returns the opened table and the row's id there. Raises a `Failure` if a file on the way was
+    changed.
     """
     file, has_tables = run.table, target_named(run.record["stage"]).tables
     run.require_intact([file.name])
@@ -38,7 +40,7 @@ def table_behind(run: StoredRun, row: str | None) -> tuple[StoredRun, str | None
 
 
 def _cited_table(run: StoredRun, row: str | None) -> tuple[Path, str | None]:
-    """Find a row that a figure or the report cites, as ID or as TABLE/ID."""
+    """Return the CSV file and id of a row that a figure or the report cites as ID or TABLE/ID."""
     tables = _tables_of("tables", run) | _tables_of("supplement", run)
     if row is None:
         return tables.get(run.table.stem, tables["table2"]), None
@@ -57,7 +59,10 @@ def _cited_table(run: StoredRun, row: str | None) -> tuple[Path, str | None]:
 
 
 def _tables_of(target: str, run: StoredRun) -> dict[str, Path]:
-    """Name another target's tables beside the run's file, and check that the file used them."""
+    """Return the CSV files of the set `target` that lie beside `run`'s file, by their names.
+
+    Raises a `Failure` unless `run`'s file was made from those very tables.
+    """
     file, record = run.table, read_record(record_copy(run.table.parent, target))
     if run.versions.get(record["path"]) != record["content"]:
         raise Failure(f"{file}: not made from the {target} beside it", restore_advice(file))

@@ -30,13 +30,13 @@ class Pair:
 
     @property
     def kind(self) -> str | None:
-        """The kind of the diverging turn in the better episode, which shows what was due."""
+        """What the better episode did at the first unequal turn, such as "read" or "write"."""
         better = self.ours if self.gap > 0 else self.theirs
         return None if self.divergence is None else kind_of(better.turns[self.divergence])
 
 
 def kind_of(turn: Turn) -> str:
-    """Class a turn as a read, a write, speech or malformed."""
+    """Class a turn: `write` if a call changes state, else `read`, `malformed` or `speech`."""
     if turn.calls:
         return "write" if any(call.write for call in turn.calls) else "read"
     return "malformed" if turn.parse_error else "speech"
@@ -45,7 +45,10 @@ def kind_of(turn: Turn) -> str:
 def paired(
     ours: Sequence[Episode], theirs: Sequence[Episode], metric: str, weight: float
 ) -> list[Pair]:
-    """Pair two arms' episodes of one seed by task and replicate. The pairs share `weight`."""
+    """Pair two policies' episodes of one seed by task and replicate, with their gap in `metric`.
+
+    Each pair gets an equal share of `weight`, the seed's weight in the mean difference.
+    """
     others = {(e.task_id, e.replicate): e for e in theirs}
     both = [(e, others[e.task_id, e.replicate]) for e in ours if metric == "success" or e.gradable]
     return [
@@ -55,7 +58,7 @@ def paired(
 
 
 def tally(pairs: Sequence[Pair]) -> dict[str, Any]:
-    """Count the pairs that our arm won and lost, and sum their contribution to the estimate."""
+    """Count the episode pairs that the first policy won and lost, and sum their weighted gaps."""
     return {
         "pairs": len(pairs),
         "won": sum(pair.gap > 0 for pair in pairs),
@@ -65,7 +68,7 @@ def tally(pairs: Sequence[Pair]) -> dict[str, Any]:
 
 
 def tally_by_divergence(pairs: Sequence[Pair]) -> dict[str, Any]:
-    """Tally the pairs by the kind and by the number of the turn at which they diverge.
+    """Count wins and losses in episode pairs, by the kind and number of their first unequal turn.
 
     The `deciding_turn` is the one at which a divergence is surest to change the outcome.
     """
@@ -99,7 +102,10 @@ def credit_by_kind(episodes: Sequence[Episode], credits: Sequence[Credit]) -> di
 
 
 def errors_by_kind(episodes: Sequence[Episode]) -> Counter[str]:
-    """Count the kinds of turn at which episodes diverge from the best episodes on their task."""
+    """Count where episodes first differ from the best ones on their task, by the kind of turn.
+
+    The kind (read, write, speech or malformed) is that of the best episode's turn there.
+    """
     groups, errors = defaultdict(list), Counter[str]()
     for episode in episodes:
         groups[episode.task_id].append(episode)

@@ -10,7 +10,10 @@ from turncredit.store.record import Record, damage_to
 
 @dataclass
 class Evidence:
-    """What a check of all a run's hashes found. Artifacts are named by their paths."""
+    """The outcome of checking the hash of every file that a results table was made from.
+
+    It holds the failures, and by path the record.json and the folder of each sound cached output.
+    """
 
     run: StoredRun
     failures: list[Failure] = field(default_factory=list)
@@ -19,12 +22,15 @@ class Evidence:
     folders: dict[str, Path] = field(default_factory=dict)
 
     def is_whole(self, path: str) -> bool:
-        """Whether all of an artifact's files are in the project, and match their hashes."""
+        """Whether every file of the cached output at `path` is on disk, and matches its hash."""
         return self.folders.get(path) == Path(path)
 
 
 def collect_evidence(run: StoredRun) -> Evidence:
-    """Check every hash behind a table. A reference run needs only what its archive holds."""
+    """Check the hash of every file that a results table was made from, and collect the failures.
+
+    For the results committed in results/reference/, only the files in their archive are needed.
+    """
     evidence, archive = Evidence(run), run.archive
     for path in run.versions:
         try:

@@ -21,7 +21,11 @@ _CHARACTERS_A_TURN = 130
 
 
 def explain_row(run: StoredRun, wanted: str, examples: int) -> Explanation:
-    """Split the gap between two arms by where their episodes diverge, and locate their credit."""
+    """Explain the gap between two arms that the row `wanted` of a results table reports.
+
+    The returned dict splits the gap by the turn at which the arms' paired episodes first differ. It
+    also has the share of each arm's credit on each kind of turn, and up to `examples` pairs.
+    """
     ((row, cells),) = rows_of(run.table, wanted).items()
     target, inputs = target_named(run.record["stage"]), run.record["inputs"]
     source = target.provenance(run.table.stem, cells, target.settings(**run.record["settings"]))
@@ -73,7 +77,7 @@ def _shares(totals: Counter[str]) -> dict[str, float]:
 
 
 def _typical(pairs: Sequence[Pair]) -> list[Pair]:
-    """Pick the first pair of each outcome and kind of divergence, the commonest first."""
+    """Pick one pair of episodes for each winner and kind of first unequal turn, commonest first."""
     alike = defaultdict(list)
     for pair in pairs:
         if pair.gap and pair.kind:
@@ -96,7 +100,7 @@ def _example(pair: Pair) -> dict[str, Any]:
 
 
 def print_explanation(found: Explanation) -> None:
-    """Print an explanation: the wins and losses, each arm's credit, and then the examples."""
+    """Print why one arm beat another: wins and losses, where credit went, and example episodes."""
     console, arm, against = plain_console(), found["arm"], found["against"]
     console.print(f"{found['row']}: {arm} - {against}, in {found['metric']}", style="bold")
     console.print(f"{found['policy']}, scale {found['scale']}.")

@@ -35,10 +35,11 @@ _RECORD_FIELDS = ("stage", "files", "inputs", "settings", "code", "started", "se
 
 
 def audit_file(file: Path, row: str | None, replay: bool, scratch: Path) -> Findings:
-    """Check every hash behind a file of results, and work its numbers out again.
+    """Check every hash behind a file of results, recompute its numbers, and return the findings.
 
-    With `row`, only that row is recomputed, traced and replayed. If a table, its record or its
-    archive is damaged, the audit ends there, and only `passed` and `failures` have values.
+    With `row`, only the row of that id is checked. `replay` also grades the episodes again.
+    `scratch` is an empty folder to unpack into. If a table, its record.json or its archive is
+    damaged, the audit ends there, and only `passed` and `failures` have values.
     """
     try:
         asked = open_run(file, scratch)
@@ -86,7 +87,10 @@ def _outcome(failures: list[Failure]) -> Findings:
 def _trace_rows(
     evidence: Evidence, rows: dict[str, Cells], is_one_row: bool, replay: bool
 ) -> Findings:
-    """Recompute the rows, and describe the artifacts, settings and machines behind them."""
+    """Recompute these rows of a results table, and describe the files and settings behind them.
+
+    Returns that part of the audit's findings, and adds each mismatch to `evidence.failures`.
+    """
     run, record = evidence.run, evidence.run.record
     target = target_named(record["stage"])
     settings = target.settings(**record["settings"])
@@ -141,7 +145,12 @@ def _check_row(
 def _values_by_seed(
     provenance: Provenance, record: Record, recomputed: Recomputed | None
 ) -> dict[str, Any]:
-    """List each seed's scores behind a row, and the artifacts that the scores were read from."""
+    """Break one row of a results table down into each seed's scores, for the audit to show.
+
+    Returns a dict. `statistic` says in words what the row estimates. `seeds` has each arm's score,
+    their difference and the folders that they were read from. `density` is the one input folder of
+    a row that has no seeds.
+    """
 
     def score(arm: str, seed: str) -> float | None:
         if not (recomputed and provenance.metric and provenance.experiment):
@@ -174,7 +183,10 @@ def _describe_artifact(evidence: Evidence, path: str) -> dict[str, Any]:
 
 
 def _settings_behind(record: Record, provenance: Provenance | None) -> dict[str, Any]:
-    """Collect the settings of a row's experiment and arms, or with no row, those of them all."""
+    """Collect the settings of the experiment and arms behind one row of a results table.
+
+    Without `provenance`, which describes that row, those of all the experiments are returned.
+    """
     experiments = {}
     for name, experiment in record["settings"]["experiments"]:
         if provenance is None or provenance.experiment == name:
@@ -194,7 +206,7 @@ def _settings_behind(record: Record, provenance: Provenance | None) -> dict[str,
 
 
 def _is_in_snapshot(run: StoredRun) -> bool:
-    """Whether data.dvc names the snapshot that the reference run was made from."""
+    """Whether the DVC snapshot in data.dvc is the one that these committed results came from."""
     with suppress(InputError):
         index = json.loads(run.table.with_name(INDEX_FILE).read_bytes())
         return bool(snapshot_id() == index.get("snapshot"))

@@ -14,9 +14,10 @@ GoldCalls = Sequence[Sequence[Action]]  # by user turn
 
 
 def gold_calls(sampling: Record, task_id: str) -> GoldCalls:
-    """Return a task's gold calls by user turn, given the record of episodes on that task.
+    """Return the tool calls of a task's correct solution, in a list for each user turn.
 
-    There are none if the benchmark has no gold trajectories, or has not been fetched.
+    `sampling` is the record.json of a batch with that task. The result is empty if the benchmark
+    has no solutions, or has not been fetched.
     """
     settings, folder = sampling["settings"], Path(sampling["inputs"]["benchmark"])
     if not folder.is_dir():
@@ -37,7 +38,10 @@ def gold_calls(sampling: Record, task_id: str) -> GoldCalls:
 
 
 def reason_for(episode: Episode, gold_by_user_turn: GoldCalls = ()) -> str:
-    """Name the check that an episode failed. Pass the gold calls if each user turn is checked."""
+    """Say in words why the verifier failed an episode, or that it passed.
+
+    If the benchmark checks each user turn, pass the correct solution's calls for each user turn.
+    """
     if episode.success:
         return "every check passed"
     if episode.stop is not Stop.FINISHED:

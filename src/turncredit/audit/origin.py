@@ -17,7 +17,7 @@ from turncredit.store.uncommitted import DIFF_FILE, files_in, is_unfiltered
 
 
 def origins(run: StoredRun, records: Iterable[Record]) -> list[dict[str, Any]]:
-    """Group artifacts by the checkout and the machine that made them, oldest first."""
+    """Group cached outputs by the git commit and the machine that made them, oldest first."""
     groups = defaultdict(list)
     for record in sorted(records, key=lambda record: record["started"]):
         origin = record["git"], record["machine"], record["run"]["device"]
@@ -37,10 +37,11 @@ def origins(run: StoredRun, records: Iterable[Record]) -> list[dict[str, Any]]:
 
 
 def checkout_of(record: Record, archive: Path, in_full: bool = False) -> dict[str, Any]:
-    """Return the `commit` that made an artifact, its uncommitted `diff`, and `diff_truncated`.
+    """Return the `commit` that made a cached output, its uncommitted `diff`, and `diff_truncated`.
 
-    The diff is sought in data/ and in a reference run's unpacked `archive`; a lost one counts as
-    truncated. An earlier release's may hold secrets, so without `in_full` only its files are named.
+    The diff is sought in data/ and in `archive`, the unpacked archive of committed results. A lost
+    one counts as truncated. An earlier release's may hold secrets, so without `in_full` only its
+    files are named.
     """
     git, may_hold_secrets = dict(record["git"]), "diff" in record["git"]  # as in record/1
     git.setdefault("diff", git["commit"] and "")
@@ -63,7 +64,10 @@ def _is_intact(folder: Path) -> bool:
 
 
 def rebuild_steps(run: StoredRun, is_current: bool) -> list[str]:
-    """List the commands that make the table again: here if it is current, and else in a clone."""
+    """List the shell commands that make a results table again.
+
+    They run here if today's code and settings give the table, and else in a clone at its commit.
+    """
     record, git = run.record, checkout_of(run.record, run.archive)
     overrides = {**shareable(record["run"]["overrides"]), "scale": record["settings"]["scale"]}
     config = [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in overrides.items()]

@@ -1,4 +1,4 @@
-"""Work a table out again from the episode records, and compare it cell by cell."""
+"""Recompute a results table from the stored episodes, and compare it cell by cell."""
 
 import json
 import math
@@ -36,7 +36,7 @@ _REDEFINED = re.compile(
 
 @dataclass(frozen=True)
 class Recomputed:
-    """A table as the present code works it out, and the scores that went into it."""
+    """A results table as today's code recomputes it, and the scores that went into it."""
 
     rows: dict[str, Cells]  # by id
     experiments: Mapping[str, Results]
@@ -44,7 +44,11 @@ class Recomputed:
 
 
 def recompute(evidence: Evidence, row: Cells | None = None) -> Recomputed | None:
-    """Work the table out again, or only the given `row`. Return None if an input is damaged."""
+    """Recompute the results table under audit, such as table2.csv, from its stored episodes.
+
+    Stored per-task scores stand in for absent episodes. Given `row`, one stored row of the table,
+    the work for other rows may be skipped. Returns None if an input file is missing or damaged.
+    """
     table, record = evidence.run.table, evidence.run.record
     if not evidence.folders.keys() >= {*record["inputs"].values()}:
         return None
@@ -76,12 +80,15 @@ def recompute(evidence: Evidence, row: Cells | None = None) -> Recomputed | None
 
 
 def is_numbers_only(record: Record) -> bool:
-    """Whether other code than today's made the table, so that only its numbers can be compared."""
+    """Whether other code than today's made a results table, so its words may fairly differ.
+
+    An audit then compares only the table's numbers.
+    """
     return _table_format(record) < TABLE_FORMAT or bool(other_than(record["code"]))
 
 
 def differing_cells(evidence: Evidence, stored: Cells, recomputed: Cells) -> list[str]:
-    """Describe each cell of a stored row that recomputes to something else."""
+    """Describe each cell of a results table's stored row that recomputes to something else."""
     table, record = evidence.run.table, evidence.run.record
     # Until format 3, the tables of schemes had another name for these columns.
     stored = {c.replace("length_weighting", "episode_weighting"): stored[c] for c in stored}

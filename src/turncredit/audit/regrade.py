@@ -35,7 +35,9 @@ _Case = tuple[str, Episode]  # the source of the tasks, as JSON, and what the ag
 
 
 def regrade(evidence: Evidence, paths: Iterable[str], task_id: str | None) -> dict[str, int]:
-    """Grade the episodes behind these artifacts again, or only those of one task.
+    """Grade the episodes behind these cached outputs again, with the benchmark's own verifier.
+
+    With `task_id`, only that task's episodes are graded.
 
     Adds each disagreement to the evidence's failures. Returns the number of `episodes`, and of
     `distinct` ones, since episodes that did the same on the same task are graded once.
@@ -69,7 +71,7 @@ def regrade(evidence: Evidence, paths: Iterable[str], task_id: str | None) -> di
 
 
 def _episode_sources(evidence: Evidence, paths: Iterable[str]) -> Iterator[str]:
-    """Yield each artifact that holds episodes, and for any other its nearest inputs that do."""
+    """Yield each of these output folders if it holds episodes, or else its inputs that do."""
     for path in paths:
         record = evidence.records.get(path)
         if holds_episodes(path) or (record and record["stage"] == "logs"):
@@ -88,7 +90,10 @@ def _require_whole(evidence: Evidence, paths: Iterable[str]) -> None:
 
 
 def _replay_logs(evidence: Evidence, path: str) -> int:
-    """Measure an artifact's log files again, compare the measures, and count the episodes."""
+    """Measure again the logs behind the cached output at `path`, and return their episode count.
+
+    A difference from the stored measurements is added to `evidence.failures`.
+    """
     settings, inputs = evidence.records[path]["settings"], evidence.records[path]["inputs"]
     file, is_public = Path(path, MEASURES_FILE), "committed" in settings
     if is_public and read_pool(file).route == COMMITTED:

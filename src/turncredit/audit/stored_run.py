@@ -1,4 +1,7 @@
-"""Open the artifacts that a table was made from: in data/, or in a reference run's archive."""
+"""Read the cached outputs that a results table was made from, in data/ or in an archive.
+
+The archive is that of a reference run: the results that are committed in results/reference/.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -32,9 +35,9 @@ class Failure(InputError):
 
 @dataclass(frozen=True)
 class StoredRun:
-    """A table and its record, through which the artifacts behind the table are read.
+    """A results table with its record.json, to read the episodes and other outputs behind it.
 
-    Artifacts are named by their paths in the project. Every file is checked against its hash.
+    Outputs are named by their paths in data/. Every file is checked against its hash.
     """
 
     table: Path
@@ -43,12 +46,12 @@ class StoredRun:
 
     @property
     def is_reference(self) -> bool:
-        """Whether the table belongs to a committed reference run."""
+        """Whether the table is one of the results committed in results/reference/."""
         return (self.table.parent / INDEX_FILE).exists()
 
     @cached_property
     def archive(self) -> Path:
-        """The folder that holds a reference run's unpacked archive. For other runs it is empty."""
+        """The folder of the committed results' unpacked archive. For other tables it is empty."""
         if self.is_reference:
             try:
                 unpack_reference(self.table.parent, self.scratch, self.versions)
@@ -58,19 +61,20 @@ class StoredRun:
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        """The content hash of every artifact that the table was made from, by path."""
+        """The content hash of every cached output that the table was made from, by its path."""
         return versions_in(self.record)
 
     def folder_of(self, path: str) -> Path:
-        """Return the folder that holds an artifact: its own, or else the archive's extract.
+        """Return where to read a cached output: at `path`, or in the committed results' archive.
 
-        Another processor makes other bytes under a reference run's key, and those are passed over.
+        The archive is used if the local folder is missing or has other bytes, as another processor
+        makes.
         """
         is_here = Path(path).is_dir() and self._made_for_table(_read_record_in(Path(path)), path)
         return self.archive / path if self.is_reference and not is_here else Path(path)
 
     def record_of(self, path: str) -> Record:
-        """Read an artifact's record, and check that it is the version that the table used."""
+        """Read a cached output's record.json, and check that the table used that very version."""
         record = _read_record_in(self.folder_of(path))
         if not self._made_for_table(record, path):
             problem = f"{path}: another version than the one that the table was made from"
@@ -78,7 +82,7 @@ class StoredRun:
         return record
 
     def leaves_out(self, path: str, name: str = EPISODES_FILE) -> bool:
-        """Whether this is a reference run whose archive has no room for an artifact's file."""
+        """Whether the table is a committed one whose archive lacks an output's file `name`."""
         return self.is_reference and not (self.folder_of(path) / name).is_file()
 
     def episodes(self, path: str) -> list[Episode]:
@@ -98,7 +102,7 @@ class StoredRun:
         return read_credit(self._checked_file(path, CREDIT_FILE))
 
     def no_episodes_error(self, wanted: str) -> InputError:
-        """Build the error for episodes that a reference run leaves out. It lists the kept ones."""
+        """Build the error for episodes that committed results lack. It lists the kept ones."""
         kept = {
             without_key(short_name(path)) for path in self.versions if not self.leaves_out(path)
         }
@@ -110,9 +114,10 @@ class StoredRun:
         )
 
     def require_intact(self, names: Iterable[str] | None = None) -> None:
-        """Raise a `Failure` if one of these files beside the table was changed or lost.
+        """Raise a `Failure` if one of these result files, beside the table, was changed or lost.
 
-        By default all of the run's files are checked, but a reference run may lack the largest.
+        By default all the files that were made with the table are checked. Committed results may
+        lack the largest.
         """
         for name in names or self.record["files"]:
             file = self.table.with_name(name)
@@ -131,9 +136,9 @@ class StoredRun:
 
 
 def open_run(table: Path, scratch: Path) -> StoredRun:
-    """Find the record that lists a file of results, and open the run that made the file.
+    """Open a result file for auditing, by finding the record.json beside it that lists it.
 
-    In results/, each target has a copy of its record. In data/, the record itself lies beside it.
+    `scratch` is an empty folder, in which the archive of committed results can be unpacked.
     """
     if table.is_dir():
         raise InputError(f"{table}: a folder. Name a table, such as {table / 'table2.csv'}")

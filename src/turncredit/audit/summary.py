@@ -19,7 +19,7 @@ _SOURCES = {"episodes": "the episode records", "scores": "stored per-task scores
 
 
 def print_summary(findings: Findings) -> None:
-    """Print what the row or the table says, which commit made it, and how the checks came out."""
+    """Print an audit's findings: what the results say, their commit, and the checks' outcome."""
     if rows := findings["rows"]:
         print(printable(f"{findings['table']}, scale {findings['scale']}"))
         fields = _row_fields(rows[0]) if "statistic" in rows[0] else _table_fields(rows)
@@ -65,7 +65,7 @@ def _table_fields(rows: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
 
 
 def _estimate(cells: Cells) -> str:
-    """Format a row's main number, which tables keep in different columns, and its interval."""
+    """Format the main number of a results table's row, whichever its column, with its interval."""
     column = next((c for c in ("estimate", "score", "cosine", "vd", "kl") if cells.get(c)), None)
     if column is None:
         return ""
@@ -125,7 +125,7 @@ def _outcome_lines(findings: Findings) -> Iterator[str]:
 
 
 def _readable_episodes(findings: Findings) -> str | None:
-    """Name some episodes behind the findings, a training batch if possible, as `episode` does."""
+    """Name a batch behind the audited table, as an argument for `turncredit episode`, or None."""
     experiments = list(findings["settings"]["experiments"].values())
     sources = [
         path if len(experiments) > 1 else without_key(short_name(path))

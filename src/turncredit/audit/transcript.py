@@ -22,9 +22,10 @@ _RESULT_CHARACTERS = 300
 
 
 def find_episodes(run: StoredRun, source: str, experiment: str | None = None) -> str:
-    """Return the path of the artifact that `source` names, with or without its scale and key.
+    """Return the folder in data/ of the batch that a user named, such as `rollouts/base/seed1`.
 
-    Experiments share seeds, so the first experiment's artifact is meant, unless one is named.
+    Only batches behind `run`'s table count. If several experiments have that seed, the first is
+    meant, unless `experiment` names another.
     """
     names = [name for name, _ in run.record["settings"]["experiments"]]
     if experiment not in (None, *names):
@@ -61,7 +62,7 @@ def print_listing(path: str, episodes: Sequence[Episode]) -> None:
 
 
 def show_episode(run: StoredRun, path: str, task: str, replicate: int, full: bool) -> None:
-    """Print one episode of an artifact, the verifier's reason, and the task's gold calls."""
+    """Print one episode of the batch at `path`, why it passed or failed, and the correct calls."""
     episodes = run.episodes(path)
     indices = {e.replicate: index for index, e in enumerate(episodes) if e.task_id == task}
     if not indices:
@@ -86,7 +87,7 @@ def show_episode(run: StoredRun, path: str, task: str, replicate: int, full: boo
 
 
 def _credit_by_arm(run: StoredRun, rollouts: str) -> dict[str, list[Credit]]:
-    """Read the advantages of each of the table's arms that was trained on this batch."""
+    """Read the per-turn advantages of each arm that was trained on the batch at `rollouts`."""
     seed, credits = without_key(Path(rollouts).name), {}
     for path in run.versions:
         is_alike = short_name(path).startswith("credit/") and without_key(Path(path).name) == seed

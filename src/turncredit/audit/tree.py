@@ -13,7 +13,7 @@ from turncredit.wording import printable
 
 
 def print_details(findings: Findings) -> None:
-    """Print the tree of artifacts with their hashes, then what made them, and how to rebuild."""
+    """Print the tree of outputs behind an audited table, what made them, and how to rebuild it."""
     tree = Tree("\nArtifacts, each shown once above its inputs. * marks those not here in full.")
     unshown = dict(findings["artifacts"])
     for row in findings["rows"]:
@@ -43,7 +43,7 @@ def print_details(findings: Findings) -> None:
 
 
 def _add_artifact(parent: Tree, path: str, unshown: dict[str, Any]) -> None:
-    """Add an artifact and its inputs to the tree, and remove them from `unshown`."""
+    """Add a cached output and its inputs to the printed tree, and remove them from `unshown`."""
     if path not in unshown:
         return
     artifact = unshown.pop(path)

@@ -20,7 +20,7 @@ _COMPARED = ("estimate", "ci_low", "ci_high", "verdict")
 
 
 def open_table2(place: Path, scratch: Path) -> StoredRun:
-    """Open the run behind Table 2 in a folder of results, or beside one of its tables."""
+    """Open the main results, Table 2, in a folder of results or beside one of its CSV files."""
     folder = place.parent if place.suffix == ".csv" else place
     run = open_run(folder / SHORT_TABLE, scratch)
     run.require_intact()
@@ -28,7 +28,10 @@ def open_table2(place: Path, scratch: Path) -> StoredRun:
 
 
 def print_differences(ours: StoredRun, theirs: StoredRun) -> bool:
-    """Print the rows that differ and the likeliest cause. Return whether any table differs."""
+    """Print the rows of Table 2 in which two runs differ, and the settings or code that differ.
+
+    Returns whether any of the files that were made with Table 2 differ.
+    """
     console = plain_console()
     for label, run in (("This run", ours), ("The other", theirs)):
         commit, scale = run.record["git"]["commit"] or "unknown", run.record["settings"]["scale"]
@@ -83,7 +86,7 @@ def _machines_compared(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> st
 
 
 def _edits(ours: Evidence, theirs: Evidence) -> Iterator[str]:
-    """Name the changed settings from the tables' records, and the edited code from all records."""
+    """Describe the settings and the source files that changed from the run `theirs` to `ours`."""
     table = ours.run.record
     yield from changes_since(theirs.run.record, table["settings"], table["code"])
     earlier = {without_key(short_name(path)): record for path, record in theirs.records.items()}

@@ -22,7 +22,7 @@ Yes = Annotated[bool, typer.Option("--yes", help="Remove them without asking.")]
 
 
 def pull() -> None:
-    """Add the snapshot's artifacts to data/, and keep everything that is there."""
+    """Restore cached outputs to data/ from the DVC snapshot, and keep everything that is there."""
     with in_project(), sole_writer():
         pulled = pull_snapshot()
     print(
@@ -48,7 +48,7 @@ def pull() -> None:
 def prune(
     scale: Annotated[str, typer.Argument(help="The one scale to tidy.")], yes: Yes = False
 ) -> None:
-    """Show a scale's stale artifacts, and then offer to remove them."""
+    """List the outputs in data/SCALE/ that nothing needs any more, and offer to remove them."""
     with in_project(), sole_writer():
         if stale := stale_artifacts(scale):
             _offer_removal(stale, yes)
@@ -61,7 +61,7 @@ def discard(
     paths: Annotated[list[Path], typer.Argument(help="Artifacts, or folders of them, in data/.")],
     yes: Yes = False,
 ) -> None:
-    """Show some artifacts and all that was made from them, and then offer to remove them."""
+    """List these outputs in data/ and all that was made from them, and offer to remove them."""
     with in_project(*paths) as named, sole_writer():
         _offer_removal(with_descendants(named), yes)
 

@@ -39,7 +39,7 @@ def audit(
         bool, typer.Option("--patch", help="Print only the run's uncommitted changes.")
     ] = False,
 ) -> None:
-    """Trace a table to its sources, verify every hash, and recompute its numbers."""
+    """Trace a results table to its sources, verify every hash, and recompute its numbers."""
     with in_project(table) as (table,), TemporaryDirectory() as scratch:
         if patch:
             run = open_run(table, Path(scratch))
@@ -69,7 +69,7 @@ def episode(
         str | None, typer.Option(help="If several have this seed. By default, the first.")
     ] = None,
 ) -> None:
-    """Read an episode behind a table: its turns, each arm's advantage, and the gold calls."""
+    """Read an episode behind a table: its turns, each arm's advantages, and the correct calls."""
     with in_project(table) as (table,), TemporaryDirectory() as scratch:
         run = open_run(table, Path(scratch))
         path = find_episodes(run, source, experiment)
@@ -99,7 +99,7 @@ def diff(
     run: Annotated[Path | None, typer.Argument(help="A folder of tables: results.")] = None,
     other: Annotated[Path | None, typer.Argument(help="Another: its reference.")] = None,
 ) -> None:
-    """Compare a run with the reference run, or with another. Exit 1 if their tables differ."""
+    """Compare your results with the committed ones, or another run's. Exit 1 if they differ."""
     with in_project(*filter(None, (run, other))) as given, TemporaryDirectory() as scratch:
         ours = open_table2(given[0] if run else RESULTS, Path(scratch, "ours"))
         folder = given[1] if other else reference_of(ours.record["settings"]["scale"])

@@ -1,4 +1,4 @@
-"""`turncredit compare`: the paired contrast of two arms in a file of scores."""
+"""`turncredit compare`: the difference between two arms in a file of scores, paired by seed."""
 
 import json
 import math
@@ -37,7 +37,10 @@ def compare(
 
 
 def _comparison(scores: table.PairedScores) -> dict[str, Any]:
-    """Run the t test, and with scores by task the bootstrap and Wilcoxon's test too."""
+    """Test the difference between two arms' paired scores, and return the statistics by name.
+
+    The test is a t test. Scores by task also get a bootstrap interval and Wilcoxon's test.
+    """
     pairs, units = scores.pairs, scores.pairs.pooled(scores.warm_starts)
     test = t_test(units.per_seed)
     ci_low, ci_high = test.ci95 or (None, None)
@@ -67,7 +70,7 @@ def _comparison(scores: table.PairedScores) -> dict[str, Any]:
 
 
 def _sentences(result: dict[str, Any]) -> Iterator[str]:
-    """Word a comparison's result, a line at a time."""
+    """Yield the printed lines on the difference between two arms: its interval and its tests."""
     low, high, t = result["ci_low"], result["ci_high"], result["t"]
     # Three decimals, or as many as show two digits of the interval's width.
     digits = 3 if t is None else max(3, 1 - math.floor(math.log10(high - low or 1)))

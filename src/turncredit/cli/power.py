@@ -1,4 +1,4 @@
-"""`turncredit power`: how many seeds or models a contrast needs, from a pilot's scores."""
+"""`turncredit power`: how many seeds or models it takes to detect a gap between two arms."""
 
 import json
 import math
@@ -47,7 +47,8 @@ def power(
 ) -> None:
     """Find the seeds that detect --effect, or the smallest effect that --seeds can detect.
 
-    Where seeds share a `warm_start`, `compare` tests over those models, so models are planned.
+    The noise is estimated from the scores of a small earlier run. If its column `warm_start` says
+    that seeds share a base model, `compare` tests over those models, so models are planned.
     """
     if (effect is not None and not (math.isfinite(effect) and effect)) or math.isnan(wanted):
         raise InputError("--effect and --power: expected finite numbers other than 0")
@@ -101,7 +102,10 @@ def power(
 
 
 def _pilot(path: Path, read: table.PairedScores) -> tuple[Pilot, list[str]]:
-    """Measure the noise between the units that `compare` tests over, and list what is left out."""
+    """Estimate from a small run's scores how the gap between two arms varies by seed and by task.
+
+    Seeds that share a base model count as one. Also returns the seeds and tasks that lack a score.
+    """
     pairs = read.pairs
     common = set.intersection(*map(set, pairs.tasks))
     if not common:

@@ -1,4 +1,4 @@
-"""Find the study that a command is about. Records name their artifacts from its root."""
+"""Find the root of the study (the folder with the Snakefile) that a command is about."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from turncredit.errors import InputError
 
 @contextmanager
 def in_project(*paths: Path) -> Iterator[list[Path]]:
-    """Change to the root of the study that holds the first path, or else the current folder.
+    """Change to the folder with the Snakefile, at or above the first path or the current folder.
 
     Yields the given paths, made relative to that root.
     """

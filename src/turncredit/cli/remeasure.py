@@ -13,7 +13,10 @@ from turncredit.store.wheels import benchmark_for_command
 
 
 def remeasure(folder: Annotated[str | None, typer.Argument()] = None) -> None:
-    """Measure the public logs. Those that FOLDER lacks are downloaded."""
+    """Measure the logs in config/public_logs.yaml again, into config/public_logs/*.parquet.
+
+    Logs that FOLDER lacks are downloaded.
+    """
     listing = Path("config", LIST_FILE)
     if not (listed := read_public_logs(listing.parent)):
         raise InputError(f"{listing}: is missing or empty. Run this in a study's root")

@@ -50,7 +50,11 @@ def read_pairs(
     one_unit: bool,
     *further: str,
 ) -> PairedScores:
-    """Read a table, and subtract the second arm from the first. `further` are more columns."""
+    """Read a file of scores, and return the first arm's minus the second's, by seed and task.
+
+    `further` names more columns to read. The other arguments are the options of `turncredit
+    compare`.
+    """
     # Imported here, so that `turncredit --help` does not wait for pandas.
     from turncredit.statistics.scores_file import read_scores, refuse_two_units
     from turncredit.statistics.spreadsheet import folded

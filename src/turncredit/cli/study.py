@@ -20,7 +20,7 @@ from turncredit.workflow.status import artifact_of
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Made if missing.")]) -> None:
-    """Lay out a study: its Snakefile, its configuration and the report's source."""
+    """Start a study in a folder: write its Snakefile, its configuration and the report's source."""
     files = shipped_files()
     with naming_file(folder):
         present = [name for name in files if (folder / name).exists()]
@@ -60,7 +60,11 @@ def upgrade(
 def freeze(
     scale: Annotated[str | None, typer.Argument(help="By default, that of config.yaml.")] = None,
 ) -> None:
-    """Register a scale's claims, seeds, margins and settings under a hash, before running them."""
+    """Pre-register a scale's predictions, seeds and settings under a hash, before running them.
+
+    A scale is a preset in config/scales/, such as laptop. The file to commit goes to
+    config/registered/.
+    """
     with in_project(), sole_writer():
         study = load_study(Path("config"), {"only": None} | ({"scale": scale} if scale else {}))
         frozen, changed = freezing.freeze(study, lambda: artifact_of("pilot", study.run.scale))

@@ -1,4 +1,4 @@
-"""`turncredit tune-toy` finds the learning rates of the synthetic environment's conditions."""
+"""`turncredit tune-toy` finds a learning rate for each condition of the paper's toy task."""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +21,11 @@ def tune_toy(
         ),
     ] = None,
 ) -> None:
-    """Find each synthetic condition's best learning rate, by both arms' return on pilot seeds."""
+    """Find the best learning rate for each condition of the paper's toy task.
+
+    The best rate has the highest mean return over both compared arms, on seeds that are not
+    reported.
+    """
     with in_project():
         sweeps = load_study(Path("config"), {}).synthetic
     names = conditions or [name for name in sweeps if sweeps[name].learning_rate != PAPER_RATE]

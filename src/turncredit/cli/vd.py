@@ -1,4 +1,4 @@
-"""`turncredit vd`: the verifier information density of anybody's logs."""
+"""`turncredit vd`: measure in anybody's logs how many of an agent's steps the verifier sees."""
 
 import json
 import os
@@ -64,7 +64,11 @@ def vd(
         ),
     ] = None,
 ) -> None:
-    """Measure V_d = k / C: how much of an agent's chain of calls the verifier can see."""
+    """Measure V_d = k / C in logs: how much of an agent's chain of calls the verifier can see.
+
+    k counts the turns that raise the verifier's score, and C the tool calls of a successful
+    episode.
+    """
     if plot and plot.suffix.lower() not in _PLOTS:
         raise InputError(f"{plot}: a plot's name ends in {', '.join(_PLOTS)}")
     _check_outputs([path for path in (episodes, plot) if path], logs)

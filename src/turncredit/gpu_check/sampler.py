@@ -85,7 +85,7 @@ def _start(workload: Workload, python: str, model: Path) -> VllmClient:
 
 @torch.no_grad()
 def _gap(workload: Workload, model: PeftModel, samples: Sequence[Sample]) -> float:
-    """Return the mean distance between vLLM's log-probabilities of samples and the trainer's."""
+    """Return the mean absolute gap between vLLM's and the trainer's token log-probabilities."""
     pairs = zip(_PROMPTS, samples, strict=True)
     episodes = [episode_of([(p.token_ids, s.token_ids, s.logprobs)]) for p, s in pairs]
     batches = workload.batch_of(episodes, [0] * len(episodes))

@@ -20,7 +20,7 @@ _LEAK = 2**26  # bytes; less is taken for the libraries' own caches
 
 
 def gradients(workload: Workload) -> Iterator[Finding]:
-    """Compare the device's gradient with a plain one from the CPU in float32, on two layers.
+    """Check the GPU's gradient against a plain float32 one from the CPU, on a two-layer model.
 
     The device's uses the shared prefix and gradient checkpointing, and the CPU's uses neither.
     """
@@ -43,7 +43,11 @@ def gradients(workload: Workload) -> Iterator[Finding]:
 
 
 def longest_episodes(workload: Workload) -> Iterator[Finding]:
-    """Update the whole model twice on the longest episodes, and check memory and rounding."""
+    """Run a full-size update twice on the longest episodes, and yield the GPU check's findings.
+
+    They cover peak memory, speed, how much of the update survives rounding, leaks and
+    repeatability.
+    """
     device, settings = workload.device, workload.update
     batches = workload.random_batch(settings.max_tokens, workload.prefix)
     empty = memory.in_use(device)

@@ -1,4 +1,4 @@
-"""The work that the GPU check runs: a scale's update, on random weights and random episodes."""
+"""The work that the GPU check runs: a GRPO update, on random weights and random episodes."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -36,7 +36,7 @@ def pass_or_fail(is_sound: bool, name: str, detail: str) -> Finding:
 
 @dataclass(frozen=True)
 class Update:
-    """The GPU scales' `update` settings, copied here because an offline node may lack pydantic."""
+    """The GRPO settings of the GPU presets, copied here since an offline node may lack pydantic."""
 
     max_tokens: int
     learning_rate: float = 5e-5

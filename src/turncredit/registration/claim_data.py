@@ -1,4 +1,4 @@
-"""Which data a claim is about, whether they have ever been made, and under which plan."""
+"""Find the data that a pre-registered prediction (a claim) is about, and when they were made."""
 
 import re
 from collections import defaultdict
@@ -26,7 +26,10 @@ _SEEDED = re.compile(r".*/seed(\d+)")
 
 
 def scheme_of(claim_id: str) -> tuple[str, str] | None:
-    """Return the target and the arm of a claim that tests a scheme. None for any other claim."""
+    """Split a prediction's id of the form `beyond/TEST/SCHEME` into the test and the scheme.
+
+    TEST is `confirmation` or `leaderboard`. Any other id gives None.
+    """
     match claim_id.split("/"):
         case ["beyond", target, arm] if target in SCHEME_TESTS:
             return target, arm
@@ -34,7 +37,10 @@ def scheme_of(claim_id: str) -> tuple[str, str] | None:
 
 
 def seedless_data(study: Study, claim_id: str, claim: Mapping[str, Any]) -> str | None:
-    """Return the name in data/SCALE/ of what a claim measures. None if it is about seeds."""
+    """Name the folder under data/SCALE/ that a prediction is about, such as `references/bfcl`.
+
+    The result is None if the prediction is about the seeds of a training experiment.
+    """
     if "experiment" in claim:
         return None
     if (row := study.claims.all_rows.get(claim_id)) is None:
@@ -45,7 +51,10 @@ def seedless_data(study: Study, claim_id: str, claim: Mapping[str, Any]) -> str 
 
 
 def ever_made(scale: str) -> tuple[set[int], set[str]]:
-    """Return the seeds, and the names of other data, that are in data/ or behind any table."""
+    """Return the seeds that have been run at a scale, and the names of its seedless measurements.
+
+    Data count if they are in data/ now, or if a table in results/ was made from them.
+    """
     paths = {folder.as_posix() for folder in artifacts_under(DATA / scale)}
     for record in published_records(RESULTS, RESULTS / scale, reference_of(scale)):
         paths.update(p for p in record["lineage"] if p.startswith(f"{DATA}/{scale}/"))
@@ -55,10 +64,10 @@ def ever_made(scale: str) -> tuple[set[int], set[str]]:
 
 
 class FirstPlans:
-    """Finds which plan was committed when each claim's data were first made."""
+    """Finds which pre-registration was in git when each prediction's data were first made."""
 
     def __init__(self, study: Study, to_come: str | None) -> None:
-        """Take `to_come` as the plan of any data that do not exist yet."""
+        """Take `to_come` as the hash of the pre-registration for data that do not exist yet."""
         self._study, self._data, self._to_come = study, DATA / study.run.scale, to_come
         self._by_seed: dict[int, str | None] = {}
         self._batches = _by_seed(
@@ -68,7 +77,11 @@ class FirstPlans:
         )
 
     def of(self, claim_id: str, claim: Mapping[str, Any]) -> set[str | None]:
-        """Return the plans under which a claim's data were first made. None stands for no plan."""
+        """Return the hashes of the pre-registrations under which a prediction's data were made.
+
+        Each seed counts by its first run. None stands for data that were made under no
+        registration.
+        """
         if scheme := scheme_of(claim_id):
             return {self._first(self.confirming_evaluations(*scheme))}
         if name := seedless_data(self._study, claim_id, claim):
@@ -79,7 +92,10 @@ class FirstPlans:
         return {self._by_seed[seed] for seed in seeds}
 
     def confirming_evaluations(self, target: str, arm: str) -> list[Record]:
-        """Return the records of an arm's evaluations on a target's own seeds and tasks."""
+        """Return the record.json of an arm's evaluations on the seeds and tasks of a final test.
+
+        `target` names the test: `confirmation` or `leaderboard`.
+        """
         experiment = self._study.beyond[target]
         folders = _by_seed((self._data / "evaluate" / arm).glob("seed*"))
         records = readable_records([f for seed in experiment.seeds for f in folders[seed]])

@@ -9,7 +9,10 @@ _UNSET = "(unset)"
 
 
 def from_first_format(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Convert registration/1, which kept only the hashes of earlier plans and no claim's date."""
+    """Convert a pre-registration file of format 1 to the fields of a `Registration`.
+
+    That format kept only the hashes of earlier plans, and not when each prediction was added.
+    """
     history = [{"sha256": sha256, "frozen": None} for sha256 in stored["replaces"]]
     history.append({"sha256": stored["sha256"], "frozen": stored["frozen"]})
     kept = {name: stored[name] for name in ("scale", "plan", "too_late")}
@@ -17,7 +20,10 @@ def from_first_format(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def from_second_format(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Convert registration/2, which stated arms and seeds once, and settings as differences."""
+    """Convert a pre-registration file of format 2 to the fields of a `Registration`.
+
+    That format stated arms and seeds once, and settings as differences from another entry's.
+    """
     since = {claim_id: claim.pop("since", 1) for claim_id, claim in stored["claims"].items()}
     experiments = {name: dict(settings) for name, settings in stored["experiments"].items()}
     seeds = {name: settings.pop("seeds", None) for name, settings in experiments.items()}

@@ -1,4 +1,4 @@
-"""config/registered/<scale>.json: a frozen plan, and the freezes that led to it."""
+"""Read and write config/registered/<scale>.json, the pre-registered analysis plan."""
 
 import json
 from contextlib import suppress
@@ -19,7 +19,7 @@ _FORMAT = "registration/3"
 
 @dataclass(frozen=True)
 class Freeze:
-    """One call of `turncredit freeze` that changed the plan."""
+    """One version of the pre-registered analysis plan, as `turncredit freeze` wrote it."""
 
     sha256: str
     frozen: str | None  # its time. None: the first release did not keep it
@@ -28,7 +28,10 @@ class Freeze:
 
 @dataclass(frozen=True)
 class Registration:
-    """A scale's registered plan, and what is known about when its data were first seen."""
+    """The pre-registered predictions and settings of one scale (a preset such as `laptop`).
+
+    It also holds the plan's earlier versions, and which data existed when they were written.
+    """
 
     scale: str
     plan: AnalysisPlan
@@ -40,26 +43,29 @@ class Registration:
 
     @property
     def name(self) -> str:
-        """The start of the plan's hash, as tables and records print it."""
+        """The first 16 digits of the hash of the pre-registered plan, as tables print it."""
         return self.history[-1].sha256[:PLAN_DIGITS]
 
     @property
     def margins(self) -> dict[str, dict[str, Any]]:
-        """The margins of equivalence that were taken from a pilot, by experiment."""
+        """By experiment, the largest gaps that count as no difference, as a pilot run set them."""
         return self.plan.get("margins", {})
 
     def plans_with(self, claim_id: str) -> set[str]:
-        """Return the names of the frozen plans that hold this claim as it now stands."""
+        """Return the short hashes of the plan's versions since this prediction last changed."""
         return {freeze.sha256[:PLAN_DIGITS] for freeze in self.history[self.since[claim_id] - 1 :]}
 
 
 def seal(plan: AnalysisPlan, too_late: list[str]) -> str:
-    """Return the hash that identifies a plan, however its file is laid out."""
+    """Hash a pre-registered plan with the ids of its predictions that came after their data."""
     return digest_of([plan, too_late])
 
 
 def read_registration(scale: str) -> Registration | None:
-    """Read a scale's registration, or return None if it has none. An edited one is refused."""
+    """Read a scale's pre-registered plan, or return None if it has none.
+
+    A file that was edited after `turncredit freeze` wrote it is an InputError.
+    """
     file = registration_file(scale)
     if not file.exists():
         return None
@@ -77,7 +83,7 @@ def read_registration(scale: str) -> Registration | None:
 
 
 def write_registration(registration: Registration) -> None:
-    """Write a registration as JSON, with a line for each claim and each experiment."""
+    """Write config/registered/<scale>.json, with a line for each prediction and experiment."""
     content = {"sha256": registration.history[-1].sha256, **asdict(registration)}
     text = _in_lines({"format": _FORMAT, **content, "checksum": digest_of(content)}, depth=0)
     write_atomically(registration_file(registration.scale), f"{text}\n".encode())

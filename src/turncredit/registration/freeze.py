@@ -1,4 +1,4 @@
-"""Register a scale's present plan. A claim whose data already exist cannot become registered."""
+"""Pre-register the predictions in config/. One whose data exist already stays exploratory."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -38,9 +38,10 @@ from turncredit.wording import listed
 
 
 def freeze(study: Study, find_pilot: Callable[[], Path]) -> tuple[Registration, list[str]]:
-    """Register the present plan. Return the registration, and the ids of its new or changed claims.
+    """Pre-register the predictions and settings in config/, in config/registered/<scale>.json.
 
-    `find_pilot` gives the artifact that the present settings' pilot has, or would have.
+    Returns the registration, and the ids of its new or changed predictions. `find_pilot` gives the
+    output folder of the pilot (the tuning run), whether or not that exists yet.
     """
     scale = study.run.scale
     earlier = read_registration(scale) or Registration(
@@ -82,9 +83,9 @@ def freeze(study: Study, find_pilot: Callable[[], Path]) -> tuple[Registration, 
 
 
 def departures_from(old: AnalysisPlan, new: AnalysisPlan, others: Mapping[str, str]) -> list[str]:
-    """Describe how a plan differs from the one before: a line for each change, with its claims.
+    """Describe how a pre-registered plan differs from the one before, in a line for each change.
 
-    `others` holds further notes, by claim.
+    Each line ends in the ids of the predictions that it affects. `others` adds notes, by id.
     """
     removed = {claim: "removed" for claim in old["claims"] if claim not in new["claims"]}
     alike = defaultdict(list)
@@ -96,7 +97,11 @@ def departures_from(old: AnalysisPlan, new: AnalysisPlan, others: Mapping[str, s
 def _pilot_margins(
     scale: str, earlier: PilotMargins, find_pilot: Callable[[], Path]
 ) -> PilotMargins:
-    """Return the pilot's margins. Those that still hold stay, or their claims would be late."""
+    """Read each experiment's margins (gaps that count as no difference) from the pilot's table.
+
+    `earlier` margins are kept where the experiment's settings are unchanged, since a new margin
+    would make its predictions count as registered too late.
+    """
     study = load_study(Path("config"), {"scale": scale})  # with its own `only`, as the pilot has
     nulls = null_settings(study)
     digests = {n: settings_digest(study, e) for n, e in study.main_experiments.items()}
@@ -119,7 +124,10 @@ def _pilot_margins(
 
 
 def _was_confirmed(study: Study, first: FirstPlans, target: str, arm: str) -> bool:
-    """Return whether any version of this arm's scheme was evaluated on the confirming tasks."""
+    """Return whether any version of this arm's credit scheme was evaluated in a final test.
+
+    `target` names the test: `confirmation` or `leaderboard`.
+    """
     scheme = study.tested_in(target).arms[arm].scheme
     names = {arm} | {  # the scheme's, under any name that it has had
         folder.parent.name

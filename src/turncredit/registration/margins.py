@@ -1,4 +1,7 @@
-"""The margin within which two arms count as alike: typed in claims.yaml, or from a pilot."""
+"""Margins: the largest gap in score between two arms that still counts as no difference.
+
+They are typed in claims.yaml, or taken from a pilot, which is a tuning run on other seeds.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,14 +19,17 @@ PilotMargins = Mapping[str, Mapping[str, Any]]
 
 @dataclass(frozen=True)
 class Margin:
-    """One experiment's margin for each metric, or the reason why it has none."""
+    """An experiment's largest gap that counts as no difference, by metric, or why it has none."""
 
     by_metric: Mapping[Metric, float]
     why_none: str | None = None  # of a metric that the pilot leaves without one
 
 
 def margins_of(study: Study, piloted: PilotMargins) -> dict[str, Margin]:
-    """Return each experiment's margin. `piloted` is used if claims.yaml leaves it to the pilot."""
+    """Return, for each experiment, the largest gap in score that counts as no difference.
+
+    The gaps are those typed in claims.yaml, or if that says `pilot`, those in `piloted`.
+    """
     parents = null_settings(study)
     if not study.has_pilot_margins:
         typed = study.margins
@@ -38,13 +44,13 @@ def margins_of(study: Study, piloted: PilotMargins) -> dict[str, Margin]:
 
 
 def null_settings(study: Study) -> dict[str, str]:
-    """Map each experiment that is meant to show no effect to the one whose margin it takes."""
+    """Map each experiment that is meant to show no effect to the one whose setup it weakens."""
     rows = (row for row in study.claims.all_rows.values() if isinstance(row, ContrastRow))
     return {row.experiment: row.weakened_from for row in rows if row.weakened_from}
 
 
 def registered_settings(study: Study, experiment: Experiment) -> dict[str, Any]:
-    """Return an experiment's settings as a plan holds them: without seeds, arms or defaults.
+    """Return an experiment's settings for pre-registration: without seeds, arms or defaults.
 
     Defaults are left out so that a release can add a setting without changing any plan.
     """
@@ -56,12 +62,12 @@ def registered_settings(study: Study, experiment: Experiment) -> dict[str, Any]:
 
 
 def settings_digest(study: Study, experiment: Experiment) -> str:
-    """Return the hash of the settings that a pilot's margin is valid for."""
+    """Hash an experiment's settings, to tell later whether they changed after its pilot run."""
     return key_of(registered_settings(study, experiment))
 
 
 def how_to_pilot(scale: str) -> str:
-    """Return the commands that give a scale fresh margins, for use in a message."""
+    """Word the commands that rerun a scale's pilot (its tuning run) and register the outcome."""
     pilot = f"snakemake --cores all results/pilot.csv --config scale={scale}"
     return f"`{pilot}`, and then `turncredit freeze {scale}`"
 

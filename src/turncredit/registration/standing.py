@@ -1,4 +1,4 @@
-"""Build a scale's present plan, and say which of its claims are registered."""
+"""Compare the predictions in config/ with the pre-registered ones, to find the exploratory."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -27,7 +27,11 @@ _SWEEP = "error_sweep"
 
 
 def present_plan(study: Study, piloted: PilotMargins) -> AnalysisPlan:
-    """Return the plan that config/ gives now: each claim with its seeds, margin and settings."""
+    """Return the analysis plan that config/ gives now, in the form that is pre-registered.
+
+    It has each prediction with its seeds and arms, and each experiment's settings. `piloted` holds
+    the gaps that count as no difference, where a pilot run sets them.
+    """
     rows, margins = study.claims.all_rows.items(), margins_of(study, piloted)
     # A quantity can be measured on the references, with no experiment.
     claims = {
@@ -56,7 +60,7 @@ def present_plan(study: Study, piloted: PilotMargins) -> AnalysisPlan:
 
 
 def changes_by_claim(registered: AnalysisPlan, present: AnalysisPlan) -> dict[str, str]:
-    """Describe what has changed since registration, for each claim where anything has."""
+    """Map the id of each prediction added or changed since pre-registration to what differs."""
 
     def whole(plan: AnalysisPlan, claim_id: str) -> Mapping[str, Any]:
         claim = plan["claims"][claim_id]
@@ -77,7 +81,10 @@ def changes_by_claim(registered: AnalysisPlan, present: AnalysisPlan) -> dict[st
 
 
 def standing(study: Study, registered: Registration | None) -> dict[str, Any]:
-    """Return the registered plan's hash, and the reason why each exploratory claim is one."""
+    """Say which of the study's predictions are not validly pre-registered, and why.
+
+    Returns `plan`, the registration's hash or None, and `exploratory`, a reason by prediction's id.
+    """
     present = present_plan(study, registered.margins if registered else {})
     if registered is None:
         causes = dict.fromkeys(present["claims"], "this scale has no registered plan")
@@ -92,7 +99,7 @@ def standing(study: Study, registered: Registration | None) -> dict[str, Any]:
 
 
 def uncommitted(registered: Registration, claims: Iterable[str], first: FirstPlans) -> list[str]:
-    """Return the claims that no committed plan held when their data were first made."""
+    """Return the ids among `claims` whose data were made before their registration was in git."""
     stated = registered.plan["claims"]
     return [c for c in claims if not first.of(c, stated[c]) <= registered.plans_with(c)]
 
@@ -116,7 +123,10 @@ def _claim(study: Study, row: Row, margins: Mapping[str, Margin]) -> dict[str, A
 
 
 def _scheme_claims(study: Study, target: str) -> dict[str, Any]:
-    """Return a claim for each tested scheme. A user's is registered with the hash of its code."""
+    """Return the entry to pre-register for each credit scheme that the test `target` runs.
+
+    A user's scheme is registered with the hash of its code.
+    """
     experiment, claims = study.beyond[target], {}
     tested = study.tested_in(target)
     for name in tested.controls:

@@ -1,1 +1,1 @@
-"""Tables, figures and words. `targets` has one module for each thing that a user asks for."""
+"""Turn scores into the tables and figures in results/. `targets` has a module for each set."""

@@ -27,13 +27,13 @@ _COLUMNS = ("id", "quantity", "estimate", "ci_low", "ci_high", "seeds", "metric"
 
 
 def listing(results: Results, errors: Path) -> str:
-    """Write the text of first_errors.csv, which has a row for each failed episode."""
+    """Return the text of first_errors.csv: where each failed episode first went wrong."""
     columns = ["seed", "task", "replicate", *(f.name for f in fields(FirstError)), *results.origin]
     return csv_text(({**failure, **results.origin} for failure in failures_in(errors)), columns)
 
 
 def summary(results: Results, errors: Path, statistics: StatisticsSettings) -> str:
-    """Write base_policy.csv's text: the policy's scores, and the shares of its first errors."""
+    """Return the text of base_policy.csv: the base's scores, and the kinds of its first errors."""
     rows = []
     for name, arm in (("sampled", BASE), ("greedy", GREEDY)):
         for metric in METRICS:
@@ -48,7 +48,10 @@ def summary(results: Results, errors: Path, statistics: StatisticsSettings) -> s
 def _shares(
     failures: Sequence[Failure], results: Results, statistics: StatisticsSettings
 ) -> Iterator[EstimateRow]:
-    """Give each first error's share. A task's episodes fail alike, so tasks are resampled."""
+    """Yield, for each kind of first error, the share of the failed episodes that have it.
+
+    A task's episodes fail alike, so the interval comes from resampling tasks.
+    """
     tasks, task_of = np.unique([failure["task"] for failure in failures], return_inverse=True)
     rng = generator_for("bootstrap", statistics.seed)
     drawn = rng.integers(len(tasks), size=(statistics.bootstrap_draws, len(tasks)))
@@ -71,5 +74,5 @@ def _shares(
 
 
 def failures_in(errors: Path) -> list[Failure]:
-    """Read each failed episode's first error from the folder of a `first_errors` artifact."""
+    """Read each failed episode's first error from first_errors.json in the folder `errors`."""
     return list(read_json(errors / FIRST_ERRORS_FILE, FIRST_ERRORS_FORMAT)["failures"])

@@ -1,4 +1,4 @@
-"""What the targets beyond the paper share: a main table, its figure, and its terminal summary."""
+"""What the reports of our extra experiments share: a CSV table, a figure and a summary."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ Summarise = Callable[[Sequence[Cells]], Iterable[Table]]  # from a CSV's rows, f
 
 
 class BeyondSettings(TargetSettings):
-    """The settings of a target that goes beyond the paper, and reports one metric."""
+    """The settings for reporting an experiment that the paper does not have, on one metric."""
 
     metric: Metric
     statistics: StatisticsSettings
@@ -40,11 +40,11 @@ def beyond_target(
     summarise: Summarise,
     for_latex: Callable[[Sequence[Cells]], Table] | None = None,
 ) -> Target[B]:
-    """Make a target that reports on one experiment, which has the target's name.
+    """Define the result files of the one experiment called `name`, and how each is made.
 
     `table` gives the text of NAME.csv. `draw`, `summarise` and `for_latex` take that file's rows,
-    and give NAME.png and NAME.pdf, the terminal's summary, and NAME.tex. The target also writes
-    each task's score to NAME_scores.csv.
+    and give NAME.png and NAME.pdf, the terminal's summary, and NAME.tex. Each task's score goes to
+    NAME_scores.csv.
     """
 
     def tables(run: Run[B]) -> Tables:
@@ -80,7 +80,7 @@ def shown(name: str, summarise: Summarise) -> Callable[[Path], None]:
 
 
 def estimates(caption: str, rows: Iterable[Cells], spec: str = "+.4f") -> Table:
-    """Lay out rows for the terminal, each as its id, its quantity and its estimate."""
+    """Lay out rows of a results CSV for the terminal: each id, quantity, estimate and interval."""
     layout = {"id": column("id"), "quantity": columns.quantity}
     layout["estimate"] = lambda row: with_interval(row, spec, missing="none")
     return tabulate(caption, rows, layout)
@@ -89,7 +89,10 @@ def estimates(caption: str, rows: Iterable[Cells], spec: str = "+.4f") -> Table:
 def mean_row(
     row_id: str, results: Results, metric: Metric, arm: str, against: str | None, /, **details: Cell
 ) -> EstimateRow:
-    """Make a row for `MEAN_COLUMNS`: an arm's lead over `against`, or its score if that is None."""
+    """Make a results row of an arm's mean score, minus that of the arm `against` if one is named.
+
+    The row has a t interval, the arm's mean KL, and `details` as further cells.
+    """
     contrast = of_seed_scores(results, metric, arm, against)
     row = contrast.row(row_id, kl=results.mean_report("kl", arm), **details)
     row.note = "without the seeds that diverged" if contrast.diverged else None

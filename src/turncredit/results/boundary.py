@@ -1,4 +1,4 @@
-"""The synthetic sweeps as two tables: every point, and the crossovers."""
+"""Tabulate the sweeps on the paper's toy task: each point, and where per-turn credit wins."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,9 +38,10 @@ CROSSOVER_COLUMNS = (
 def crossover_row(
     row_id: str, against: str, vd: Floats, gaps: Floats, statistics: StatisticsSettings
 ) -> EstimateRow:
-    """Estimate the V_d from which targeted credit beats the arm `against`.
+    """Estimate how much the verifier must see for per-turn credit to beat the arm `against`.
 
-    `gaps` is seeds × points, and holds targeted − `against` at each value in `vd`.
+    `vd` holds the shares of a task's steps that the verifier sees. `gaps` is seeds × points, and
+    holds the per-turn arm's lead at each share. The row has the share at which that lead crosses 0.
     """
     rng = generator_for("crossover", statistics.seed)
     found = crossover(vd, gaps, statistics.bootstrap_draws, rng)
@@ -52,7 +53,7 @@ def crossover_row(
 
 @dataclass(frozen=True)
 class Condition:
-    """One condition of a synthetic sweep, with the scores of its arms."""
+    """One condition of a sweep on the paper's toy task, with the scores of its arms."""
 
     name: str  # such as exposure/chain
     sweep: Sweep
@@ -61,7 +62,7 @@ class Condition:
     paper: PaperValue  # the crossover that the paper reports for this condition
 
     def point_rows(self) -> Iterator[EstimateRow]:
-        """Compare each concentrated or targeted arm with uniform, for synthetic.csv."""
+        """Yield the rows of synthetic.csv: each arm's lead over uniform credit, at each point."""
         for point in (point for point in self.points if point.arm != "uniform"):
             contrast = of_gaps(self._gaps(point), point.arm, "uniform")
             row = contrast.row(f"{self.name}/{point.causal}", **self._origin(point.causal))
@@ -78,7 +79,11 @@ class Condition:
             yield row
 
     def crossover_rows(self) -> Iterator[EstimateRow]:
-        """Find each exposure's crossover, on the paper's five values of V_d and on every k / C."""
+        """Yield crossover.csv's rows: how much the verifier must see for per-turn credit to win.
+
+        There is a row for each way to choose the turns that it sees, and for each grid of shares:
+        the paper's five values, or every possible one.
+        """
         kind, _, label = self.name.partition("/")
         if kind != EXPOSURE:
             return

@@ -1,4 +1,4 @@
-"""How often Table 2's verdicts are wrong: `python -m turncredit.results.calibration`.
+"""How often our verdicts on predictions are wrong: `python -m turncredit.results.calibration`.
 
 Each simulated study has a known truth, and is judged by the code that judges a real one.
 """
@@ -29,7 +29,11 @@ SUPPORTED, CONTRADICTED = Verdict.SUPPORTED, Verdict.CONTRADICTED
 
 @dataclass(frozen=True)
 class Truth:
-    """A claim about `a` against `uniform`, each arm's true gain, and which verdicts are wrong."""
+    """A case to simulate: a prediction about the arm `a` against `uniform`, and the truth.
+
+    `gains` are the arms' true gains over the base policy, and `wrong` the verdicts that would be
+    errors.
+    """
 
     predicts: Literal["positive", "no_difference"]
     gains: Mapping[str, float]
@@ -68,7 +72,11 @@ NOISES = (0.1, 0.5, 1.0, 2.0)
 
 
 def verdict_shares(truth: Truth, models: int, noise: float, studies: int) -> dict[Verdict, float]:
-    """Simulate studies with a known truth, and give the share of them that gets each verdict."""
+    """Simulate studies with a known truth, and give the share of them that gets each verdict.
+
+    Each study has `models` base models. `noise` is the standard deviation of an arm's gain over
+    models, in units of `MARGIN`, the gap that counts as no difference.
+    """
     rng, counts = generator_for("verdicts", models, str(noise)), Counter[Verdict]()
     claim = ContrastRow(
         claim=1,
@@ -92,7 +100,11 @@ def verdict_shares(truth: Truth, models: int, noise: float, studies: int) -> dic
 def simulated(
     gains: Mapping[str, float], models: int, spread: float, rng: np.random.Generator
 ) -> Results:
-    """Simulate one experiment. Half of the variance of a model's gain is shared by its seeds."""
+    """Simulate one experiment's scores, given each arm's true gain over the base policy.
+
+    `spread` is the standard deviation of a gain over models. A model's seeds share half of its
+    variance.
+    """
     seeds = [str(seed) for seed in range(models * _SEEDS_A_MODEL)]
     scores: dict[tuple[Metric, str], ArmScores] = {}
     for arm, gain in {BASE: 0.0, **gains}.items():

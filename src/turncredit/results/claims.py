@@ -1,4 +1,4 @@
-"""A table of claims, such as Table 2: each with the paper's value, ours and a verdict."""
+"""Build a table of predictions (claims), each with the paper's value, ours and a verdict."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -46,7 +46,7 @@ _CLEARLY = 0.01
 
 
 class Analysis(TargetSettings):
-    """The settings of a target that judges claims."""
+    """The settings for judging predictions: tolerances, pre-registration and the bootstrap."""
 
     paper_settings: dict[str, str]  # by experiment: what the paper ran
     not_run: dict[str, str] = Field({})  # by experiment: why this scale leaves it out
@@ -58,7 +58,7 @@ class Analysis(TargetSettings):
 
 @dataclass(frozen=True)
 class ClaimTable:
-    """Makes the row of each claim, from a run's experiments and its measures of V_d."""
+    """Tests predictions against a run's scores and measurements, and makes a table row of each."""
 
     settings: Analysis
     experiments: Mapping[str, Results]
@@ -66,16 +66,17 @@ class ClaimTable:
     only: str | None = None  # the id of the one row that an audit wants
 
     def rows(self, claims: Mapping[str, Claim]) -> list[EstimateRow]:
-        """Make a row for each claim, with Holm's adjustment over the claims that have a test."""
+        """Test each prediction, and return a table row for each, with Holm-adjusted p-values."""
         rows = [self._row(row_id, claim) for row_id, claim in claims.items()]
         adjust_p_values(rows)
         return [row for row in rows if self.only in (None, row.id)]
 
     def log_rows(self, claims: Mapping[str, Claim]) -> Iterator[EstimateRow]:
-        """Repeat the claims about a benchmark's k and C on each log of that benchmark.
+        """Test the predictions about what a verifier sees again, on each log of that benchmark.
 
-        A public log also gives k, C and V_d where the paper claims no value for them. A user's
-        log gives V_d if no claim applies to it.
+        They are about k, the turns that its score responds to, C, the tool calls, and V_d = k / C.
+        A public log also gets rows for those that the paper does not predict. A user's log gets a
+        row for V_d if no prediction applies to it.
         """
         public = [log for source in self.sources.values() for log in source.logs]
         users = [source for source in self.sources.values() if source.kind == "logs"]
@@ -108,7 +109,7 @@ class ClaimTable:
         return row
 
     def _stated(self, claim_id: str, claim: Claim) -> dict[str, Cell]:
-        """Give the cells that state a claim, which are known before any run."""
+        """Give a prediction's table cells that need no run: its words and the paper's value."""
         cells: dict[str, Cell] = {
             "claim": claim.claim,
             "paper": claim.paper.value,
@@ -161,7 +162,10 @@ class ClaimTable:
     def _other_tests(
         self, claim: ContrastRow, results: Results, seeds: Sequence[str]
     ) -> dict[str, Cell]:
-        """Run the paper's own tests, which stand beside the verdict and do not decide it."""
+        """Run the paper's bootstrap, sign count and Wilcoxon test on two arms, as table cells.
+
+        They are shown beside the verdict, and do not decide it.
+        """
         pairs = results.paired(claim.metric, claim.arm, claim.against, seeds)
         statistics, per_task = self.settings.statistics, pairs.pooled(results.warm_starts).per_task
         rng = generator_for("bootstrap", statistics.seed)
@@ -205,10 +209,11 @@ class ClaimTable:
 
 
 def blind_spot(claim: ContrastRow, experiments: Mapping[str, Results]) -> str | None:
-    """Say why a claim's experiment could not have shown a difference, or None if it could.
+    """Say why a prediction's experiment could not have shown a difference, or None if it could.
 
-    Uniform must clearly beat the base. For a null setting, it must do so in the stronger setting,
-    which must also show the claim's contrast.
+    Training with uniform credit must clearly beat the base policy. If the prediction is that an
+    effect vanishes in a weakened experiment, that is asked of the stronger one, which must also
+    show the effect.
     """
     parent = claim.weakened_from
     results = experiments.get(parent or claim.experiment)
@@ -231,7 +236,7 @@ def blind_spot(claim: ContrastRow, experiments: Mapping[str, Results]) -> str | 
 
 
 def model_cells(contrast: Contrast, results: Results) -> dict[str, Cell]:
-    """Give the number of models behind a contrast, and the mean difference on each as JSON."""
+    """Give a row's cells for the number of base models, and two arms' mean gap on each as JSON."""
     if not results.warm_starts:
         return {"warm_starts": 1 if results.has_warm_start else None}
     means = {unit: float(np.round(gap, 6)) for unit, gap in contrast.by_unit.items()}
@@ -239,7 +244,7 @@ def model_cells(contrast: Contrast, results: Results) -> dict[str, Cell]:
 
 
 def standing_of(claim_id: str, registration: Mapping[str, Any] | None) -> dict[str, Cell]:
-    """Give the cells that say whether a claim was registered in advance, and if not, why."""
+    """Give a row's cells that say whether its prediction was pre-registered, and if not, why."""
     if registration is None:
         return {}
     cause = registration["exploratory"].get(claim_id)
@@ -248,7 +253,10 @@ def standing_of(claim_id: str, registration: Mapping[str, Any] | None) -> dict[s
 
 
 def claim_provenance(cells: Cells, claim: Claim | None, settings: TargetSettings) -> Provenance:
-    """Find what a stored row of a table of claims rests on. A log's row has no `claim`."""
+    """Say which statistic, arms and seeds are behind a stored row of a table of predictions.
+
+    `claim` is the prediction that the row tests. It is None for a row that measures a log.
+    """
     if cells["verdict"] == "not run":
         return Provenance(f"none, since {cells['note']}")
     if not isinstance(claim, ContrastRow):
@@ -268,7 +276,7 @@ def claim_provenance(cells: Cells, claim: Claim | None, settings: TargetSettings
 def _arm_cells(
     claim: ContrastRow, contrast: Contrast, results: Results, seeds: Sequence[str]
 ) -> dict[str, Cell]:
-    """Describe how the two arms of a contrast were trained, and what each of them scored."""
+    """Give the table cells that say how two compared arms were trained, and what each scored."""
     arms = {"arm": claim.arm, "against": claim.against}
     cells: dict[str, Cell] = {
         "short_policy": results.short_policy,

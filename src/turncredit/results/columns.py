@@ -1,11 +1,11 @@
-"""How a reader sees the cells of a claim's row, in Table 2, the report and the docs."""
+"""Format the cells of a prediction's row in a results table, for the report and the docs."""
 
 from turncredit.results.csv_file import Cells
 from turncredit.results.render import written
 
 
 def papers(row: Cells) -> str:
-    """Write the value that the paper reports for a row."""
+    """Format the value that the original paper reports, from a row of a results table."""
     return written(row.get("paper"), "+.3f" if row.get("metric") else ".3g")
 
 
@@ -15,17 +15,21 @@ def mark(row: Cells) -> str:
 
 
 def verdict(row: Cells) -> str:
-    """Write a row's verdict, with a star if the row is exploratory."""
+    """Format a results row's verdict, with a star if its prediction was not pre-registered."""
     return (row["verdict"] or "no verdict") + mark(row)
 
 
 def quantity(row: Cells) -> str:
-    """Write what a row measures, with a true minus sign between two arms."""
+    """Format what a results row measures, with a true minus sign between two arms' names."""
     return row.get("quantity", "").replace(" - ", " − ")
 
 
 def choices(row: Cells) -> str:
-    """Name the choices, among those that the paper leaves open, under which a row was run."""
+    """Name the settings behind a results row that the paper leaves open, in a short phrase.
+
+    They are where mistakes were planted, how the loss is averaged, and how an episode without
+    progress is credited.
+    """
     errors = {"every_call": "errors anywhere", "writes": "errors at writes"}.get(row["errors_at"])
     loss = f"{row['aggregation']} loss"
     if row["experiment"] == "in_bfloat16":

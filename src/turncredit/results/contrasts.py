@@ -26,9 +26,9 @@ ScoresOf = Callable[[str], Mapping[str, float]]  # arm → seed → score, witho
 
 @dataclass(frozen=True)
 class Contrast:
-    """The mean of `arm` − `against` with its t test, or the mean of `arm` if `against` is None.
+    """The mean gap in score `arm` − `against` with its t test. Without `against`, `arm`'s mean.
 
-    The test is over the units of inference: the models if there are several, or else the seeds.
+    The test is over the base models if there are several, and otherwise over the seeds.
     """
 
     test: TTest | None  # None if no seed is left
@@ -41,7 +41,7 @@ class Contrast:
     context: Row = field(default_factory=dict)  # cells that name the metric and the experiment
 
     def row(self, row_id: str, **details: Cell) -> EstimateRow:
-        """Put the contrast in a row, without a verdict. `details` are further cells."""
+        """Make a results row of this mean and its interval, with `details` as further cells."""
         return EstimateRow(
             id=row_id,
             quantity=f"{self.arm} - {self.against}" if self.against else f"the mean of {self.arm}",
@@ -66,7 +66,7 @@ def mean_cells(column: str, test: TTest | None) -> dict[str, Cell]:
 
 
 def of_gaps(gaps: Collection[float], arm: str, against: str) -> Contrast:
-    """Make a contrast from differences that are given, one for each independent seed."""
+    """Test the mean of `gaps`, the scores of `arm` minus `against` on independent seeds."""
     by_seed = {str(seed): float(gap) for seed, gap in enumerate(gaps)}
     return Contrast(mean_test(gaps), arm, against, by_seed, by_seed)
 
@@ -78,7 +78,10 @@ def of_seed_scores(
     against: str | None = None,
     scores_of: ScoresOf | None = None,
 ) -> Contrast:
-    """Make a contrast from each seed's mean score, or from the scores that `scores_of` gives."""
+    """Test the mean gap `arm` − `against` in seeds' mean scores, or without `against`, the mean.
+
+    `scores_of` can replace the scores in `results`. It takes an arm, and gives its score by seed.
+    """
     scores_of = scores_of or partial(results.per_seed, metric)
     by_seed = scores_of(arm)
     if against:
@@ -94,7 +97,7 @@ def of_seed_scores(
 def of_task_scores(
     results: Results, metric: Metric, arm: str, against: str, seeds: Sequence[str] = ()
 ) -> Contrast:
-    """Make a contrast from scores that are paired by seed and task, on these seeds or on all."""
+    """Test the mean gap `arm` − `against`, paired by seed and task, on these seeds or on all."""
     pairs = results.paired(metric, arm, against, seeds)
     by_seed, by_unit = (
         dict(zip(paired.seeds, paired.per_seed.tolist(), strict=True))
@@ -112,7 +115,7 @@ def judge(
     why_no_margin: str | None = None,
     blind_spot: Callable[[], str | None] = lambda: None,
 ) -> tuple[Verdict, str]:
-    """Give the verdict on a prediction about a contrast, and the reason in whole sentences.
+    """Judge a prediction about the gap between two arms. Return the verdict, and why in words.
 
     Args:
         contrast: The measured difference.

@@ -47,7 +47,7 @@ def number_list(values: Iterable[float]) -> str:
 
 
 def per_seed(row: Cells) -> list[float]:
-    """Read the list in a row's `per_seed` cell. A row without that cell gives an empty list."""
+    """Read each seed's value from the JSON in a results row's `per_seed` cell. Without one, []."""
     values: list[float] = json.loads(row.get("per_seed") or "[]")
     return values
 
@@ -73,7 +73,7 @@ def read_table(path: Path) -> list[Cells]:
 
 
 class FinishedTables:
-    """The CSV files that other targets have made, by name, for the figures and the report."""
+    """The finished CSV files of results in some folders, by name, for figures and the report."""
 
     def __init__(self, scale: str, folders: Sequence[Path]) -> None:
         self.scale = scale

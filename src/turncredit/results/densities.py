@@ -1,4 +1,7 @@
-"""Every set of episodes whose V_d a run reports: references, its own rollouts, and logs."""
+"""Tabulate how much the verifier sees in benchmarks' solutions, our rollouts, and logs.
+
+k counts the turns that the verifier's score responds to, C the tool calls, and V_d is k / C.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -41,9 +44,10 @@ _PAPER_CHAIN = ("paper_c", "paper_c_q1", "paper_c_q3", "paper_vd")
 
 @dataclass(frozen=True)
 class Source:
-    """A set of episodes, with the k, C and V_d that were measured on them.
+    """A set of episodes, with the share of their steps that the verifier sees (V_d = k / C).
 
-    `name` is references/BENCHMARK, rollouts/EXPERIMENT, logs/NAME/DOMAIN, or
+    k counts the turns that its score responds to, and C the tool calls. `name` is
+    references/BENCHMARK (the benchmark's own solutions), rollouts/EXPERIMENT, logs/NAME/DOMAIN, or
     public_logs/BENCHMARK with or without /LOG.
     """
 
@@ -61,15 +65,15 @@ class Source:
 
     @property
     def kind(self) -> str:
-        """The first part of the name: `references`, `rollouts`, `logs` or `public_logs`."""
+        """Where the episodes are from: `references`, `rollouts`, `logs` or `public_logs`."""
         return self.name.partition("/")[0]
 
     def row(self, row_id: str, quantity: str, scale: str) -> EstimateRow:
-        """Make the row of one of the `QUANTITIES`, such as `vd`, as measured on these episodes."""
+        """Make a results row of one measure of these episodes, such as their median `calls`."""
         return self.row_of(self.density.estimates[quantity], row_id, QUANTITIES[quantity], scale)
 
     def row_of(self, found: Estimate | None, row_id: str, quantity: str, scale: str) -> EstimateRow:
-        """Make the row of any estimate from these episodes, with the cells that describe them."""
+        """Make a results row of the estimate `found`, with cells that describe these episodes."""
         row = EstimateRow(id=row_id, quantity=quantity, note=self.note)
         if found:
             row.estimate, row.interval = found.value, found.interval
@@ -81,7 +85,7 @@ class Source:
 
     @property
     def note(self) -> str:
-        """The note for the source's rows, which says how many episodes each measure rests on."""
+        """A note for the tables, which says how many of these episodes each measure rests on."""
         density = self.density
         counts = (
             f"k from {density.with_progress} episodes with progress; C from "
@@ -94,7 +98,7 @@ class Source:
 
 
 def reference_source(benchmark: str, experiment: str | None, density: Density) -> Source:
-    """Describe a benchmark's gold trajectories as a source of V_d."""
+    """Label the measurements of a benchmark's own solutions, for the tables to report."""
     return Source(
         f"references/{benchmark}",
         benchmark,
@@ -109,7 +113,7 @@ def reference_source(benchmark: str, experiment: str | None, density: Density) -
 
 
 def rollout_source(results: Results, density: Density) -> Source:
-    """Describe an experiment's training episodes as a source of V_d."""
+    """Label the measurements of an experiment's training episodes, for the tables to report."""
     return Source(
         f"rollouts/{results.name}",
         results.benchmark,
@@ -128,10 +132,11 @@ def density_sources(
     references: Sequence[str] | None,
     logs: Sequence[tuple[str, LogSettings]],
 ) -> dict[str, Source]:
-    """Summarise every set of episodes among a run's `density/` inputs, by the source's name.
+    """Estimate how much the verifier sees in each set of episodes that a run has measured.
 
-    `references` names the benchmarks whose gold trajectories were measured. A record of the first
-    release has None, which stands for the benchmarks of its experiments.
+    The result is keyed by names such as `rollouts/retail`. `references` names the benchmarks whose
+    own solutions were measured. The first release stored None, which stands for the benchmarks of
+    its experiments.
     """
     draws, seed, experiments = statistics.bootstrap_draws, statistics.seed, run.experiments
 
@@ -178,7 +183,10 @@ def _is_the_rows(run: Run[TargetSettings], name: str) -> bool:
 
 
 def _pooled_source(name: str, pool: Pool, draws: int, seed: int) -> Source:
-    """Pool the logs of the paper's models, or all the logs if none is of those models."""
+    """Estimate what the verifier sees over a benchmark's public logs together, and in each alone.
+
+    Only the logs of the paper's models are pooled, or all the logs if none is of those models.
+    """
     fewer = min(draws, _DRAWS_FOR_ONE_LOG)
     alone = {
         entry.name: _public_source(
@@ -195,7 +203,7 @@ def _pooled_source(name: str, pool: Pool, draws: int, seed: int) -> Source:
 
 
 def _by_model(logs: Sequence[Source], quantity: str) -> str:
-    """Write a sentence that gives each log's own value, or nothing if all have the same."""
+    """Write a sentence that gives each model's value of `quantity`, or "" if all are the same."""
     values = [(log.policy, e.value) for log in logs if (e := log.density.estimates[quantity])]
     if len({value for _, value in values}) < 2:
         return ""
@@ -203,7 +211,10 @@ def _by_model(logs: Sequence[Source], quantity: str) -> str:
 
 
 def _by_gold_writes(measures: Sequence[Measures]) -> str:
-    """Write a sentence on how k = 1 depends on the task, or nothing if the logs cannot tell."""
+    """Write a sentence on how often just one turn raises the score, by the writes that tasks need.
+
+    It compares tasks that need one state-changing call with the rest, and is "" without both kinds.
+    """
     known = [m for m in measures if m.k is not None and m.gold_writes is not None]
     one = [m.k == 1 for m in known if m.gold_writes == 1]
     others = [m.k == 1 for m in known if m.gold_writes != 1]
@@ -235,7 +246,7 @@ def _public_source(name: str, pool: Pool, draws: int, seed: int) -> Source:
 
 
 def density_provenance(cells: Cells) -> Provenance:
-    """Find what a stored row that gives k, C or V_d rests on."""
+    """Say which statistic and input folder are behind a stored row on what the verifier sees."""
     statistic = f"{cells['quantity']}, with an interval from resampling tasks"
     kind, name, *_ = source_in(cells).split("/")  # a log's domain follows
     return Provenance(
@@ -244,7 +255,10 @@ def density_provenance(cells: Cells) -> Provenance:
 
 
 def source_in(cells: Cells) -> str:
-    """Name the source of a stored row. The first release's tables have no column for it."""
+    """Name the episodes that a stored row of a results table measures, as `rollouts/retail`.
+
+    The first release's tables have no column for this, so it is worked out from their other cells.
+    """
     if "source" in cells:
         return cells["source"]
     if cells["policy"] == REFERENCE_POLICY:
@@ -278,7 +292,10 @@ def _log_source(
 
 
 def census_table(sources: Iterable[Source], scale: str) -> str:
-    """Write Table 3: each V_d that we measured, and then the paper's other rows, which we quote."""
+    """Return the CSV text of Table 3: the share of steps that each benchmark's verifier sees.
+
+    Our measurements come first, and then the benchmarks that we only quote from the paper.
+    """
     rows = []
     for source in (source for source in sources if source.evidence != "by construction"):
         rows.append(source.row(source.name, "vd", scale))
@@ -291,7 +308,7 @@ def census_table(sources: Iterable[Source], scale: str) -> str:
 
 
 def density_table(sources: Collection[Source], scale: str) -> str:
-    """Write density.csv: every quantity for each source, and then for each public log alone."""
+    """Return density.csv's text: each measure of what the verifier sees, by set of episodes."""
     rows: list[EstimateRow] = []
     for source in (*sources, *(log for pooled in sources for log in pooled.logs)):
         rows += (source.row(name, name, scale) for name in QUANTITIES)
@@ -302,7 +319,11 @@ def density_table(sources: Collection[Source], scale: str) -> str:
 
 
 def chain_table(sources: Iterable[Source], scale: str) -> str:
-    """Write Table 6: each source's V_d under each definition of C, beside the paper's on retail."""
+    """Return Table 6 as CSV text: the share of steps that the verifier sees, by set of episodes.
+
+    Steps are counted in three ways: as calls, as distinct tools, and as the calls that a write
+    depends on. On retail the paper's values stand beside ours.
+    """
     rows = []
     for source, (chain, vd) in product(sources, CHAINS.items()):
         row = source.row(f"{source.name}/{chain}", vd, scale)

@@ -1,4 +1,4 @@
-"""One experiment's evaluations and training diagnostics, gathered from its artifacts."""
+"""Gather each experiment's held-out scores and training diagnostics from the cached outputs."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -55,12 +55,15 @@ class Results:
 
     @property
     def origin(self) -> dict[str, str]:
-        """The cells by which every table names the scale, experiment and policy behind a row."""
+        """The experiment's scale, name and policy, as cells for each of its rows in a table."""
         return {"scale": self.scale, "experiment": self.name, "policy": self.policy}
 
     @cached_property
     def context(self) -> dict[str, str]:
-        """The cells of `origin`, with the setting in words and the kind of evidence that it is."""
+        """Cells that describe the experiment in a table: `origin`, its setting and its evidence.
+
+        The evidence is "replication" on the paper's own models, and otherwise "stand-in".
+        """
         return {"setting": self.setting, "evidence": self.evidence, **self.origin}
 
     @property
@@ -75,7 +78,7 @@ class Results:
 
     @property
     def short_policy(self) -> str:
-        """The policy in a few words, which say whether its mistakes were planted."""
+        """The base policy in a few words, such as `8 tiny models with planted mistakes`."""
         if not (miniature := self.settings.get("miniature")):
             return self.policy.partition(",")[0] + (", fine-tuned" if self.has_warm_start else "")
         models = counted(len({*self.warm_starts.values()}) or 1, "tiny model")
@@ -94,7 +97,7 @@ class Results:
 
     @property
     def is_fine_tuned(self) -> bool:
-        """Whether the base policy was fine-tuned on the benchmark's gold trajectories."""
+        """Whether the base policy was fine-tuned on the benchmark's own solutions."""
         return bool(self.settings.get("fine_tuning"))
 
     def per_seed(self, metric: Metric, arm: str) -> dict[str, float]:
@@ -103,7 +106,7 @@ class Results:
         return {seed: fmean(tasks.values()) for seed, tasks in by_seed if tasks}
 
     def per_unit(self, by_seed: Mapping[str, float]) -> dict[str, float]:
-        """Average the seeds' values within each model. With one model, each seed is a unit."""
+        """Average values by seed within each base model. With one base model, keep them by seed."""
         values = defaultdict(list)
         for seed, value in by_seed.items():
             values[self.warm_starts.get(seed, seed)].append(value)
@@ -115,7 +118,7 @@ class Results:
         return pair(*({seed: side[seed] for seed in seeds or self.seeds} for side in sides))
 
     def greedy_mean(self, metric: Metric, arm: str, seeds: Sequence[str]) -> float | None:
-        """Average an arm's greedy score over these seeds' models. None if it was not measured."""
+        """Average an arm's score under greedy decoding over these seeds' models, or give None."""
         if (metric, greedy(arm)) not in self.scores:
             return None
         by_unit = self.per_unit(self.per_seed(metric, greedy(arm)))
@@ -151,7 +154,7 @@ class Results:
         return mean_of(self.training[arm, seed][figure] for seed in trained)
 
     def flaw(self, arms: Sequence[str], seeds: Sequence[str]) -> str | None:
-        """Say why these arms' updates on these seeds allow no verdict, or give None if they do."""
+        """Say why these arms' updates cannot be judged, such as rounding, or None if they can."""
         reports = {a: [self.training[a, seed] for seed in seeds] for a in arms if a != BASE}
         # On vLLM such arms still differ, by chance.
         if {report.get("kl") for arm in reports for report in reports[arm]} == {0}:
@@ -161,12 +164,12 @@ class Results:
         return next(flaws, None)
 
     def no_progress_rules_used(self, arms: Iterable[str]) -> list[str]:
-        """List the no-progress rules, such as `spread`, that placed any of these arms' credit."""
+        """List the fallbacks, such as `spread`, that these arms used when no turn had credit."""
         used = {arm for (arm, _), run in self.training.items() if run["no_progress_episodes"]}
         return list(dict.fromkeys(self.no_progress[arm] for arm in arms if arm in used))
 
     def share_of_rollouts(self, count: str) -> float:
-        """Divide a count that the updates report, such as `overlong_episodes`, by all episodes."""
+        """Give the share of training episodes under a count such as `overlong_episodes`."""
         runs = self.training.values()
         return float(sum(run[count] for run in runs) / sum(run["episodes"] for run in runs))
 
@@ -187,10 +190,10 @@ def task_scores_in(evaluation: Path) -> TaskScores:
 
 
 class TargetSettings(BaseModel):
-    """The settings that every target has.
+    """The settings that every set of result files is made with: the scale and the experiments.
 
-    Pairs are kept in lists, since an artifact's key ignores the order of a dict. A field
-    that a release adds needs a default, so that earlier records can still be audited.
+    Pairs are kept in lists, since a cache key ignores the order of a dict. A field that a release
+    adds needs a default, so that earlier results can still be audited.
     """
 
     scale: str
@@ -203,9 +206,9 @@ S = TypeVar("S", bound=TargetSettings, covariant=True)
 
 @dataclass(frozen=True)
 class Run(Generic[S]):
-    """The settings and input folders that a target's files are made from.
+    """The settings and input folders from which one set of result files is made.
 
-    An audit replaces the two readers, to work from a reference run's archive.
+    An audit replaces the two functions that read the folders, to work from an archive.
     """
 
     settings: S
@@ -216,7 +219,7 @@ class Run(Generic[S]):
 
     @property
     def only(self) -> str | None:
-        """The id of the one row that an audit wants, or None if whole tables are wanted."""
+        """The id of the one table row that an audit is recomputing, or None for whole tables."""
         return self.row.get("id") if self.row else None
 
     @cached_property

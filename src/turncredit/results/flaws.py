@@ -1,4 +1,4 @@
-"""What makes an arm's updates unfit for a verdict, judged from their own reports."""
+"""Find faults in an arm's GRPO updates, such as rounding, that make its scores unfit to judge."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
@@ -15,9 +15,11 @@ from turncredit.training.limits import (
 
 
 def flaws_of(arm: str, reports: Sequence[Mapping[str, Any]], precision: str) -> Iterator[str]:
-    """Describe each flaw of an arm's updates that rules out a verdict, given one report a seed.
+    """Describe each fault of an arm's updates that makes its scores unfit to judge.
 
-    A figure that a report lacks, as those of earlier releases do, is not checked.
+    The faults are rounding, a sampler that disagrees with the trainer, and too many overlong
+    episodes. `reports` has each seed's training diagnostics. A figure that they lack is not
+    checked.
     """
 
     def known(figure: str) -> list[float]:

@@ -35,7 +35,7 @@ NOISE_COLUMNS = (
 
 
 def seed_scores(results: Results, metrics: Sequence[Metric] = METRICS) -> Iterator[Row]:
-    """List each arm's score on each seed, for Tables 1 and 7. A diverged update's is empty."""
+    """Yield a CSV row for each arm's mean score on each seed, empty if the update diverged."""
     for metric, arm, seed in product(metrics, (BASE, *results.arms), results.seeds):
         score = mean_of(results.scores[metric, arm][seed].values())
         yield {"metric": metric, "arm": arm, "seed": seed, "score": score, **results.origin}
@@ -95,7 +95,7 @@ def means(results: Results) -> Iterator[Row]:
 
 
 def bases(results: Results) -> Iterator[Row]:
-    """List each base model's sampled and greedy scores, before and after uniform's update."""
+    """Yield a CSV row for each base model: its scores before and after a uniform-credit update."""
     shown = {"sampled": BASE, "greedy": GREEDY, "uniform": "uniform"}
     shown["uniform_greedy"] = greedy("uniform")
     for name in dict.fromkeys(results.warm_starts.values()):
@@ -110,7 +110,7 @@ def bases(results: Results) -> Iterator[Row]:
 
 
 def configuration(experiments: Mapping[str, Results]) -> Iterator[Row]:
-    """List Table 5: the settings of the first experiments on τ²-bench and BFCL, and the paper's.
+    """Yield Table 5's rows: our hyperparameters on τ²-bench and BFCL, beside the paper's.
 
     An experiment or an arm whose updates had another learning rate gets a row of its own.
     """
@@ -144,10 +144,10 @@ def _column_of(results: Results) -> str:
 def noise_rows(
     experiments: Mapping[str, Results], inputs: Mapping[str, Path]
 ) -> Iterator[EstimateRow]:
-    """Measure the evaluation's own noise, where an experiment evaluates another's adapters again.
+    """Yield rows that measure evaluation noise, from adapters that were evaluated a second time.
 
-    The rows give how far the first arm's score moved, and the standard error of the second arm
-    against the first.
+    They give how far the first arm's score moved, and the standard error of the second arm's gap to
+    the first.
     """
 
     def adapters(results: Results, like: Results) -> list[Path | None]:

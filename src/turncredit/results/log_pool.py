@@ -17,7 +17,7 @@ _KEY = "turncredit.logs"
 
 
 class Entry(BaseModel):
-    """One public log in a file of measures, with the counts of its episodes."""
+    """One published log in a file of per-episode measurements, with counts of its episodes."""
 
     name: str
     log: PublicLog
@@ -33,7 +33,7 @@ class _Index(BaseModel):
 
 
 class Pool(NamedTuple):
-    """The public logs of one benchmark, each with the measures of its episodes."""
+    """The published logs of one benchmark, each with the measurements of its episodes."""
 
     route: str  # how the measures were come by, in words
     logs: Sequence[tuple[Entry, list[Measures]]]

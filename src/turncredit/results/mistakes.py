@@ -1,4 +1,4 @@
-"""The miniatures' own first mistakes, beside the mix by which their demonstrations erred."""
+"""Compare the kinds of mistake that the tiny base models make with those that we planted."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,13 +13,13 @@ _OTHER = "other"  # a malformed turn, which is never planted
 
 
 def mechanisms_in(folder: Path) -> Counter[str]:
-    """Count the failed episodes in a `first_errors` artifact by their first mistake's mechanism."""
+    """Count the failed episodes in a folder's mistakes.json by the kind of their first mistake."""
     failures = read_json(folder / MISTAKES_FILE, MISTAKES_FORMAT)["failures"]
     return Counter(failure["mechanism"] or _OTHER for failure in failures)
 
 
 def mistake_rows(results: Results, folder: Path) -> Iterator[Row]:
-    """Give each mechanism's share of the base models' failures, and of the planted mistakes."""
+    """Yield a CSV row for each kind of mistake: its share of failures, and of those we planted."""
     counts, mix = mechanisms_in(folder), results.settings["mix"]
     for mechanism in (*map(str, Mechanism), _OTHER):
         yield {

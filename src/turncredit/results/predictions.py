@@ -46,7 +46,7 @@ _SOURCE_NOTES = {
 
 @dataclass(frozen=True)
 class Part:
-    """One row of table2.csv, as it is printed."""
+    """One test of a prediction of the paper's, as text: its value, ours and the verdict."""
 
     label: str
     paper: str
@@ -56,7 +56,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Prediction:
-    """One of the paper's predictions, with the rows that test it and their joint verdict."""
+    """One of the paper's predictions, with the tests of it and their joint verdict."""
 
     text: str  # with its number
     regime: str
@@ -75,10 +75,10 @@ def predictions_in(details: Iterable[Cells]) -> Iterator[Prediction]:
 
 
 def joint_verdict(verdicts: Collection[str]) -> str:
-    """A prediction is supported, or contradicted, only if every one of its rows is.
+    """Combine the verdicts of the several tests of one prediction into one.
 
-    It is `mixed` if it has rows of both kinds. Rows of one kind beside undecided ones give
-    `partly supported` or `partly contradicted`.
+    It is `supported` or `contradicted` only if every test is, and `mixed` with tests of both kinds.
+    Tests of one kind beside undecided ones give `partly supported` or `partly contradicted`.
     """
     decided = [kind for kind in (Verdict.SUPPORTED, Verdict.CONTRADICTED) if kind in verdicts]
     if len(decided) == 2:
@@ -89,7 +89,7 @@ def joint_verdict(verdicts: Collection[str]) -> str:
 
 
 def notes_on(details: Iterable[Cells], experiments: Sequence[tuple[str, Described]]) -> list[str]:
-    """Write the sentences under Table 2: on the policy, other sources, and what is exploratory."""
+    """Write the footnotes of Table 2, the main results: on its policies, data and stars."""
     rows = [row for row in where(details, section="rows") if row["verdict"] != "not run"]
     trained = [row for row in rows if row["metric"]]
     described, notes = dict(experiments), []

@@ -1,6 +1,6 @@
-"""Figures from Zhou, Jiang, Wu and Zhou, "Coverage, Not Targeting", arXiv 2609.02417v1.
+"""Numbers from Zhou, Jiang, Wu and Zhou, "Coverage, Not Targeting", arXiv 2609.02417v1.
 
-The figures that a verdict rests on are in config/claims.yaml. These are only shown beside ours.
+The numbers that a verdict rests on are in config/claims.yaml. These are only shown beside ours.
 """
 
 from typing import Literal, NamedTuple
@@ -87,7 +87,10 @@ SEED_SCORES: dict[str, dict[str, tuple[float, ...]]] = {
 
 
 class Reported(NamedTuple):
-    """A contrast that the paper reports. `estimate` is set if its seeds' scores are unpublished."""
+    """A gap between two arms that the paper reports.
+
+    `estimate` is set where the paper does not publish each seed's scores.
+    """
 
     arm: str
     against: str
@@ -99,7 +102,7 @@ class Reported(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """The contrasts that the paper reports on one set of seeds."""
+    """The gaps between arms that the paper reports for one experiment, on one set of seeds."""
 
     where: str
     setting: str

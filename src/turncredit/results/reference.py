@@ -1,6 +1,6 @@
-"""Packing and unpacking the reference run.
+"""Pack and unpack the reference run: the results that are committed in results/reference/.
 
-results/reference/ holds a run's tables, and an archive with enough to audit them without data/.
+The folder holds a run's tables, and an archive with enough to audit them without data/.
 """
 
 import io
@@ -58,12 +58,18 @@ _ARCHIVES = {_FORMAT: ARCHIVE_FILE, "reference/1": "artifacts.zip"}
 
 
 def is_in_reference(name: str) -> bool:
-    """Whether the reference run keeps this file. Its archive already has the large task scores."""
+    """Whether a result file of this name is committed in results/reference/.
+
+    The large files of per-task scores are not, since the archive there has those scores.
+    """
     return not holds_task_scores(name)
 
 
 def write_reference(folders: Sequence[Path]) -> Path:
-    """Replace a scale's reference run with the files in these targets' artifact folders."""
+    """Replace the results committed in results/reference/ with the files in these output folders.
+
+    Also writes the archive that an audit needs. Returns the folder that was written.
+    """
     folder = reference_of(record_in(folders[0])["settings"]["scale"])
     with atomic_folder(folder) as out:
         for other_scale in filter(Path.is_dir, folder.glob("[!.]*")):
@@ -83,7 +89,7 @@ def write_reference(folders: Sequence[Path]) -> Path:
 
 
 def write_archive(folder: Path, members: Mapping[str, bytes], snapshot: str | None) -> None:
-    """Write a reference's archive of these files, and the index that holds its hash."""
+    """Pack `members` (bytes by path) into a tar.xz in `folder`, and note its hash in an index."""
     with tarfile.open(folder / ARCHIVE_FILE, "w:xz") as archive:
         for name, content in sorted(members.items()):
             entry = tarfile.TarInfo(name)  # with no date, so one run gives one archive
@@ -94,7 +100,10 @@ def write_archive(folder: Path, members: Mapping[str, bytes], snapshot: str | No
 
 
 def unpack_reference(folder: Path, scratch: Path, wanted: Collection[str]) -> None:
-    """Unpack the wanted artifacts, and any diff, from a reference's archive into `scratch`."""
+    """Unpack the `wanted` output folders, and any git diff, from committed results' archive.
+
+    `folder` holds the archive, whose hash is checked. The files go into `scratch`.
+    """
     format = next((f for f, name in _ARCHIVES.items() if (folder / name).exists()), _FORMAT)
     index, archive = read_json(folder / INDEX_FILE, format), folder / _ARCHIVES[format]
     if damage := damage_to(archive, str(index.get("archive_sha256"))):
@@ -121,7 +130,10 @@ def _kept_of(made: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _episodes_of(tables: Path) -> dict[str, bytes]:
-    """Keep some episodes for each contrast of Table 2: from the seed nearest its estimate."""
+    """Choose episode files to commit with Table 2, up to a size limit. Return their bytes by path.
+
+    Each gap between two arms gets the seed whose gap is nearest the mean.
+    """
     record, target, kept = record_in(tables), target_named("tables"), dict[str, bytes]()
     settings, inputs = target.settings(**record["settings"]), record["inputs"]
     for cells in where(read_table(tables / DETAILS), section="rows"):
@@ -141,7 +153,7 @@ def _episodes_of(tables: Path) -> dict[str, bytes]:
 
 
 def make_reference(folders: Sequence[Path]) -> None:
-    """Take a snapshot, and copy the files of these targets' artifacts to results/reference/."""
+    """Snapshot data/ with DVC, and copy these folders' result files to results/reference/."""
     _require_committed(folders)
     with taking_snapshot(folders):
         written = write_reference(folders)

@@ -33,7 +33,7 @@ def tabulate(caption: str, rows: Iterable[Cells], layout: Layout, footnote: str 
 
 
 def column(name: str, spec: str | None = None) -> Callable[[Cells], str]:
-    """Make the part of a layout that writes one CSV column: as a number by `spec`, or as it is."""
+    """Return a function that formats a CSV row's cell `name`: as a number by `spec`, or as is."""
     return lambda row: written(row.get(name), spec) if spec else row[name] or NOTHING
 
 
@@ -46,7 +46,10 @@ def written(cell: str | None, spec: str, missing: str = NOTHING) -> str:
 
 
 def spec_for(row: Cells) -> str:
-    """Choose a row's format. A contrast whose interval is narrow or near 0 gets four decimals."""
+    """Choose the number format for a results row, such as `+.3f` for a gap between two arms.
+
+    A gap whose interval is narrow or ends near 0 gets four decimals.
+    """
     if "predicts" not in row or row.get("metric") == "":
         return ".3g"
     ends = [float(row[end]) for end in ("ci_low", "ci_high") if row.get("ci_low")]

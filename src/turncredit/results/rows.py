@@ -1,4 +1,4 @@
-"""The id by which `audit --row` and the report name each row of each table."""
+"""The id by which `turncredit audit --row` and the report name a row of a results table."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The test of a credit scheme: its effect against uniform, the parts of that, and a verdict."""
+"""Test a credit scheme: its gain over uniform credit, split into three parts, and a verdict."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -43,7 +43,7 @@ COLUMNS = (
 
 
 class SchemeSettings(BeyondSettings):
-    """The settings of a target that tests credit schemes against their controls."""
+    """The settings for the table that tests credit schemes against their control arms."""
 
     table_format: int = 3  # until 2, episode weighting was called length weighting
     controls: list[tuple[str, dict[str, str]]]  # for each scheme, the arm in each control's role
@@ -53,12 +53,12 @@ class SchemeSettings(BeyondSettings):
 
 
 def score_column(role: str) -> str:
-    """Name the column that holds the mean score of the arm in this role, such as `shuffled`."""
+    """Name the CSV column for the mean score of a tested scheme, or a control like `shuffled`."""
     return "score" if role == "scheme" else f"{role}_score"
 
 
 def scheme_table(run: Run[SchemeSettings], results: Results) -> str:
-    """Write the CSV text of a trial or a confirmation: a row for each scheme, ranked by effect."""
+    """Return the CSV text of a test of credit schemes, ranked by their gain over uniform credit."""
     rows = scheme_rows(run, results, partial(results.per_seed, run.settings.metric))
     adjust_p_values(rows)
     rows.sort(key=lambda row: inf if row.estimate is None else -row.estimate)
@@ -70,7 +70,10 @@ def scheme_table(run: Run[SchemeSettings], results: Results) -> str:
 def scheme_rows(
     run: Run[SchemeSettings], results: Results, scores_of: ScoresOf
 ) -> list[EstimateRow]:
-    """Test each scheme against its controls, on the scores that `scores_of` gives for an arm."""
+    """Make a results row for each credit scheme, which tests it against its control arms.
+
+    `scores_of` takes an arm's name, and gives its score by seed.
+    """
     rows = []
     for name, controls in run.settings.controls:
         arms = {"scheme": name, **controls, BASE: BASE}
@@ -84,7 +87,10 @@ def scheme_rows(
 def _tested(
     arms: Mapping[str, str], scores_of: ScoresOf, results: Results, metric: Metric
 ) -> EstimateRow:
-    """Judge one scheme. `arms` names the arm in each role: scheme, controls and base."""
+    """Make the row that says whether a credit scheme beats uniform credit and its own shuffle.
+
+    `arms` names the arm in each role: `scheme`, `uniform`, `all_turns`, `shuffled` and `base`.
+    """
     found = {arm: scores_of(arm) for arm in arms.values()}
     # All parts rest on the same seeds, so that they add up to the effect.
     seeds = [seed for seed in results.seeds if all(seed in scores for scores in found.values())]

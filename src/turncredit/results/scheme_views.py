@@ -23,7 +23,11 @@ _VERDICTS = {
 
 
 def draw_schemes(rows: Sequence[Cells]) -> drawing.Drawn:
-    """Draw each scheme's effect beside its three parts, and under them each sweep of an option."""
+    """Draw each credit scheme's gain over uniform credit, and the three parts that add up to it.
+
+    The parts are due to weighting episodes, to how many turns get credit, and to which ones do. An
+    option that was swept gets a further row of panels.
+    """
     sweeps = defaultdict(list)
     for row in (row for row in rows if row["option"] and row["experiment"] == "trial"):
         sweeps[row["id"].partition("-")[0]].append(row)
@@ -58,7 +62,7 @@ def draw_schemes(rows: Sequence[Cells]) -> drawing.Drawn:
 
 
 def schemes_for_latex(rows: Sequence[Cells]) -> Table:
-    """Lay out a table with a line for each scheme: its score, its effect in parts, its verdict."""
+    """Lay out a table of credit schemes: each one's score, gain over its baseline, and verdict."""
     first, layout = rows[0], {"Scheme": column("label")}
     if _is_ranked(first):
         layout |= {"Track": column("track"), "Rank": column("rank")}
@@ -75,7 +79,7 @@ def schemes_for_latex(rows: Sequence[Cells]) -> Table:
 
 
 def summarise_schemes(rows: Sequence[Cells]) -> Iterator[Table]:
-    """Lay out each scheme for the terminal: its verdict, its contrasts and its credit's shape."""
+    """Lay out a terminal table for each credit scheme: its verdict and its gaps to its controls."""
     for row in rows:
         models = f" on {row['warm_starts']} models" if row["warm_starts"] else ""
         header = [
@@ -94,7 +98,7 @@ def summarise_schemes(rows: Sequence[Cells]) -> Iterator[Table]:
 
 
 def exploratory_causes(rows: Sequence[Cells]) -> Iterator[Table]:
-    """Say which schemes were not registered in advance, once for each cause."""
+    """Yield notes that say which tested schemes do not count as pre-registered, and why."""
     for cause in distinct(rows, "plan_note"):
         names = ", ".join(distinct(where(rows, plan_note=cause), "id"))
         yield Table(f"Exploratory ({names}): {cause}.")
@@ -151,7 +155,7 @@ def _label(row: Cells) -> str:
 
 
 def _as_contrast(row: Cells, part: str) -> Cells:
-    """Put one part of a scheme's effect into the columns that `drawing` reads a contrast from."""
+    """Copy one `part` of a scheme's gain, such as `targeting`, into the columns to be plotted."""
     if part not in PARTS:
         return row
     endings = {"estimate": "", "ci_low": "_low", "ci_high": "_high", "per_seed": "_per_seed"}

@@ -1,4 +1,4 @@
-"""A row's prediction, and the reason for a quantity's verdict, in words that need no glossary."""
+"""Put predictions, and the reasons for some verdicts, into plain sentences for the tables."""
 
 from turncredit.results.estimate_row import EstimateRow
 from turncredit.settings.claims import ContrastRow, PaperRange, QuantityRow
@@ -53,14 +53,14 @@ def contrast_prediction(row: ContrastRow) -> str:
 
 
 def quantity_prediction(claim: QuantityRow, benchmark: str | None) -> str:
-    """State a claim about k, C or V_d, such as `On retail, the median number ... is 5 to 8.`"""
+    """Put a prediction about what the verifier sees into a sentence, with the paper's range."""
     subject, paper = f"On {benchmark_name(benchmark)}, the" if benchmark else "The", claim.paper
     claimed = _span((paper.low, paper.high)) if paper.low < paper.high else f"{paper.low:g}"
     return f"{subject}{_QUANTITIES[claim.quantity].removeprefix('the')} is {claimed}."
 
 
 def quantity_reason(row: EstimateRow, paper: PaperRange) -> str:
-    """Give the reason for a verdict on k, C or V_d: where our interval lies against the paper's."""
+    """Explain a verdict in a sentence: where our 95% interval lies against the paper's range."""
     if row.estimate is None:
         return "These episodes do not define it, since none of them made progress."
     if row.interval is None:

@@ -1,4 +1,4 @@
-"""Train the toy's arms in its two sweeps, tune their learning rate, and store their scores."""
+"""Run the two sweeps on the paper's toy RL task, tune their learning rate, and store scores."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ _SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Point:
-    """The final scores of one arm at one point of a synthetic sweep."""
+    """The final return of one credit scheme, by seed, at one point of a sweep on the toy task."""
 
     arm: str
     causal: int
@@ -51,12 +51,16 @@ def read_sweep(path: Path) -> list[Point]:
 
 
 def run_sweep(kind: str, sweep: Sweep) -> Iterator[Point]:
-    """Train the arms of one condition. `kind` is `exposure` or `chain_length`."""
+    """Train the toy task's policies at each point of a sweep, and yield their final returns.
+
+    `kind` says what varies: how many turns matter (`chain_length`), or how many of those the
+    verifier sees (`exposure`).
+    """
     return (exposure_sweep if kind == EXPOSURE else chain_length_sweep)(sweep)
 
 
 def pilot_return(kind: str, sweep: Sweep, rate: float) -> float:
-    """Give the mean final return of a condition's two arms at this rate, on pilot seeds."""
+    """Run a toy sweep at this learning rate on tuning seeds, and give its arms' mean return."""
     pilot = PilotSweep.model_validate(dict(sweep) | {"seeds": _PILOT_SEEDS, "learning_rate": rate})
     by_arm: dict[str, list[float]] = {}
     for point in run_sweep(kind, pilot):
@@ -65,7 +69,7 @@ def pilot_return(kind: str, sweep: Sweep, rate: float) -> float:
 
 
 def chain_length_sweep(sweep: Sweep) -> Iterator[Point]:
-    """Train uniform and concentrated credit at each number of causal turns."""
+    """Train the toy task with credit on all turns and on a few, as more turns affect the return."""
     noise = _noise(sweep)
     for causal in sweep.causal:
         tasks = new_tasks(sweep, causal)
@@ -75,7 +79,7 @@ def chain_length_sweep(sweep: Sweep) -> Iterator[Point]:
 
 
 def exposure_sweep(sweep: Sweep) -> Iterator[Point]:
-    """Train uniform credit once, and targeted credit at each number of exposed turns."""
+    """Train the toy task with uniform credit, then per-turn credit as more turns are scored."""
     (causal,), noise = sweep.causal, _noise(sweep)
     tasks = new_tasks(sweep, causal)
     yield Point(
@@ -91,7 +95,7 @@ def exposure_sweep(sweep: Sweep) -> Iterator[Point]:
 
 
 def train(tasks: Tasks, sweep: Sweep, arm: toy.Arm, noise: Floats) -> list[float]:
-    """Train one arm on all seeds at once, and give each seed's exact expected return afterwards."""
+    """Train a toy policy for each seed with the credit `arm`, and give their expected returns."""
     policies = new_policies(sweep)
     for step in range(sweep.steps):
         _, probabilities = policies.forward(tasks.features)

@@ -1,4 +1,4 @@
-"""Table 2 for a reader: the short CSV, and the eight predictions in each format."""
+"""Format Table 2, our test of the paper's eight predictions: CSV, Markdown, LaTeX, PNG and text."""
 
 import json
 import textwrap
@@ -45,7 +45,10 @@ _PICTURE = b"""
 
 
 def short_table(details: Iterable[Cells]) -> str:
-    """Write the text of table2.csv: the paper's rows of table2_details.csv, rounded."""
+    """Return the text of table2.csv, from the rows of table2_details.csv.
+
+    It keeps the rows that test the paper's own predictions, with fewer columns and rounded numbers.
+    """
     rows = []
     for row in where(details, section="rows"):
         cells = {column: row[column] for column in SHORT_COLUMNS} | {"policy": row["short_policy"]}
@@ -57,7 +60,7 @@ def short_table(details: Iterable[Cells]) -> str:
 
 
 def markdown(predictions: Iterable[Prediction], note: str) -> str:
-    """Write table2.md, which has one line for each prediction."""
+    """Return the text of table2.md, a table with a line for each of the paper's predictions."""
     rows = []
     for prediction in predictions:
         parts = ("{}: paper {}, ours {}, {}".format(*astuple(part)) for part in prediction.parts)
@@ -69,7 +72,7 @@ def markdown(predictions: Iterable[Prediction], note: str) -> str:
 
 
 def latex(predictions: Iterable[Prediction], note: str) -> str:
-    """Write table2.tex, in which each row of table2.csv has a line."""
+    """Return the text of table2.tex, a table of the paper's predictions and each test of them."""
     rows = [
         [textwrap.fill(text, 32), textwrap.fill(regime, 18), *parts, joint.replace("ly ", "ly\n")]
         for text, regime, *parts, joint in map(_cells, predictions)
@@ -90,7 +93,7 @@ def picture(predictions: Iterable[Prediction], note: str) -> bytes:
 
 
 def terminal_lines(predictions: Sequence[Prediction], note: str) -> Iterator[Text]:
-    """Give the summary for an 80-column terminal: each prediction, its rows, and then the note."""
+    """Yield Table 2 for an 80-column terminal: each prediction, the tests of it, and the `note`."""
     width = max((len(part.label) for p in predictions for part in p.parts), default=0)
 
     def line(label: str, paper: str, ours: str) -> str:
@@ -109,6 +112,6 @@ def terminal_lines(predictions: Sequence[Prediction], note: str) -> Iterator[Tex
 
 
 def _cells(prediction: Prediction) -> list[str]:
-    """Give a prediction's cell under each heading. The middle four have a line for each part."""
+    """Give a prediction's seven cells in Table 2. The four about its tests have a line for each."""
     parts = map("\n".join, zip(*map(astuple, prediction.parts), strict=True))
     return [prediction.text, prediction.regime, *parts, prediction.verdict]

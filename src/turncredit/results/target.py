@@ -1,4 +1,7 @@
-"""A target, which is a set of files that a user asks for in results/, and what its rows rest on."""
+"""A target is a set of files in results/ that are made together, such as the learning curves.
+
+This module defines targets, and how a row of their tables is traced to its inputs.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +20,7 @@ S = TypeVar("S", bound=TargetSettings)
 
 @dataclass(frozen=True)
 class Provenance:
-    """The statistic that one row of a table reports, and the seeds and artifacts that it reads."""
+    """What is behind one row of a results table: its statistic, experiment, arms and seeds."""
 
     statistic: str  # in words
     experiment: str | None = None
@@ -31,24 +34,24 @@ class Provenance:
     also: Sequence[str] = ()  # other experiments, in which the row reads the last of `arms` too
 
     def input_name(self, arm: str, seed: str) -> str:
-        """Give the name under which the target reads the artifact of this arm and seed."""
+        """Name the table's input folder for one arm and seed, as `evaluate/EXPERIMENT/ARM/SEED`."""
         return f"{self.stage}/{self.experiment}/{arm}/{seed}"
 
     @property
     def input_names(self) -> list[str]:
-        """The names of all the target's inputs that the row rests on."""
+        """The names of all the input folders that this row of a results table was computed from."""
         names = [self.input_name(arm, seed) for seed in self.seeds for arm in self.arms]
         names += (f"{self.stage}/{e}/{self.arms[-1]}/{s}" for e in self.also for s in self.seeds)
         return [self.density] if self.density else names
 
 
 def seeds_behind(cells: Cells, settings: TargetSettings) -> list[str]:
-    """List the seeds of the experiment that a stored row names."""
+    """List the seeds of the experiment that a row of a results table names in its `cells`."""
     return [str(seed) for seed in dict(settings.experiments)[cells["experiment"]].seeds]
 
 
 def provenance_in_columns(table: str, cells: Cells, settings: TargetSettings) -> Provenance:
-    """Read what a stored row rests on from its cells: its `arms`, or one `arm` on one `seed`."""
+    """Say which statistic, arms and seeds are behind a results row, judging by its own cells."""
     experiment, metric, task = cells.get("experiment"), cells.get("metric"), cells.get("task")
     if "arms" in cells:
         arms, seeds = cells["arms"].split(), seeds_behind(cells, settings)
@@ -61,16 +64,16 @@ def provenance_in_columns(table: str, cells: Cells, settings: TargetSettings) ->
 
 
 class HasInputs(Protocol):
-    """The part of a stage's context that a target reads."""
+    """Anything that has the input folders from which result files are made."""
 
     @property
     def inputs(self) -> Mapping[str, Path]:
-        """The folder of each input artifact, by the name under which the target reads it."""
+        """Each input folder in data/, by a name such as `evaluate/EXPERIMENT/ARM/SEED`."""
 
 
 @dataclass(frozen=True)
 class Target(Generic[S]):
-    """A set of files that a user asks for in results/. Each module of `targets` defines one."""
+    """A set of files in results/ that are made together, with the functions that make them."""
 
     settings: type[S]
     files: Callable[[Study], Sequence[str]]  # the names of the files that it makes for a study
@@ -80,7 +83,7 @@ class Target(Generic[S]):
     provenance: Callable[[str, Cells, S], Provenance] = provenance_in_columns  # of a table's row
 
     def make(self, settings: S, context: HasInputs, out: Path) -> None:
-        """Write the target's files into `out`, from the artifacts in `context.inputs`."""
+        """Write this set's tables and figures into `out`, from the folders in `context.inputs`."""
         run = Run(settings, context.inputs)
         if self.tables:
             for name, text in self.tables(run).items():
@@ -90,13 +93,16 @@ class Target(Generic[S]):
 
 
 def target_names() -> list[str]:
-    """List the names of all targets, beginning with `tables`, which makes Table 2."""
+    """List the sets of result files that can be built. The first, `tables`, has Table 2."""
     names = (module.name for module in iter_modules(targets.__path__))
     return sorted(names, key=lambda name: name != "tables")
 
 
 def target_named(name: str) -> Target[Any]:
-    """Import a target by its name, so that an edit to one target's code outdates no other."""
+    """Import the definition of a set of result files, such as `curves`, by its name.
+
+    It is imported only now, so that an edit to one set's code outdates no other set.
+    """
     target: Target[Any] = import_module(f"{targets.__name__}.{name}").TARGET
     return target
 

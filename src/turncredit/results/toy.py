@@ -1,4 +1,7 @@
-"""The synthetic boundary's toy: its tasks, policies and arms, with all seeds in one batch.
+"""The paper's toy RL task: its environments, policies and credit schemes, batched over seeds.
+
+Only C hidden turns, the causal ones, affect the return. The verifier sees k of them, and V_d is k /
+C.
 
 An arm gives a_t, as seeds × episodes × turns, with Σ|a_t| = |A| in an episode.
 
@@ -35,7 +38,10 @@ def ranks(keys: Floats) -> NDArray[np.intp]:
 
 @dataclass(frozen=True)
 class Tasks:
-    """One synthetic task for each seed. The arrays are seeds × turns."""
+    """One toy RL task for each seed: a right action in each turn, of which only some turns count.
+
+    The arrays are seeds × turns.
+    """
 
     seeds: range
     features: Floats  # a unit vector for each
@@ -145,7 +151,10 @@ def advantage(rewards: Floats, algorithm: str) -> Floats:
 
 
 def spread_over(tasks: Tasks, sweep: Sweep, credited: Flags) -> Arm:
-    """Make the arm that splits an episode's advantage evenly over the `credited` turns."""
+    """Return a function from which turns were right to each turn's advantage, on the toy task.
+
+    It splits an episode's advantage evenly over the `credited` turns.
+    """
     shares = (credited / credited.sum(axis=-1, keepdims=True))[:, None]
 
     def arm(is_right: Floats) -> Floats:
@@ -157,18 +166,24 @@ def spread_over(tasks: Tasks, sweep: Sweep, credited: Flags) -> Arm:
 
 
 def uniform(tasks: Tasks, sweep: Sweep) -> Arm:
-    """Make the arm that splits an episode's advantage evenly over all turns."""
+    """Return the toy task's credit function that splits an advantage evenly over all turns."""
     return spread_over(tasks, sweep, np.ones_like(tasks.causal))
 
 
 def concentrated(tasks: Tasks, sweep: Sweep) -> Arm:
-    """Make the arm that credits `sweep.budget` turns: causal ones first, and then others."""
+    """Return the toy task's credit function that splits an advantage over `sweep.budget` turns.
+
+    Turns that affect the return are chosen first, and then others.
+    """
     order = ranks(draws("budget", tasks.seeds, sweep.turns) - tasks.causal)
     return spread_over(tasks, sweep, order < sweep.budget)
 
 
 def exposed_turns(tasks: Tasks, count: int, exposure: Exposure) -> Flags:
-    """Choose `count` causal turns for the verifier to expose, as a mask of seeds × turns."""
+    """Choose `count` of the turns that affect the return, for the verifier to score one by one.
+
+    `exposure` says which: the first, the last or random ones. Returns a mask of seeds × turns.
+    """
     turns = tasks.causal.shape[1]
     position = np.arange(turns) / turns
     keys = {"random": draws("exposed", tasks.seeds, turns), "first": position, "last": -position}
@@ -176,7 +191,11 @@ def exposed_turns(tasks: Tasks, count: int, exposure: Exposure) -> Flags:
 
 
 def targeted(tasks: Tasks, sweep: Sweep, exposed: Flags) -> Arm:
-    """Make the arm that gives each exposed turn its signal, and the last causal turn the rest."""
+    """Return the toy task's credit function that gives each `exposed` turn its own advantage.
+
+    The return of the other turns is credited to the last turn that affects the return. Each
+    episode's total is then rescaled to the size of its ordinary advantage.
+    """
     turns = np.arange(sweep.turns)
     last = (turns == (tasks.causal * turns).max(axis=-1, keepdims=True))[:, None]
     shown = exposed[:, None]

@@ -1,4 +1,6 @@
-"""Summarise what some logs say about V_d, as the plain data that `turncredit vd --json` prints.
+"""Summarise how much the verifier sees in some logs, as `turncredit vd --json` prints it.
+
+k counts the turns that its score responds to, C the tool calls, and V_d is k / C.
 
 A summary, of a file or of a domain's pool, has these fields. What is undefined is null.
 
@@ -52,7 +54,7 @@ _LISTED_DISAGREEMENTS = 100
 
 
 def vd_report(survey: Survey) -> Report:
-    """Summarise measured logs by file and by domain, with the fields that this module lists.
+    """Summarise measured logs by file and by benchmark domain, as `turncredit vd --json` prints.
 
     A file with several domains has an entry for each, and its skipped episodes go to the first.
     """
@@ -94,7 +96,12 @@ def vd_report(survey: Survey) -> Report:
 def log_density(
     measures: Sequence[Measures], draws: int, seed: int, guarded: bool = False
 ) -> Density:
-    """Estimate k, C and V_d over one domain's logged episodes, as `summarise_density` does."""
+    """Estimate how much the verifier sees in one domain's logged episodes, with intervals.
+
+    The estimates include k (the turns that its score responds to), C (the tool calls) and V_d = k /
+    C. With `guarded`, C comes from the episodes with progress where the successful ones would
+    mislead.
+    """
     rng = generator_for("density", seed)
     return summarise_density(_by_scenario(measures), draws, rng, guarded)
 
@@ -147,7 +154,10 @@ def _episode_rows(survey: Survey) -> Iterator[Row]:
 def _summary(
     domain: str | None, episodes: Sequence[MeasuredEpisode], skipped: Sequence[str], draws: int
 ) -> Report:
-    """Summarise one domain's episodes, given the cause for each episode that was skipped."""
+    """Summarise what the verifier sees in one domain's logged episodes, as a dict for the report.
+
+    `skipped` has the cause for each episode that could not be measured.
+    """
     measures = [episode.measures for episode in episodes]
     density = log_density(measures, draws, 0, guarded=True)
     in_chain = [e for e in episodes if e.measures.success or not density.successful]
@@ -182,7 +192,10 @@ def _summary(
 
 
 def _bounds(episodes: Sequence[MeasuredEpisode]) -> tuple[float, float] | None:
-    """Bound V_d where turns have no scores: k is at least 1, and at most the number of turns."""
+    """Bound the share of calls that the verifier sees, for logs without per-turn scores.
+
+    It sees at least one turn, and at most all of them. Without any calls the result is None.
+    """
     calls = median(episode.measures.calls for episode in episodes)
     turns = median(episode.turns for episode in episodes)
     return (min(1.0, 1 / calls), min(1.0, turns / calls)) if calls else None
@@ -199,7 +212,7 @@ def _agreement(pairs: Iterable[tuple[bool | None, bool]]) -> dict[str, int]:
 
 
 def _disagreements(episodes: Sequence[MeasuredEpisode]) -> list[Report]:
-    """List the first episodes whose logged verdict is not the replay's."""
+    """List the first episodes whose logged success differs from what our replay of them gives."""
     differing = [e for e in episodes if e.logged_success not in (None, e.measures.success)]
     return [
         {"index": e.index, "task_id": e.measures.task_id, "logged_success": e.logged_success}

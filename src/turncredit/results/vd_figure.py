@@ -14,7 +14,10 @@ _LABEL_CHARACTERS = 44
 
 
 def vd_figure(report: Report, format: str) -> bytes:
-    """Draw V_d, k and C for each domain and file of a V_d report, and return the image's bytes."""
+    """Plot the share of steps that the verifier sees, by domain and log file, as image bytes.
+
+    A second panel has that share's two parts: k, the turns that it responds to, and C, the calls.
+    """
     names, rows = short_names(report), []
     for domain, pool in list(report["pooled"].items())[:_MAX_ROWS]:
         files = [file for file in report["files"] if file["domain"] == domain]

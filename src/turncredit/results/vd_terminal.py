@@ -1,4 +1,4 @@
-"""Print the V_d report for a person to read."""
+"""Print the report of `turncredit vd`, on how much the verifier sees in some logs."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,7 +45,10 @@ _VARIANTS = {
 
 
 def print_vd(report: Report, details: bool = False) -> None:
-    """Print a V_d report: a row for each domain, and its caveats. `details` adds each file."""
+    """Print how much the verifier sees in some logs: a row for each domain, with any caveats.
+
+    `details` adds a row for each file, and other ways to count an episode's steps.
+    """
     console, names, pools = plain_console(), short_names(report), report["pooled"]
     console.print(_table([_row(title_of(d), pool) for d, pool in pools.items()], _PAPER))
     for domain, pool in pools.items():
@@ -81,7 +84,7 @@ def short_names(report: Report) -> dict[str, str]:
 
 
 def _row(name: str, summary: Report) -> dict[str, str]:
-    """Word a summary as a row of the main table, with an empty cell for an undefined figure."""
+    """Format one log's or domain's measurements as table cells. An undefined one is left empty."""
     interval, verdicts = summary["intervals"]["vd"], summary["verdicts"]
     errors = {name: count for name, count in summary["first_error"].items() if count}
     return {
@@ -112,7 +115,7 @@ def _table(rows: Sequence[Mapping[str, str]], beside: Sequence[Mapping[str, str]
 
 
 def _caveats(pool: Report) -> Iterator[str]:
-    """Yield the sentences that a reader needs beside one domain's row of the table."""
+    """Yield the warnings to print under one domain's measurements, such as too few tasks."""
     if not pool["scored"]:
         yield (
             "No turn has a score. To add the verifier's, give each episode `turn_scores` (in "
@@ -144,7 +147,7 @@ def _caveats(pool: Report) -> Iterator[str]:
 
 
 def _warnings(file: Report) -> Iterator[str]:
-    """Yield the sentences about one file that are printed even without `--details`."""
+    """Yield the warnings about one log file, such as verdicts that our replay does not confirm."""
     verdicts, remarks = file["verdicts"], file["remarks"]
     if wrong := remarks.get(WRONG_ID):
         yield (
@@ -201,7 +204,7 @@ def _print_details(
 
 
 def _remarks(file: Report) -> Iterator[str]:
-    """Yield the sentences about one file that only `--details` prints."""
+    """Yield the minor remarks on one log file, which only `turncredit vd --details` prints."""
     remarks = {r: n for r, n in file["remarks"].items() if r not in (WRONG_ID, MISSES_REWARD)}
     prefix = UNKNOWN_TOOL.format("")
     unknown = [remark for remark in remarks if remark.startswith(prefix)]

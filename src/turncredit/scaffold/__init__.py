@@ -1,1 +1,1 @@
-"""The files that `turncredit init` lays out in a study, and that `turncredit upgrade` renews."""
+"""The files that `turncredit init` writes in a new project, and `turncredit upgrade` renews."""

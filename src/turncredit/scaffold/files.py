@@ -1,4 +1,4 @@
-"""The files of a new study, as this release and the earlier ones write them."""
+"""The files of a new study (a user's project folder), in this release and in earlier ones."""
 
 import tarfile
 from collections import defaultdict
@@ -30,7 +30,7 @@ _WRITTEN = {
 
 
 def shipped_files() -> Files:
-    """Return the content of every file that this release lays out in a new study."""
+    """Return the content of every file that `turncredit init` writes, by its relative path."""
     files = {name: text.encode() for name, text in _WRITTEN.items()}
     for folder in (STUDY_FILES / name for name in _COPIED):
         for file in sorted(folder.rglob("*")):
@@ -40,7 +40,7 @@ def shipped_files() -> Files:
 
 
 def earlier_releases() -> list[Files]:
-    """Return the files that each earlier release laid out in a new study, oldest release first."""
+    """Return the files that `turncredit init` wrote in each earlier release, oldest first."""
     releases: dict[str, Files] = defaultdict(dict)
     with tarfile.open(_EARLIER_RELEASES) as archive:
         for entry in archive:

@@ -17,9 +17,10 @@ class _Edit(NamedTuple):
 
 
 def merge_lines(base: str, user: str, new: str) -> tuple[str, bool]:
-    """Apply the user's edits and the new release's to `base`. Return the text and if all applied.
+    """Merge the user's edits of `base` with the new release's, line by line.
 
-    Where both changed the same line in different ways, the user's edit wins.
+    Where both changed the same line in different ways, the user's edit wins. Returns the text, and
+    whether there was no such conflict.
     """
     lines = base.splitlines()
     by_user = _edits(lines, user.splitlines())

@@ -45,17 +45,18 @@ _Values = Annotated[list[_Option], Field(min_length=1, max_length=20)]
 
 
 class SchemeEntry(Section):
-    """An entry of `arms.yaml` that names a credit scheme."""
+    """An entry of `arms.yaml` that defines an arm (a way to train) by a credit scheme."""
 
     scheme: str
     """The name of a built-in scheme, or the path of your own Python file."""
     reward: str = "support"
-    """An episode's reward: the partial-credit score `support`, the official `success`, or
-    `ternary`, which is support at three levels."""
+    """An episode's reward: `support`, the share of the task's required changes that were made; the
+    benchmark's official `success`; or `ternary`, which is support at three levels."""
     lr_scale: Positive = 1.0
     """A factor on the arm's learning rate."""
     no_progress: NoProgressRule | None = None
-    """The arm's own rule for an episode with no turn to credit. With null, the experiment's."""
+    """What becomes of an episode's advantage when the scheme credits no turn: `spread`, `last` or
+    `drop`. With null, the experiment's `no_progress`."""
     optional: bool = False
     """Whether `arms: all` leaves the arm out."""
     options: dict[str, _Option] = Field({})
@@ -66,13 +67,14 @@ class SchemeEntry(Section):
     """How the arm's shuffled control permutes an episode's credit: among `all` turns, or
     `within_type`, which keeps calls apart from speech."""
     aggregation: Literal["turn", "token"] | None = None
-    """The arm's own `update.aggregation`. With null, the experiment's."""
+    """Whether this arm's loss is averaged by `turn` or by `token`. With null, as the experiment's
+    `update.aggregation` says."""
     track: Track | None = None
     """What the scheme is shown: the `terminal` reward alone, or the `turn_rewards` too. With null,
     a built-in scheme gets what it needs, and your own gets `turn_rewards`."""
     sweep: Annotated[dict[str, _Values], Field(max_length=1)] = Field({})
-    """One option and up to 20 values for it, as `{OPTION: [VALUES]}`. The trial and the fidelity
-    table get a row for each value."""
+    """One of the scheme's options and up to 20 values for it, as `{OPTION: [VALUES]}`. `trial.csv`
+    and `fidelity.csv` get a row for each value."""
 
 
 class ShuffleEntry(Section):
@@ -113,7 +115,10 @@ class Arm:
         return self.track or ("terminal" if self.scheme in _TERMINAL_SCHEMES else "turn_rewards")
 
     def variants(self, name: str) -> dict[str, "Arm"]:
-        """Return an arm for each value of the sweep, by name, or without a sweep just this arm."""
+        """Return a copy of the arm for each value of its swept option, as `NAME-OPTION-VALUE`.
+
+        An arm that sweeps no option gives only itself, under `name`.
+        """
         arms = {}
         for option, values in self.sweep.items():
             for value in values:
@@ -144,7 +149,10 @@ class Arm:
 
 
 def require_applicable(arms: Mapping[str, Arm], experiment: str, spec: Spec) -> None:
-    """Refuse an arm that needs what the benchmark lacks, and so would silently repeat another."""
+    """Raise InputError if one of these arms' credit schemes needs what the benchmark lacks.
+
+    Such an arm would otherwise give the same credit as another, in silence.
+    """
     benchmark = spec.name if spec.has_references else "your benchmark"
     for name, arm in arms.items():
         if obstacle := arm.obstacle_on(spec):
@@ -209,7 +217,7 @@ def _modules_in(package: ModuleType) -> list[str]:
 
 
 def has_annotation(scheme: str) -> bool:
-    """Whether a scheme defines `annotate`, the costly step that runs once on a whole batch."""
+    """Whether a credit scheme defines `annotate`, a costly step per batch such as a judge."""
     return defines(parse_file(_file_of(scheme)), "annotate")
 
 

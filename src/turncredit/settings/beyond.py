@@ -13,11 +13,11 @@ from turncredit.settings.experiment import Experiment
 
 
 class BeyondExperiment(Experiment):
-    """An experiment under `beyond`, which usually extends one of the paper's."""
+    """An experiment that the paper does not have, declared under `beyond` in config/."""
 
     metric: Metric | None = None
-    """The score on which arms are compared, `support` or `success`. With null, `success` on BFCL
-    and `support` elsewhere."""
+    """The score on which arms are compared: the partial-credit score `support`, or official
+    `success`. With null, `success` on BFCL and `support` elsewhere."""
 
     @property
     def primary_metric(self) -> Metric:
@@ -26,7 +26,10 @@ class BeyondExperiment(Experiment):
 
 
 class SchemeTest(BeyondExperiment):
-    """A test of each of `arms` against its controls. `all` means the user's own schemes."""
+    """An experiment that tests credit schemes against uniform credit and their own shuffles.
+
+    It tests those that `arms` names, where `all` means the user's own schemes.
+    """
 
     # `load_study` sets this on the trial, to the last set on which any scheme is confirmed.
     _reserved_set: int = 0
@@ -38,7 +41,10 @@ class SchemeTest(BeyondExperiment):
 
 
 class Leaderboard(SchemeTest):
-    """The confirming run again, which ranks `arms` and the user's own schemes at an equal KL."""
+    """An experiment that ranks `arms` and the user's own credit schemes at an equal KL.
+
+    It starts from the settings of `beyond.confirmation`, and so has its seeds and tasks.
+    """
 
     lr_scales: Annotated[list[Positive], Field(max_length=8)] = Field([0.5, 1, 2])
     """The multiples of its learning rate at which each arm is trained, to compare all at one KL."""
@@ -86,16 +92,20 @@ class Curves(BeyondExperiment):
     learning_rates: dict[str, Positive] = Field({})
     """The tuned learning rate of each of these arms, in place of `learning_rate`."""
     pilot_rate: Positive | None = None
-    """For tuning: run every arm at this rate, on the pilot's seeds, models and tasks."""
+    """For tuning: run every arm at this learning rate, on seeds, models and tasks that are never
+    reported."""
 
     def run_rate(self, name: str, arm: Arm) -> float:
-        """Return the learning rate of the run of the arm with this name."""
+        """Return the learning rate for this arm's run of many updates, after `lr_scale`."""
         usual = self.learning_rate or self.update.learning_rate
         rate = self.pilot_rate or self.learning_rates.get(name, usual)
         return rate * self.lr_scale * arm.lr_scale
 
     def named_arms(self, declared: Mapping[str, Arm]) -> dict[str, Arm]:
-        """Return `uniform` and the arms that `arms` names, about which predictions are made."""
+        """Return the arms whose runs the predictions are about: `uniform`, and those in `arms`.
+
+        `declared` are all the arms of arms.yaml, by name.
+        """
         names = self.arms or [name for name, arm in declared.items() if not arm.optional]
         return {"uniform": Arm("support", "uniform")} | {name: declared[name] for name in names}
 
@@ -105,23 +115,36 @@ _Exposures = Annotated[list[Literal["random", "first", "last"]], Field(min_lengt
 
 
 class OracleSweep(BeyondExperiment):
-    """A sweep of V_d, in which an oracle grades more and more of a task's gold calls."""
+    """An experiment on how much a verifier must see before per-turn credit beats uniform credit.
+
+    An oracle marks a growing share of the calls in a task's correct solution (its gold calls) as
+    done rightly or wrongly, and an arm credits the turns that attempted them. That share plays the
+    part of the paper's V_d.
+    """
 
     shares: _Shares = Field([0, 0.25, 0.5, 0.75, 1])
-    """The shares of the gold calls that the oracle exposes."""
+    """The shares of a task's correct calls that the oracle grades. Each gets an arm."""
     exposures: _Exposures = Field(["random", "first", "last"])
-    """Which gold calls are exposed: `random` ones, the `first` or the `last`. Each is a sweep."""
+    """Which of a task's correct calls the oracle grades: `random` ones, the `first` or the `last`.
+    Each choice is a sweep of its own."""
 
 
 class ErrorSweep(BeyondExperiment):
-    """A sweep that moves the miniatures' planted mistakes from the writes to the reads."""
+    """An experiment on whether it matters for per-turn credit where the base policy errs.
+
+    The tiny base models imitate a script with planted mistakes. The sweep moves those mistakes from
+    the calls that change state (writes) to the calls that only look things up (reads).
+    """
 
     shares: _Shares = Field([0, 0.25, 0.5, 0.75, 1])
-    """The values of `miniature.reads_share` to try. Each has models of its own."""
+    """The shares of the planted mistakes to put at the reads, as values of `miniature.reads_share`.
+    Each has base models of its own."""
     predicts: Literal["positive", "negative"] = "negative"
-    """The predicted sign of the slope of `visible` − `uniform` along the shares."""
+    """The predicted sign of the slope, along `shares`, of the score of `visible` (credit on the
+    writes alone) minus that of `uniform`."""
     predicts_at_reads: Literal["positive", "negative"] = "positive"
-    """The predicted sign of `visible_shuffled` − `visible` at the highest share."""
+    """The predicted sign, at the highest share, of the score of `visible_shuffled` (the writes'
+    credit on random turns) minus that of `visible`."""
 
     @property
     def predictions(self) -> dict[str, str]:
@@ -130,7 +153,7 @@ class ErrorSweep(BeyondExperiment):
         return {"bfcl_per_turn/slope": self.predicts, at_reads: self.predicts_at_reads}
 
     def levels(self) -> dict[float, "ErrorSweep"]:
-        """Return an experiment for each share. No two of them have a miniature's seed in common."""
+        """Return an experiment for each share of mistakes at the reads, with its own models."""
         assert self.miniature is not None
         levels, count = {}, self.warm_starts.count if self.warm_starts else 1
         for index, share in enumerate(sorted(set(self.shares))):
@@ -155,12 +178,13 @@ KINDS: dict[str, type[Beyond]] = {
 
 @dataclass(frozen=True)
 class Tested:
-    """The arms that a test of schemes trains, and which of them is a control of which."""
+    """The credit schemes that an experiment tests, with the control arms of each."""
 
     arms: dict[str, Arm]
     """The schemes and their controls, by name."""
     controls: dict[str, dict[str, str]]
-    """For each scheme, the name of its `uniform`, its `all_turns` and its `shuffled` control."""
+    """For each scheme, the names of its three control arms, by their roles: `uniform`, `all_turns`
+    (its credit spread evenly) and `shuffled` (its credit on random turns)."""
 
 
 BASELINES = {"terminal": "uniform", "turn_rewards": "per_user_turn"}  # the scheme to beat, by track
@@ -169,10 +193,12 @@ BASELINES = {"terminal": "uniform", "turn_rewards": "per_user_turn"}  # the sche
 def with_controls(
     arms: Mapping[str, Arm], schemes: Mapping[str, Arm], by_track: bool = False
 ) -> Tested:
-    """Give each of the schemes its three controls: `uniform`, `all_turns` and `shuffled`.
+    """Give each credit scheme three control arms, and return them all.
 
-    A control that equals one of the declared `arms` takes that arm's name. With `by_track`, the
-    baseline of the scheme's track takes the role of `uniform`.
+    The controls are `uniform` (plain GRPO), `all_turns` (the scheme's credit spread evenly over
+    turns) and `shuffled` (its credit on random turns). One that equals a declared arm in `arms`
+    takes that arm's name. With `by_track`, a scheme that sees each turn's reward has
+    `per_user_turn` in place of `uniform`.
     """
     tested = Tested({}, {})
     for name, arm in schemes.items():
@@ -188,12 +214,16 @@ def with_controls(
 
 
 def is_baseline(arm: Arm) -> bool:
-    """Whether the arm is a baseline for schemes to beat, which makes no claim of its own."""
+    """Whether the arm is one that other credit schemes are measured against, such as `uniform`."""
     return arm.credits_evenly or arm.scheme in BASELINES.values()
 
 
 def _controls_of(arm: Arm, baseline: str) -> dict[str, Arm]:
-    """Return an arm's three controls by role. The scheme `baseline` has the role of uniform."""
+    """Return the three control arms against which an arm's credit scheme is tested.
+
+    They are `uniform`, which uses the scheme `baseline`; `all_turns`, the arm's credit spread
+    evenly over turns; and `shuffled`, its credit on random turns.
+    """
     uniform = Arm(arm.reward, baseline, arm.lr_scale)
     if arm.credits_evenly:  # such a baseline's own aggregation is what is being tested
         return {"uniform": uniform, "all_turns": arm, "shuffled": arm}

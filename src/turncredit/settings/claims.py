@@ -1,4 +1,4 @@
-"""The schema of config/claims.yaml: the rows of Table 2, fixed before any result is seen."""
+"""The schema of config/claims.yaml: the predictions to test, each a row of a results table."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ class PaperRange(Section):
 
 
 class ContrastRow(Section):
-    """A row that tests the difference between two arms' held-out scores, paired by seed."""
+    """A prediction about the difference between two arms' held-out scores, paired by seed."""
 
     claim: Count
     """Which of the paper's eight predictions the row tests."""
@@ -52,31 +52,37 @@ class ContrastRow(Section):
     metric: Metric
     """The score that is compared: official `success`, or the partial-credit score `support`."""
     predicts: Literal["positive", "negative", "no_difference"]
-    """The predicted sign, `positive` or `negative`; or `no_difference`, which needs a margin."""
+    """The predicted sign, `positive` or `negative`; or `no_difference`, which needs a tolerance
+    under `margins`."""
     after_seeds: Index = 0
-    """How many of the seeds to pass over, from the first."""
+    """How many of the first seeds to leave out of this row."""
     first_seeds: Count | None = None
-    """How many seeds to take after those. With null, all the rest."""
+    """How many seeds to take after those that `after_seeds` leaves out. With null, all the rest."""
     seeds: Annotated[list[Index], Field(min_length=1)] | None = None
     """The seeds that the row is about. With null, the experiment's."""
     paper: PaperValue = PaperValue()
     """The difference that the paper reports."""
     scales: Scales = None
-    """The scales that have the row. With null, all of them."""
+    """The scales (presets such as `laptop`) that test this row. With null, all of them."""
     weakened_from: Name | None = None
     """Where the row predicts that an effect vanishes in a weaker setting: the stronger experiment,
     which must show the effect."""
     by_construction: str | None = None
-    """Why generated requests make the row true whatever the policy. On them it gets no verdict."""
+    """Why our generated tasks make the prediction true whatever the policy does. On such tasks the
+    row then gets no verdict."""
 
     def seeds_among(self, available: Sequence[int]) -> list[int] | None:
-        """Return the seeds that the row is about, or None if some of them are not available."""
+        """Return the seeds on which to test this prediction, or None if `available` lacks some."""
         seeds = list(self.seeds or available)[self.after_seeds :][: self.first_seeds]
         return seeds if {*seeds} <= {*available} and len(seeds) >= (self.first_seeds or 1) else None
 
 
 class QuantityRow(Section):
-    """A row that compares a measure of verifier density with the paper's range for it."""
+    """A prediction that a measure of what the verifier sees lies in the paper's range.
+
+    k counts the turns that the verifier's score responds to, C the tool calls of a successful
+    episode, and V_d is k / C.
+    """
 
     claim: Count
     """Which of the paper's eight predictions the row tests."""
@@ -87,17 +93,21 @@ class QuantityRow(Section):
     the median C (`calls`), or V_d (`vd`)."""
     source: Literal["benchmark", "public_logs", "rollouts"] | None = None
     """The episodes that are measured: the experiment's `rollouts`, the `public_logs`, or the
-    `benchmark`'s gold trajectories. With null, a replication takes its rollouts, and a stand-in
-    takes the public logs if there are any, or else the gold trajectories."""
+    `benchmark`'s own solutions. With null, an experiment on the paper's own models takes its
+    rollouts. Any other takes the public logs if there are any, or else the solutions."""
     benchmark: BenchmarkName | None = None
     """The benchmark whose logs or gold trajectories are measured. With null, the experiment's."""
     paper: PaperRange
     """The value and the range that the paper reports."""
     scales: Scales = None
-    """The scales that have the row. With null, all of them."""
+    """The scales (presets such as `laptop`) that test this row. With null, all of them."""
 
     def uses_rollouts(self, evidence: str | None) -> bool:
-        """Whether the row measures the episodes of its experiment, which has this `evidence`."""
+        """Whether to measure the experiment's rollouts, and not logs or a benchmark's solutions.
+
+        That is the default where the experiment's `evidence` is "replication": the paper's own
+        models.
+        """
         return self.source == "rollouts" or (not self.source and evidence == "replication")
 
 
@@ -115,7 +125,7 @@ Margins = Annotated[dict[Name, dict[Metric, Positive]] | None, BeforeValidator(_
 
 
 class Claims(Section):
-    """What the study compares, and what the paper predicts of each comparison."""
+    """The contents of claims.yaml: the predictions to test, with the paper's value for each."""
 
     paper_settings: dict[Name, str]
     """For each experiment, the benchmark and the model that the paper used."""
@@ -124,20 +134,22 @@ class Claims(Section):
     experiment without one takes that of the one it extends. `SCALE: pilot` has `turncredit freeze`
     take them from the pilot run."""
     rows: dict[Name, Row]
-    """The paper's claims by id, which make `results/table2.csv`."""
+    """The paper's predictions by id. Each is a row of `results/table2.csv`."""
     further_rows: dict[Name, Row]
-    """Our own further claims by id, which `results/table2_details.csv` adds."""
+    """Our own further predictions by id, which `results/table2_details.csv` adds."""
     tables: dict[Name, dict[str, ContrastRow]] = Field({})
-    """Further tables of contrasts, each with its rows by id. Each becomes `results/NAME.csv`."""
+    """Further tables of differences between arms, each with its rows by id. Each becomes
+    `results/NAME.csv`."""
     not_run: dict[Name, dict[Name, str]] = Field({})
     """Why a scale leaves an experiment out, as `SCALE: {EXPERIMENT: REASON}`."""
     crossovers: dict[Name, PaperValue] = Field({})
-    """For each condition of the synthetic exposure sweep, the V_d at which the paper finds that
-    targeted credit overtakes uniform credit."""
+    """For each condition of the toy task's `exposure` sweep, the share of the steps that the
+    verifier must see (V_d) for per-turn credit to overtake uniform credit, as the paper reports
+    it."""
 
     @property
     def all_rows(self) -> dict[str, Row]:
-        """The rows of Table 2 and of every further table, by id."""
+        """Every prediction in claims.yaml by its id, whichever table it is for."""
         listed = {row_id: row for rows in self.tables.values() for row_id, row in rows.items()}
         return self.rows | self.further_rows | listed
 
@@ -149,7 +161,7 @@ def read_claims(
     experiments: Mapping[str, object],
     arms: Collection[str],
 ) -> Claims:
-    """Check claims.yaml against the names that the study has, and return the claims of one scale.
+    """Check claims.yaml, and return the predictions of one scale (a preset such as `laptop`).
 
     `experiments` are those that `scale` declares, with None for one that it skips.
     """
@@ -184,7 +196,7 @@ def read_claims(
 
 
 def _rows(section: Layer, scale: str, scales: Collection[str]) -> dict[str, Row]:
-    """Read the rows of one table, by id, leaving out those that this scale does not have."""
+    """Read the predictions in one section of claims.yaml, by id, but not those of other scales."""
     rows, in_table = {}, section.prefix[0] == "tables"
     for row_id in validate(dict[Name, Any], [section]):
         entry = section.under(row_id)
@@ -200,7 +212,7 @@ def _rows(section: Layer, scale: str, scales: Collection[str]) -> dict[str, Row]
 
 
 def _row(entry: Layer, scales: Collection[str]) -> Row:
-    """Read one row, which is about a quantity if it has that key, and otherwise a contrast."""
+    """Read one prediction of claims.yaml: about a `quantity` if it has one, or else two arms."""
     row: Row
     if "quantity" in entry.values:
         row = validate(QuantityRow, [entry])

@@ -1,4 +1,4 @@
-"""Describe an experiment in plain data, for the tables, their records and the registered plan."""
+"""Describe an experiment in plain data, to store with its results and to pre-register."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,7 +19,10 @@ _ARCHITECTURES = {"llama": "Llama", "gpt_neox": "GPT-NeoX"}
 
 
 class Described(BaseModel):
-    """What the tables need to know of an experiment, in a form that outlasts config/'s schema."""
+    """An experiment's policy, seeds, arms and settings, as plain data for its result tables.
+
+    It is stored with the results, and stays readable when config/'s schema changes.
+    """
 
     policy: str
     """The base policy in words, such as `miniature Llama (2 layers of width 64, 8 models)`."""
@@ -33,14 +36,14 @@ class Described(BaseModel):
     no_progress: dict[str, str]
     """Each arm's rule for an episode with no turn to credit."""
     settings: dict[str, Any]
-    """All the settings that bear on the results, so that a record says which variant it is of."""
+    """All the settings that can change the experiment's results."""
     arm_settings: dict[str, dict[str, Any]]
     warm_starts: dict[str, str] = Field({})
     """The name of each seed's base model, such as `model-2`, where there are several."""
 
 
 def describe(study: Study, name: str, experiment: Experiment, arms: Mapping[str, Arm]) -> Described:
-    """Describe the experiment called `name`, with the arms that it trains, for the tables."""
+    """Describe the experiment called `name` and its arms as plain data, for its result tables."""
     parts = experiment.by_warm_start() if experiment.warm_starts else {}
     stands_in = experiment.evidence == "stand-in" and not is_user_file(experiment.benchmark)
     return Described(
@@ -58,7 +61,7 @@ def describe(study: Study, name: str, experiment: Experiment, arms: Mapping[str,
 
 
 def settings_of(experiment: Experiment, without_defaults: bool = False) -> dict[str, Any]:
-    """Return the settings that bear on an experiment's results, for records and registration."""
+    """Return the settings that can change an experiment's results, as JSON-ready values."""
     unused = {"tasks"} if experiment.is_generated else {"requests", "customers"}
     unused |= {"miniature", "checkpoint"} if experiment.model else {"model"}
     if not experiment.user_model:
@@ -74,7 +77,7 @@ def settings_of(experiment: Experiment, without_defaults: bool = False) -> dict[
 
 
 def arm_settings(arm: Arm) -> dict[str, Any]:
-    """Return the settings that bear on an arm's results, for records and registration.
+    """Return an arm's reward, credit scheme and other settings, as JSON-ready values.
 
     The rarer keys appear only where they are set, so that plans registered before them still hold.
     """

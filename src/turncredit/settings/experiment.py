@@ -32,7 +32,7 @@ _Faults = Iterator[tuple[str, str]]  # a dotted key, and what is wrong with it
 
 
 class Experiment(Section):
-    """One comparison of arms.
+    """The settings of one experiment, which compares arms: ways of giving credit to turns.
 
     For each seed, one batch of episodes is sampled from the base policy. Every arm makes one GRPO
     update on that batch, and the base and all the arms are evaluated on the same held-out tasks.
@@ -51,7 +51,8 @@ class Experiment(Section):
     """How the tables label the results: `replication` for the paper's own models and tasks, and
     `stand-in` for any other."""
     model: str | None
-    """The pretrained policy, by its name under `models`. With null, the policy is the miniature."""
+    """The pretrained policy, by its name under `models`. With null, the policy is the tiny
+    transformer that `miniature` describes."""
     miniature: MiniatureSettings | None
     """The tiny transformer that is the policy where `model` is null."""
     user: UserSettings
@@ -59,7 +60,7 @@ class Experiment(Section):
     tasks: TaskSettings
     """The benchmark, and the split of its tasks."""
     requests: RequestSettings
-    """The generated tasks that a miniature plays."""
+    """The generated tasks that a tiny model (a `miniature`) plays."""
     customers: CustomerSplit
     """Which customers the generated tasks are about."""
     engine: Literal["torch", "vllm"]
@@ -78,9 +79,10 @@ class Experiment(Section):
     update: UpdateSettings
     """The GRPO update."""
     fine_tuning: FineTuningSettings | None = None
-    """Supervised training of `model` on BFCL's gold calls, before the comparison."""
+    """Supervised training of `model` on BFCL's own solutions, which makes the base policy."""
     warm_starts: WarmStarts | None = None
-    """Several independently trained miniatures. With null, all the seeds share one policy."""
+    """Several independently trained tiny base models, among which the seeds are shared out. With
+    null, all the seeds start from one policy."""
     mistakes: dict[str, Mix] = Field({})
     """For each benchmark, the shares of real agents' first mistakes that are `stopped`, `skipped`,
     `wrong_read` and `wrong_write`. `miniature.errors_at: mix` plants mistakes in these shares."""
@@ -91,13 +93,16 @@ class Experiment(Section):
     skip: bool = False
     """Whether to leave out the experiment, and all that extend it."""
     supplementary: bool = False
-    """Whether Table 2 and the pilot leave the experiment out, unless `only` names it."""
+    """Whether Table 2 and the tuning run (`pilot.csv`) leave the experiment out, unless `only`
+    names it."""
     pilot_success: tuple[Share, Share] = (0.3, 0.6)
-    """The range in which the pilot wants the base policy's success rate to lie."""
+    """The range in which the tuning run (`pilot.csv`) wants the base policy's success rate to
+    lie."""
     first_seeds: Count | None = None
     """How many of `seeds` to use, from the first. With null, all of them."""
     checkpoint: Share | None = None
-    """Take the miniature this far into its training, as a weaker policy: 0.1, 0.2, ... 0.9."""
+    """Take the tiny base model this far into its training, as a weaker policy: 0.1, 0.2, ...
+    0.9."""
     lr_scale: Positive = 1.0
     """A factor on every arm's learning rate."""
     evaluation_draw: Index = 0
@@ -118,12 +123,12 @@ class Experiment(Section):
 
     @property
     def spec(self) -> Spec:
-        """The catalogue's entry for the benchmark that the experiment runs on."""
+        """What is known of the experiment's benchmark, such as its usual metric and its modules."""
         return spec_of(self.tasks.benchmark)
 
     @property
     def is_generated(self) -> bool:
-        """Whether the experiment plays generated requests, and not a benchmark's own tasks."""
+        """Whether the experiment plays tasks that we generate, and not a benchmark's own."""
         return self.tasks.benchmark == self.spec.generated
 
     @property
@@ -133,14 +138,17 @@ class Experiment(Section):
 
     @property
     def checkpoint_step(self) -> int | None:
-        """The training step at which the miniature is taken as the base, or None for the last."""
+        """The training step at which the tiny model is taken as the base. None means the last."""
         if self.model or not (self.miniature and self.checkpoint):
             return None
         return self.miniature.step_at(self.checkpoint)
 
     @property
     def mix(self) -> Mix | None:
-        """The shares of the kinds of mistake planted in the miniature, under `errors_at: mix`."""
+        """The share of each kind of mistake planted in the tiny model's training data, or None.
+
+        It is None unless `miniature.errors_at` is `mix`.
+        """
         follows = not self.model and self.miniature and self.miniature.errors_at == "mix"
         return self.mistakes.get(self.benchmark) if follows else None
 
@@ -160,7 +168,7 @@ class Experiment(Section):
         return [self.vllm.server, *([self.vllm.user_server] if apart else [])]
 
     def piloted(self) -> Self:
-        """Return the experiment as the pilot runs it, on seeds, models and tasks of its own."""
+        """Return the experiment as a tuning run (a pilot), on its own seeds, models and tasks."""
         changes: dict[str, Any] = {"seeds": self.pilot_seeds}
         if tuning := self.fine_tuning:
             changes["fine_tuning"] = tuning.model_copy(update={"seed": tuning.pilot_seed})
@@ -187,7 +195,10 @@ class Experiment(Section):
         return parts
 
     def no_progress_rule(self, arm: Arm) -> NoProgressRule:
-        """Return the arm's rule for an episode with no turn to credit, or else the experiment's."""
+        """Return what this arm does with an episode's advantage if its scheme credits no turn.
+
+        The result is `spread`, `last` or `drop`: the arm's own choice, or else the experiment's.
+        """
         # The rule never applies to these, so a change of rule need not train them again.
         if arm.credits_evenly:
             return "spread"
@@ -242,7 +253,7 @@ def _batch_faults(
 
 
 def _policy_faults(experiment: Experiment, models: Collection[str]) -> _Faults:
-    """Find the settings that do not suit the kind of policy: a pretrained model or a miniature."""
+    """Yield each setting, and why, that does not suit the kind of policy: pretrained or tiny."""
     model, generated = experiment.model, experiment.is_generated
     miniature = None if model else experiment.miniature
     for key, name in (("model", model), ("user.model", experiment.user.model)):

@@ -24,7 +24,7 @@ _CONSTANTS = {"null": None, "true": True, "false": False}
 
 @dataclass(frozen=True)
 class Layer:
-    """Settings from one file or from the command line, or one section of them."""
+    """Settings from one file or the command line, or one section of them, with their source."""
 
     source: str
     """The file's path, or `--config`."""
@@ -43,11 +43,11 @@ class Layer:
         return layer
 
     def only(self, keys: Collection[str]) -> "Layer":
-        """Return a copy of the layer that holds no keys but these."""
+        """Return a copy of these settings that holds no top-level keys but `keys`."""
         return replace(self, values={k: v for k, v in self.values.items() if k in keys})
 
     def without(self, *keys: str) -> "Layer":
-        """Return a copy of the layer that lacks these keys."""
+        """Return a copy of these settings without these top-level keys."""
         return self.only(self.values.keys() - keys)
 
 
@@ -102,7 +102,7 @@ def read_layer(path: Path) -> Layer:
 
 
 def command_line_layer(overrides: Mapping[str, Any]) -> Layer:
-    """Make a layer of the values of Snakemake's `--config`, under the same limits as a file."""
+    """Wrap the values of Snakemake's `--config` as settings, with the same checks as a file's."""
     try:
         _require_bounded(overrides)
     except ValueError as error:
@@ -118,7 +118,7 @@ def _with_constants(values: Any) -> Any:
 
 
 def _refusing_credentials(layer: Layer) -> Layer:
-    """Return the layer, unless a value in it holds an API key or a password."""
+    """Return these settings, or raise InputError if a value holds an API key or a password."""
     if path := next(credentials_in(layer.values), None):
         raise InputError(
             f"{layer.source}: {'.'.join(path)}: holds a credential, and settings are stored with "
@@ -169,7 +169,10 @@ def blame(
 def require_known(
     layers: Sequence[Layer], path: KeyPath, what: str, name: object, known: Collection[str]
 ) -> None:
-    """Refuse the setting at `path` if `name`, which names a `what`, is not among the known ones."""
+    """Raise InputError for the setting at `path` if its value `name` is not among `known`.
+
+    `what` is the kind of name, such as "arm", for the message.
+    """
     if not isinstance(name, str) or name not in known:
         raise blame(layers, path, unknown(what, str(name), known))
 
@@ -191,7 +194,7 @@ def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 
 def _sets(values: Any, path: KeyPath) -> bool:
-    """Whether these nested values decide the setting at `path`."""
+    """Whether these nested settings give a value for the keys `path`, or replace its section."""
     for key in path:
         if not isinstance(values, Mapping):
             return values is not None  # a list or a scalar replaces all that lies under it

@@ -21,7 +21,8 @@ class ModelSettings(Section):
     """How the model writes tool calls: `qwen3`, `llama3`, `python_calls` or `prompted`. `auto`
     takes that from its chat template."""
     billions: Positive | None = None
-    """The model's parameters in billions, for the preflight's estimates of an unknown model."""
+    """The model's parameters in billions, to estimate a run's time and disk if we do not know the
+    model."""
 
     @model_validator(mode="after")
     def _folder_or_revision(self) -> Self:

@@ -28,14 +28,14 @@ class PublicLog(Section):
     dropped_task: Index | None = None
     """The number of a task that the benchmark has since removed, renumbering those after it."""
     paper_model: bool = False
-    """Whether the policy is one of the paper's models, or a later release of one. Table 2 pools
-    the logs that are so marked."""
+    """Whether the policy is one of the paper's models, or a later release of one. Table 2 pools the
+    logs that are so marked."""
 
 
 class Supply(Section):
-    """Where the public logs come from: a folder, or else a download.
+    """Where other people's published logs of episodes come from: a folder, or else a download.
 
-    Failing both, their committed measures are used, which give the same numbers.
+    Failing both, measurements of them that are committed with the project give the same numbers.
     """
 
     folder: Text | None = None
@@ -55,5 +55,5 @@ def read_public_logs(config: Path) -> dict[str, dict[str, PublicLog]]:
 
 
 def committed_measures(benchmark: str) -> Path:
-    """Return the path of the measures that replace a benchmark's public logs when offline."""
+    """Return the committed file of measurements that stands in for a benchmark's public logs."""
     return Path("config", "public_logs", f"{benchmark}.parquet")

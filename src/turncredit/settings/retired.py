@@ -22,7 +22,10 @@ RETIRED_KEYS: dict[str, str | None] = {
 
 
 def without_retired_keys(layer: Layer) -> Layer:
-    """Return a copy of the layer without its retired keys, or refuse one that cannot be ignored."""
+    """Return a copy of these settings without the keys that only earlier releases had.
+
+    Raises InputError for such a key if ignoring it would change the results.
+    """
     layer = deepcopy(layer)
     for path, refusal in RETIRED_KEYS.items():
         *parents, key = path.split(".")

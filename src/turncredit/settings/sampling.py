@@ -35,7 +35,7 @@ class PlayedUser(Section):
 
 
 class SampleSettings(Section):
-    """The settings that the stage `sample` is given for one batch, whatever its kind of task."""
+    """The settings for sampling one batch of episodes, whatever its kind of task."""
 
     sampling: SamplingSettings
     """The sampling temperature, and the limits on an episode."""
@@ -44,7 +44,7 @@ class SampleSettings(Section):
     precision: str
     """The model's number type: `float32`, `float16` or `bfloat16`."""
     model: ChatModel | None
-    """The pretrained policy, or None for a miniature."""
+    """The pretrained policy, or None for one of our tiny models."""
     seed: int
     """The experiment's seed, from which each episode's random numbers are derived."""
     shape: BatchShape
@@ -52,7 +52,7 @@ class SampleSettings(Section):
     held_out_set: int = 0
     """Which set of held-out tasks is evaluated on. Training avoids it and the earlier sets."""
     update: int | None = None
-    """The number of the update that the batch is for, where that is not the first."""
+    """In a run of many updates, the number of the update that the batch is for. Otherwise None."""
     streams: dict[str, list[str | int]] = Field({})
     """Further names that seed a policy's random numbers, where it must not share the usual ones."""
     policies: list[str] = Field([])
@@ -66,7 +66,7 @@ class SampleSettings(Section):
 
 
 class GeneratedSample(SampleSettings, RequestBatch):
-    """The settings for sampling a miniature's episodes on generated requests."""
+    """The settings for sampling a tiny model's episodes on tasks that we generate."""
 
 
 class OwnTasksSample(SampleSettings):
@@ -85,7 +85,7 @@ class OwnTasksSample(SampleSettings):
 
 
 class FineTunedSample(OwnTasksSample):
-    """The settings for sampling a fine-tuned model, in the short rendering that it was taught."""
+    """The settings for sampling a model that we fine-tuned on a shortened prompt format."""
 
     result_tokens: int
     """How many tokens of a tool's result the model is shown."""

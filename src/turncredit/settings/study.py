@@ -33,10 +33,11 @@ Entry = tuple[str, str]  # where an experiment is declared: `experiments` or `be
 
 
 class LogSettings(Section):
-    """A user's own result files, which add rows to Tables 2 and 6. A path alone stands for `paths`.
+    """A user's own logs of episodes, in which to measure how much the verifier sees.
 
-    The last five keys are for a trainer's dump. They are the options of `turncredit vd`, and with
-    null, each is recognised from the log.
+    Their measures add rows to Tables 2 and 6. A path alone stands for `paths`. The last five keys
+    are for a trainer's dump. They are the options of `turncredit vd`, and with null, each is
+    recognised from the log.
     """
 
     paths: Annotated[list[Text], BeforeValidator(one_or_more), Field(min_length=1)]
@@ -79,7 +80,8 @@ class RunSettings(Section):
     scale: Name
     """The file in `scales/` that is laid over `config.yaml`. It chooses the policies and seeds."""
     device: Literal["cpu", "cuda"]
-    """Where sampling and updates run: `cpu` or `cuda`. A warm start always uses the CPU."""
+    """Where sampling and updates run: `cpu` or `cuda`. The supervised training of a base policy
+    always uses the CPU."""
     gpus: list[Annotated[str, BeforeValidator(str)]] | None
     """The ids of the GPUs to use. With null, all that are visible."""
     job_memory_mb: Count
@@ -95,7 +97,8 @@ class RunSettings(Section):
     bfcl_v4: Wheel = pinned_wheel("bfcl_v4")
     """The release of BFCL V4, which is used only to replay logs."""
     references: list[BenchmarkName] = Field(["retail", "airline", "telecom", "bfcl"])
-    """The benchmarks on whose gold trajectories k, C and V_d are measured."""
+    """The benchmarks whose own solutions are replayed, to measure V_d: the share of a task's steps
+    whose effect the verifier sees."""
     logs: dict[Name, LogSettings] = Field({})
     """Your own result files to measure, by a name of your choice."""
     public_logs: Supply = Supply()
@@ -103,8 +106,8 @@ class RunSettings(Section):
     models: dict[Name, ModelSettings]
     """The pretrained models, by the names that `model` and `user.model` use."""
     only: Annotated[list[str] | None, BeforeValidator(one_or_more)]
-    """The experiments to run, or null for all. The others' rows say `not run`, and their
-    artifacts stay."""
+    """The experiments to run, or null for all. The others' rows say `not run`, and their cached
+    outputs stay in `data/`."""
     statistics: StatisticsSettings
     """The resampling behind the bootstrap intervals."""
     experiments: dict[Name, Any]
@@ -117,7 +120,7 @@ class RunSettings(Section):
 
 @dataclass(frozen=True)
 class Study:
-    """Everything that config/ and the command line say, checked, for the scale that was chosen."""
+    """All the settings in config/ and `--config`, checked, for one preset such as `laptop`."""
 
     run: RunSettings
     experiments: dict[str, Experiment]
@@ -125,7 +128,7 @@ class Study:
     arms: dict[str, Arm]
     claims: Claims
     margins: dict[str, dict[Metric, float]]
-    """Each experiment's margins as typed in claims.yaml, or those of what it extends."""
+    """By experiment and metric, the largest gap that counts as no difference, from claims.yaml."""
     synthetic: dict[str, Sweep]
     """The synthetic sweeps, by `chain_length/CONDITION` or `exposure/CONDITION`."""
     beyond: dict[str, Beyond]
@@ -136,7 +139,7 @@ class Study:
 
     @property
     def has_pilot_margins(self) -> bool:
-        """Whether claims.yaml says that this scale's margins are taken from its pilot run."""
+        """Whether the gaps that count as no difference are set by a tuning run, not by hand."""
         return self.claims.margins.get(self.run.scale, {}) is None
 
     def arms_of(self, experiment: str) -> dict[str, Arm]:
@@ -149,10 +152,11 @@ class Study:
         return {name: self.arms[name] for name in experiment.arms or usual}
 
     def tested_in(self, target: str) -> Tested:
-        """Return the schemes that `trial`, `confirmation` or `leaderboard` tests, with controls.
+        """Return the credit schemes that an experiment tests, with their control arms.
 
-        A trial or a confirmation tests the arms that it lists, or by default the user's own: those
-        with a scheme file or a sweep. The leaderboard tests both kinds, and each track's baseline.
+        `target` is `trial`, `confirmation` or `leaderboard`. The first two test the arms that they
+        list, or by default the user's own: those with a scheme file or a swept option. The
+        leaderboard tests both kinds, and the baselines `uniform` and `per_user_turn`.
         """
         listed = {name: self.arms[name] for name in self.beyond[target].arms or []}
         users = {
@@ -170,7 +174,7 @@ class Study:
 
     @property
     def main_experiments(self) -> dict[str, Experiment]:
-        """The experiments that Table 2 and the pilot need: those that are not `supplementary`.
+        """The experiments behind the main results, Table 2: those not marked `supplementary`.
 
         If `only` is set, or all are supplementary, these are all of the experiments that run.
         """
@@ -179,7 +183,7 @@ class Study:
 
     @property
     def fine_tuned(self) -> str | None:
-        """The name of the first main experiment that evaluates a fine-tuned model, if any does."""
+        """The name of the first main experiment that tests a fine-tuned base model, or None."""
         main = self.main_experiments.items()
         return next((n for n, e in main if e.fine_tuning and e.evaluate_on != "training"), None)
 
@@ -322,10 +326,10 @@ def _last_given(key: str, layers: Sequence[Layer]) -> Any:
 def _settle_sources(
     claims: Claims, file: Layer, experiments: Mapping[str, Experiment], logged: Collection[str]
 ) -> None:
-    """Set `source: public_logs`, in place, on each row of a quantity that falls to those logs.
+    """Set `source: public_logs`, in place, on each prediction that is measured on those by default.
 
-    A row's source is registered with it, so the default is made explicit. `logged` are the
-    benchmarks that have public logs.
+    The source is pre-registered with the prediction, so the default is made explicit. `logged` are
+    the benchmarks that have public logs.
     """
     for section, rows in (("rows", claims.rows), ("further_rows", claims.further_rows)):
         for row_id, row in rows.items():

@@ -1,4 +1,4 @@
-"""The settings of the paper's synthetic environment: two sweeps, each under named conditions."""
+"""The settings of the paper's toy RL task: two sweeps, each under named conditions."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
@@ -25,9 +25,11 @@ class Sweep(Section):
     turns: Annotated[Count, Field(le=256)]
     """How many turns an episode has."""
     causal: Annotated[list[Count], Field(min_length=1)]
-    """The numbers of causal turns (C) to try. A condition of the exposure sweep takes just one."""
+    """The numbers (C) of turns that count toward the return, to try. A condition of the `exposure`
+    sweep takes just one."""
     budget: Count
-    """How many turns (k) the concentrated arm of the chain-length sweep credits."""
+    """How many turns (k) get credit in the arm that the `chain_length` sweep compares with uniform
+    credit."""
     features: Count
     """The length of the vector that a turn shows."""
     actions: Annotated[Count, Field(ge=2)]

@@ -40,7 +40,7 @@ class UpdateSettings(Section):
 
 
 class TrainSettings(Section):
-    """The settings that the stage `train` is given, for one arm and one seed."""
+    """The settings for training one arm's adapter with one GRPO update, on one seed."""
 
     update: UpdateSettings
     """The GRPO update, with the experiment's and the arm's `lr_scale` applied to its rate."""
@@ -55,7 +55,7 @@ class TrainSettings(Section):
 
 
 class GradientSettings(TrainSettings):
-    """The settings of the stage `gradient`, which compares schemes' gradients with the true one."""
+    """The settings for estimating a credit scheme's gradient, to compare with the true one."""
 
     batch: BatchShape
     """The size of the training batch for which an update's gain is predicted."""

@@ -16,7 +16,10 @@ _MADE_BY_MAKE = Path(".venv-vllm", "bin", "python")
 
 
 def served_rank(lora_rank: int, precision: str) -> int:
-    """Return the LoRA rank that a vLLM server must allow, with the ranks that dithering adds."""
+    """Return the LoRA rank that a vLLM server must allow for an adapter of rank `lora_rank`.
+
+    In float16 we add further ranks of noise (a dither), so that rounding does not erase the update.
+    """
     return lora_rank + (DITHER_RANKS if precision == DITHERED_PRECISION else 0)
 
 
@@ -33,15 +36,15 @@ MemoryShare = Annotated[Positive, Field(lt=1)]
 class VllmSettings(Section):
     """How vLLM is started or reached.
 
-    An artifact's key covers only `arguments`, and whether a server is named.
+    Only a change to `arguments`, or to whether a server is named, makes episodes be sampled again.
     """
 
     python: str | None
     """The Python interpreter that has vLLM. With null, the one that `make vllm` installed, or else
     the workflow's own."""
     arguments: list[str]
-    """Further arguments for `vllm serve`. They are in the artifacts' keys, so list those of a
-    server of your own too, but never an API key."""
+    """Further arguments for `vllm serve`. They are stored with the results, and a change samples
+    again. So list those of a server of your own too, but never an API key."""
     episodes: Count
     """How many episodes are sampled side by side. If the KV cache cannot hold them all, their
     turns are prefilled again and again."""

@@ -1,6 +1,6 @@
 """The settings of a warm start: the supervised training that makes a base policy.
 
-A miniature learns from scripted demonstrations, and a pretrained model from BFCL's gold calls.
+A miniature (a tiny transformer) imitates a script, and a pretrained model BFCL's own solutions.
 """
 
 from typing import Annotated, Literal
@@ -40,8 +40,8 @@ class MiniatureSettings(Section):
     """Which mistakes are planted: a wrong argument at `every_call` or only at `writes`, or the
     `mix` of real agents' mistakes that `mistakes` gives."""
     reads_share: Share | None = None
-    """Moves the planted mistakes, and keeps their total: wrong writes get 1 minus this share, and
-    the other mechanisms the rest."""
+    """The share of the planted mistakes that is not a wrong write (a wrong call that changes
+    state). Setting it keeps the total of mistakes."""
     habits: Annotated[NonNegative, Field(le=5)] = 0.0
     """With `errors_at: mix`, how unevenly the mistakes fall on an episode's calls, as a coefficient
     of variation. At 2 some are the likeliest action, so greedy decoding makes them too."""
@@ -67,21 +67,23 @@ class MiniatureSettings(Section):
 
 
 class WarmStarts(Section):
-    """A population of independently trained miniatures, to which the seeds are dealt in turn."""
+    """Several independently trained tiny base models, to which the seeds are dealt in turn."""
 
     count: Count
-    """How many miniatures there are. Their own seeds count up from `miniature.seed`."""
+    """How many tiny models there are. Their own seeds count up from `miniature.seed`."""
     pilot_seed: Index
-    """The seed that replaces `miniature.seed` in the pilot, which so has models of its own."""
+    """The seed that replaces `miniature.seed` in the pilot (the tuning run), to give it models of
+    its own."""
 
 
 class FineTuningSettings(Section):
-    """Supervised training of a pretrained model on the gold calls of some of BFCL's scenarios."""
+    """Supervised training of a pretrained model on BFCL's solutions to some of its scenarios."""
 
     seed: Index
     """The random seed of the training."""
     pilot_seed: Index
-    """The seed that replaces `seed` in the pilot, which so has a model of its own."""
+    """The seed that replaces `seed` in the pilot (the tuning run), to give it a model of its
+    own."""
     scenarios: Count
     """How many of BFCL's scenarios are set aside to train on."""
     pilot_scenarios: Count
@@ -89,18 +91,18 @@ class FineTuningSettings(Section):
     result_tokens: Count
     """How many tokens of a tool's result the model is shown, in training and afterwards."""
     epochs: Count
-    """How many passes are made over the gold trajectories."""
+    """How many passes are made over the solutions."""
     batch_episodes: Count
-    """How many trajectories each step learns from."""
+    """How many solutions each step learns from."""
     learning_rate: Positive
     """The peak learning rate."""
 
 
 class ImitationSettings(Section):
-    """The settings that the stage `warm_start` is given, to train one miniature."""
+    """The settings for training one tiny base model to imitate a scripted agent."""
 
     warm_start: MiniatureSettings
-    """The miniature's size, its demonstrations and its optimiser."""
+    """The tiny model's size, its demonstrations and its optimiser."""
     mix: Mix | None
     """The shares of the kinds of mistake to plant, under `errors_at: mix`, and otherwise None."""
     benchmark: str
@@ -112,10 +114,10 @@ class ImitationSettings(Section):
 
 
 class CheckpointSettings(Section):
-    """The settings of the stage `checkpoint`, which takes a miniature as it was at one step."""
+    """The settings for taking a tiny base model as it was at one step of its training."""
 
     step: int
-    """How many steps of the optimiser the miniature had taken."""
+    """How many steps of the optimiser the model had taken."""
 
 
 class Schedule(Section):
@@ -124,7 +126,7 @@ class Schedule(Section):
     seed: int
     """The random seed of the training."""
     epochs: int
-    """How many passes are made over the gold trajectories."""
+    """How many passes are made over the benchmark's solutions."""
     batch_episodes: int
     """How many trajectories each step learns from."""
     learning_rate: float
@@ -132,7 +134,7 @@ class Schedule(Section):
 
 
 class TuningSettings(Section):
-    """The settings that the stage `fine_tune` is given, to train a model on gold calls."""
+    """The settings for fine-tuning a pretrained model on a benchmark's own solutions."""
 
     tasks: TaskSource
     """The benchmark, and which categories of its tasks."""

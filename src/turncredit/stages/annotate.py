@@ -29,7 +29,7 @@ class AnnotateSettings(SchemeFiles):
     reward: str
     """Which of an episode's scores the scheme is given as its reward."""
     track: Track = "turn_rewards"
-    """What the scheme may see. With "terminal", per-turn scores and gold calls are hidden."""
+    """What the scheme may see. "terminal" hides per-turn scores and the task's correct calls."""
     sampled: GeneratedSample | FineTunedSample | OwnTasksSample
     """The settings that the rollouts were sampled with, which give their seed and tasks."""
 
@@ -68,7 +68,7 @@ def _withheld(task_id: str) -> GoldCalls:
 def _gold_calls_by_task(
     sampled: GeneratedSample | OwnTasksSample, folder: Path
 ) -> Callable[[str], GoldCalls]:
-    """Return a function from a task's id to the gold tool calls that solve the task."""
+    """Return a function from a task's id to the tool calls of the task's correct solution."""
     if isinstance(sampled, OwnTasksSample):
         reference = open_benchmark(folder, sampled.tasks.source).reference
         return lambda task: _calls(action for step in reference(task) for action in step.actions)

@@ -1,4 +1,4 @@
-"""What a stage is given besides its settings."""
+"""What a stage (a function that a workflow rule runs) is given besides its settings."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -9,9 +9,9 @@ from typing import Any
 
 @dataclass(frozen=True)
 class StageContext:
-    """A stage's input folders, and the resources of the job that runs it.
+    """The input folders and the job's resources, for a stage: a function that a rule runs.
 
-    Only the inputs are part of the key under which the stage's output is stored.
+    Only the inputs are part of the cache key of the stage's output.
     """
 
     inputs: Mapping[str, Path]

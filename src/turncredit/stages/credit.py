@@ -47,7 +47,7 @@ class SchemeFiles(Section):
 
 
 class CreditSettings(SchemeFiles):
-    """The settings of the stage `credit`, for one arm and one seed."""
+    """The settings for computing one arm's per-turn advantages on one seed's rollouts."""
 
     rule: CreditRule
     """The arm's reward, its credit scheme with any options, and controls such as a shuffle."""

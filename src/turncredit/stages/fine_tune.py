@@ -1,4 +1,4 @@
-"""The stage that fine-tunes a pretrained model on a benchmark's gold trajectories."""
+"""The stage that fine-tunes a pretrained model on a benchmark's own solutions."""
 
 import logging
 import sys
@@ -27,13 +27,12 @@ _NO_LIMITS = SamplingSettings.model_construct(
 
 
 def fine_tune(settings: TuningSettings, context: StageContext, out: Path) -> None:
-    """Fine-tune a small pretrained model on gold trajectories, so that it earns some reward.
+    """Fine-tune a small pretrained model on a benchmark's solutions, so that it earns some reward.
 
-    It trains on the tasks that are set aside for this, where the gold trajectory passes the
-    verifier. No mistakes are planted.
+    It trains on the tasks that are set aside for this, where the solution passes the verifier.
 
-    Reads `model` and `benchmark`.
-    Writes the fine-tuned model and its tokenizer, in Transformers' format.
+    Reads the input folders `model` and `benchmark`. Writes the fine-tuned model and its tokenizer,
+    in Transformers' format.
     """
     folder = model_folder(context.inputs["model"])
     benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks)
@@ -49,7 +48,7 @@ def fine_tune(settings: TuningSettings, context: StageContext, out: Path) -> Non
 
 
 def demonstrate(benchmark: Benchmark, task_id: str, rendering: ShortRendering) -> Episode:
-    """Play a task's gold trajectory through the rollout loop, as though a model had sampled it."""
+    """Play a task's correct solution through the rollout loop, as though a model had sampled it."""
     environment = benchmark.environment(task_id)
     dialogue = ShortDialogue(environment, rendering)
     playing = play(environment, dialogue, _NO_LIMITS, task_id=task_id, seed=0, replicate=0)

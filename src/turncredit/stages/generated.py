@@ -1,4 +1,4 @@
-"""The tasks on which a miniature is sampled: customers' requests that we generate."""
+"""The tasks on which our tiny models are sampled: customers' requests that we generate."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from turncredit.stages.sample import BatchTasks, Stream
 
 
 def batch_tasks(settings: GeneratedSample, context: StageContext) -> BatchTasks:
-    """Generate the requests of a miniature's batch, with a way to begin an episode on each."""
+    """Generate the tasks of a tiny model's batch, with a way to begin an episode on each."""
     folder = context.inputs["benchmark"]
     world = open_world(settings.benchmark, folder)
     tokenizer = WordTokenizer(world.vocabulary)
@@ -40,7 +40,11 @@ def batch_tasks(settings: GeneratedSample, context: StageContext) -> BatchTasks:
 def _prepared(
     batch: RequestBatch, folder: Path, limits: SamplingSettings
 ) -> tuple[dict[str, tuple[Any, Callable[[], Environment]]], dict[str, PromptCache]]:
-    """Return each task's request and maker of environments, and its prompts under these limits."""
+    """Generate a batch's tasks, and return two dicts by task id.
+
+    The first has each task's request and a function that makes its environment. The second caches
+    its prompts, which depend on `limits`.
+    """
     world = open_world(batch.benchmark, folder)
     tasks = {r.id: (r, world.environments(r)) for r in batch.generate(folder)}
     return tasks, defaultdict(dict)

@@ -1,4 +1,4 @@
-"""The stage that measures verifier density in the user's own logs of episodes."""
+"""The stage that measures, in a user's logs, how much of each episode the verifier sees."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -35,7 +35,9 @@ class SurveySettings(Section):
 
 
 def logs(settings: SurveySettings, context: StageContext, out: Path) -> None:
-    """Measure k, C and V_d in the user's logs, as the command `turncredit vd` does.
+    """Measure how much of each episode the verifier sees in a user's logs, like `turncredit vd`.
+
+    That is V_d = k / C: the turns that the verifier's score responds to, over the tool calls.
 
     Reads the files in `settings.paths`, and each benchmark that they need, under its own name.
     Writes `measures.parquet` and `episodes.csv`, with a row for each episode, and `vd.json`, the

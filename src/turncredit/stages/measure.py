@@ -29,21 +29,21 @@ from turncredit.stages.context import StageContext
 
 
 class ReferenceSettings(Section):
-    """The settings of a stage that replays the gold trajectories of a benchmark's own tasks."""
+    """The settings of a stage that replays a benchmark's own solutions to its tasks."""
 
     tasks: TaskSource
     """The benchmark, and which categories of its tasks."""
 
 
 class DensitySettings(Section):
-    """The settings of the stage `density`, which measures each episode's k and C."""
+    """The settings for counting the turns of an episode that the verifier's score responds to."""
 
     k_counts_writes: bool
-    """Whether k counts the turns that change state, as on BFCL, or follows the score's rises."""
+    """Whether to count the turns that change state, as on BFCL, or those that raise the score."""
 
 
 def references(settings: ReferenceSettings, context: StageContext, out: Path) -> None:
-    """Replay the gold trajectory of each of a benchmark's own tasks, with one call in each turn.
+    """Replay the benchmark's own solution to each of its tasks, with one call in each turn.
 
     Reads `benchmark`.
     Writes `episodes.parquet`, with an episode for each task.
@@ -54,7 +54,7 @@ def references(settings: ReferenceSettings, context: StageContext, out: Path) ->
 
 
 def density(settings: DensitySettings, context: StageContext, out: Path) -> None:
-    """Measure k and C, whose ratio is the verifier density V_d, in sampled or gold episodes.
+    """Measure each episode's k, the turns that the verifier's score responds to, and C, its calls.
 
     Reads `episodes.parquet` in every input, whatever its name.
     Writes `measures.parquet`, with a row for each episode.
@@ -63,7 +63,7 @@ def density(settings: DensitySettings, context: StageContext, out: Path) -> None
 
 
 def first_errors(settings: ReferenceSettings, context: StageContext, out: Path) -> None:
-    """Find where each failed episode on a benchmark's own tasks first left the gold trajectory.
+    """Find where each failed episode on a benchmark's own tasks first left the correct solution.
 
     Reads `benchmark`. Every other input is one seed's evaluation of the base policy.
     Writes `first_errors.json`, and the episodes without their tokens as `base_episodes.parquet`.
@@ -81,7 +81,7 @@ def first_errors(settings: ReferenceSettings, context: StageContext, out: Path) 
 
 
 def first_mistakes(settings: RequestBatch, context: StageContext, out: Path) -> None:
-    """Classify the first mistake, such as a wrong write, in each of a miniature's failed episodes.
+    """Classify the first mistake, such as a wrong write, in each of a tiny model's failed episodes.
 
     Reads `benchmark`. Every other input is an evaluation on the requests that `settings` generate.
     Writes `mistakes.json`, with the kind of mistake for each failure.
@@ -112,7 +112,10 @@ def _name_of(episode: Episode) -> dict[str, object]:
 
 
 def measure_episodes(folders: Mapping[str, Path], k_counts_writes: bool) -> list[Measures]:
-    """Return k and C of each episode in these named folders, in the order of the names."""
+    """Measure every episode in these folders, in the order of the folders' names.
+
+    The measures include k, the turns that the verifier's score responds to, and C, the tool calls.
+    """
     return [
         measure(episode, k_counts_writes)
         for _, folder in sorted(folders.items())

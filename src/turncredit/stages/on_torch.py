@@ -14,7 +14,10 @@ from turncredit.stages.context import StageContext
 def open_engine(
     settings: SampleSettings, context: StageContext, speakers: Mapping[str, Speaker], slots: int
 ) -> Iterator[Engine]:
-    """Load each speaker's model and adapter in this process, and yield an engine on them."""
+    """Load each policy's model and adapter in this process, and yield a PyTorch sampler of them.
+
+    `speakers` are the policies and any simulated user, by name. `slots` episodes run side by side.
+    """
     samplers = {}
     for name, speaker in speakers.items():
         model = borrow_policy(

@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def batch_tasks(settings: OwnTasksSample, context: StageContext) -> BatchTasks:
     """Choose a batch's tasks among a benchmark's own, with a way to begin an episode on each.
 
-    A model reads its own chat template, unless we fine-tuned it on the short rendering.
+    A model is prompted by its own chat template, unless we fine-tuned it on our shorter format.
     """
     benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks.source)
     if isinstance(settings, FineTunedSample):

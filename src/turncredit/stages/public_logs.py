@@ -1,4 +1,4 @@
-"""The stage that measures verifier density in other people's published logs of episodes."""
+"""The stage that measures, in published logs, how much of each episode the verifier sees."""
 
 import shutil
 from collections.abc import Mapping
@@ -48,7 +48,7 @@ class PublicLogSettings(Supply):
 
 
 def logs(settings: PublicLogSettings, context: StageContext, out: Path) -> None:
-    """Measure k and C in every episode of one benchmark's public logs.
+    """Measure how much of each episode the verifier sees, in one benchmark's published logs.
 
     The logs come from `settings.folder`, or else are downloaded. Failing both, the measures that
     are committed with the project are used, which give the same numbers.
@@ -61,7 +61,10 @@ def logs(settings: PublicLogSettings, context: StageContext, out: Path) -> None:
 
 
 def measured(settings: PublicLogSettings, benchmarks: Benchmarks) -> Pool | None:
-    """Measure public logs from their files. Return None if any file cannot be found or fetched."""
+    """Measure each episode of the published logs, or return None if a file cannot be had.
+
+    `benchmarks` gives a benchmark's folder by name, for replaying the episodes.
+    """
     local = by_hash(Path(settings.folder).expanduser()) if settings.folder else {}
     found: dict[str, Path] = {}
     for url, sha256 in settings.files.items():

@@ -10,7 +10,7 @@ from turncredit.training.diagnostics import DIAGNOSTICS_FILE, KEPT_FILE
 
 
 def run_evaluation(settings: SampleSettings, context: StageContext, out: Path) -> None:
-    """Copy a checkpoint's held-out episodes, so that tables and audits read them like any others.
+    """Copy one checkpoint's held-out episodes out of a training run, into a folder of their own.
 
     `settings` are those of the evaluation, and their one policy names it, such as `update10`.
     Reads `run`, the output of `training_run`. The input `benchmark` is there for audits.

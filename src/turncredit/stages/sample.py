@@ -1,4 +1,4 @@
-"""The stages that sample one seed's episodes: training rollouts, a screen or an evaluation."""
+"""The stages that sample one seed's episodes: to train on, to evaluate, or to choose tasks."""
 
 import logging
 import shutil
@@ -48,7 +48,7 @@ class BatchTasks:
 
 
 class PartSettings(Section):
-    """The settings of the stage `from_batch`, which takes one policy out of a common batch."""
+    """The settings for copying one policy's episodes out of a batch that evaluated several."""
 
     policy: str
     """The name of an arm, or "base"."""
@@ -83,7 +83,7 @@ def common_batch(settings: SampleSettings, context: StageContext, out: Path) -> 
 
 
 def from_batch(settings: PartSettings, context: StageContext, out: Path) -> None:
-    """Copy one policy's episodes out of a common batch, so that they look like any evaluation.
+    """Copy one policy's episodes out of a batch that evaluated several, into their own folder.
 
     Reads `batch`, the output of `common_batch`.
     Writes `episodes.parquet`, and `kept.json` if the batch has one for this policy.
@@ -94,7 +94,7 @@ def from_batch(settings: PartSettings, context: StageContext, out: Path) -> None
 
 
 def parts_of(settings: SampleSettings) -> tuple[str, str]:
-    """Name the module that chooses a batch's tasks, and the module that opens its engine.
+    """Name the module that chooses a batch's tasks, and the one that samples it on torch or vLLM.
 
     They are imported by name, so that an edit to one outdates only the episodes that used it.
     """

@@ -48,7 +48,7 @@ def setup(wheel: Wheel, context: StageContext, out: Path) -> None:
 
 
 def bundled(settings: Section, context: StageContext, out: Path) -> None:
-    """Stand in for the download of a benchmark whose code is part of turncredit.
+    """Do nothing, in place of a download, for a benchmark whose code is part of turncredit.
 
     Reads no inputs, and writes no files.
     """

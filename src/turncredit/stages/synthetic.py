@@ -12,7 +12,8 @@ class SweepSettings(Section):
     """The settings of the stage `synthetic`: one condition of one sweep on the toy task."""
 
     kind: str
-    """Which of the paper's sweeps this is: over the chain's length, or over V_d."""
+    """What the sweep varies: how many turns matter (`chain_length`), or how many of those the
+    verifier sees (`exposure`)."""
     sweep: Sweep
     """The toy task, the network, its training and the seeds, for this condition."""
 

@@ -36,7 +36,7 @@ def train(settings: TrainSettings, context: StageContext, out: Path) -> None:
 
 
 def new_trainer(settings: TrainSettings, context: StageContext) -> Trainer:
-    """Return a trainer of the seed's fresh adapter, on the model of the input `policy`."""
+    """Load the base model from the input `policy`, and return a trainer of a new LoRA on it."""
     folder = model_folder(context.inputs["policy"])
     base = borrow_policy(folder, context.device, settings.precision, context.job_end)
     model = with_fresh_adapter(base, settings.update, settings.seed)
@@ -50,9 +50,10 @@ def train_step(
     out: Path,
     measure_rounding: bool = True,
 ) -> dict[str, Any]:
-    """Make one update on the folders `rollouts` and `credit`, and write the files of `train`.
+    """Make one GRPO update on the folders `inputs["rollouts"]` and `inputs["credit"]`.
 
-    Returns the content of `training.json`.
+    Writes the adapter and `training.json` into `out`, and returns that file's content, such as the
+    KL and gradient norms. `measure_rounding` adds how much of the update survives rounding.
     """
     rollouts = inputs["rollouts"] / EPISODES_FILE
     episodes, credits = read_episodes(rollouts), read_credit(inputs["credit"] / CREDIT_FILE)

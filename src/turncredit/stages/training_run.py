@@ -107,7 +107,7 @@ class _Run:
             self._log("train", update, scalars | {"gradient_norm": report["gradient_norms"][0]})
 
     def evaluate(self, update: int) -> None:
-        """If `update` is a checkpoint, keep the latest adapter with its held-out episodes."""
+        """If a checkpoint is due after this many updates, evaluate the adapter and save both."""
         name, scratch = f"update{update}", self.context.scratch
         for label, batch in self.settings.evaluations.items():
             kept, work = scratch / "evaluations" / label, scratch / "work" / label

@@ -13,7 +13,7 @@ AnySample = GeneratedSample | FineTunedSample | OwnTasksSample
 
 
 class TrainingRunSettings(Section):
-    """The settings of one arm's whole training run, for one seed."""
+    """The settings of one arm's on-policy run of many GRPO updates, for one seed."""
 
     rollouts: AnySample
     """How a training batch is sampled. Each update derives its own seed and tasks from these."""

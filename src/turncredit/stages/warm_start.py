@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def warm_start(settings: ImitationSettings, context: StageContext, out: Path) -> None:
-    """Train a miniature from scratch to imitate a scripted agent that makes planted mistakes.
+    """Train a tiny transformer from scratch to imitate a scripted agent that errs on purpose.
 
     Reads `benchmark`.
     Writes the model in Transformers' format, and checkpoints from its training as `stepN/`.
@@ -43,7 +43,7 @@ def warm_start(settings: ImitationSettings, context: StageContext, out: Path) ->
 
 
 def checkpoint(settings: CheckpointSettings, context: StageContext, out: Path) -> None:
-    """Make a weaker policy, by copying a miniature as it was partway through its training.
+    """Make a weaker policy, by copying a tiny base model as it was partway through its training.
 
     Reads `warm_start`. Writes that checkpoint's model, in Transformers' format.
     """

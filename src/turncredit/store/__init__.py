@@ -1,1 +1,5 @@
-"""Keyed artifacts, the record of what made each one, and their snapshots in DVC."""
+"""The workflow's cache in data/, and its snapshots in DVC.
+
+Each cached folder, called an artifact, is named by a hash of its settings, code and inputs. It
+holds a record.json that says what made it.
+"""

@@ -1,4 +1,7 @@
-"""An artifact is a folder in data/ whose name ends in a key: the hash of all that made it."""
+"""An artifact is a cached output folder in data/, which one step of the workflow has made.
+
+The folder's name ends in its key: a hash of the settings, code and inputs that made it.
+"""
 
 import hashlib
 import json
@@ -17,18 +20,21 @@ def digest_of(value: Any) -> str:
 
 
 def key_of(value: Any) -> str:
-    """Return a digest of a value that is short enough for a path."""
+    """Return the first 16 hex digits of the SHA-256 of a value's JSON, for use in a path."""
     return digest_of(value)[:16]
 
 
 def key_in(artifact: Path) -> str:
-    """Return the key in an artifact's path."""
+    """Return the hash that ends a cached folder's name: `KEY` for `.../seed1-KEY`."""
     return artifact.name.rpartition("-")[2]
 
 
 @dataclass(frozen=True, eq=False)
 class Artifact:
-    """How to make one artifact, and so where it lies. It need not exist yet."""
+    """The recipe of one cached output folder in data/: its function, settings, code and inputs.
+
+    The recipe's hash, `key`, is part of the folder's path. The folder need not exist yet.
+    """
 
     stem: Path  # its path without the key, relative to the study
     stage: str  # the name of the function that makes it
@@ -40,11 +46,11 @@ class Artifact:
 
     @cached_property
     def key(self) -> str:
-        """The hash of the artifact's stage, settings, code and inputs' keys."""
+        """The cache key: a hash of the step's name, settings, code and the keys of its inputs."""
         input_keys = {name: key_in(path) for name, path in self.inputs.items()}
         return key_of([self.stage, self.settings, self.code, input_keys])
 
     @cached_property
     def path(self) -> Path:
-        """The artifact's folder, relative to the study."""
+        """The folder in which this output is cached, `<stem>-<key>`, from the project's root."""
         return self.stem.with_name(f"{self.stem.name}-{self.key}")

@@ -54,12 +54,19 @@ def set_aside(path: Path) -> Path:
 
 
 def scratch_folder(artifact: Path, variant: str) -> Path:
-    """Return where the unfinished work on an artifact is kept, so that a later run resumes it."""
+    """Return the hidden folder that keeps unfinished work on the output folder `artifact`.
+
+    A later run resumes that work if it has the same `variant`, a hash of the inputs' contents and
+    the libraries' versions.
+    """
     return artifact.with_name(f"{PARTIAL_PREFIX}{variant}-{artifact.name}")
 
 
 def scratch_key(leftover: Path) -> str | None:
-    """Return the key of the artifact that a scratch folder is for. None for other leftovers."""
+    """Return the cache key of the output whose unfinished work this folder keeps.
+
+    The result is None for any other half-written file or folder, which no job can resume.
+    """
     variant, _, key = leftover.name.removeprefix(PARTIAL_PREFIX).rpartition("-")
     return key if variant else None
 
@@ -76,7 +83,10 @@ def _flush(file: Path) -> None:
 
 @contextmanager
 def sole_writer() -> Iterator[None]:
-    """Hold the study's one lock. The system frees it when its holder dies, so none goes stale."""
+    """Hold the lock that lets one run or command at a time write to data/.
+
+    Raises InputError if another holds it. The system frees it when its holder dies.
+    """
     try:
         held = FileLock(_LOCK, blocking=False).acquire()
     except Timeout:

@@ -1,4 +1,4 @@
-"""Describe in words why two versions of an artifact have different keys."""
+"""Say in words which settings or code differ between two versions of a cached output."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,10 @@ _UNSET = object()
 def changes_since(
     earlier: Record, settings: Mapping[str, Any], code: Mapping[str, str]
 ) -> list[str]:
-    """Describe each setting and module that differs from those in an earlier record."""
+    """Describe each setting and module that differs from those in an output's record.json.
+
+    `code` maps modules to their hashes. Each line reads `name: old -> new` or `FILE was edited`.
+    """
     changes = list(changed_values(earlier["settings"], settings))
     # A module that came or went follows from an edit to another, or from a changed setting.
     for module, digest in code.items():

@@ -1,4 +1,4 @@
-"""DVC's commands, and the snapshot that data.dvc names, as it lies in DVC's cache."""
+"""Run DVC's commands, and read the snapshot of data/ that the file data.dvc names."""
 
 import json
 import re
@@ -47,10 +47,11 @@ def object_in(store: Path, md5: str) -> Path:
 
 
 def cached_snapshot(ask_remote: bool = False) -> dict[Path, dict[str, Path]] | None:
-    """Map each artifact of the snapshot to its files in DVC's cache. None without the listing.
+    """Map each output folder in DVC's snapshot of data/ to its files' paths in DVC's cache.
 
-    This reads the layout that DVC documents under "Internal files", because each of its own ways to
-    check out a folder deletes what the snapshot lacks.
+    If the cache lacks the snapshot's list of files, the result is None, or with `ask_remote` the
+    remote is asked for the list. This reads the layout that DVC documents under "Internal files",
+    because each of its own ways to check out a folder deletes what the snapshot lacks.
     """
     cached = partial(object_in, Path(run_dvc("cache", "dir")))
     listing = cached(snapshot_id())

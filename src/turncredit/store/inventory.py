@@ -1,4 +1,4 @@
-"""What lies in data/, and which records stand beside the copies in results/."""
+"""List the cached output folders (artifacts) in data/, and the records of what made them."""
 
 import re
 import shutil
@@ -18,37 +18,43 @@ _KEYED = re.compile(r".+-[0-9a-f]{16}")
 
 
 def reference_of(scale: str) -> Path:
-    """Return the folder of a scale's reference run: its own if it has one, or else the top one."""
+    """Return the folder of the committed results for a scale (a preset such as `laptop`).
+
+    That is results/reference/SCALE/ if it exists, and otherwise results/reference/.
+    """
     return REFERENCE / scale if (REFERENCE / scale).is_dir() else REFERENCE
 
 
 def has_key(name: str) -> bool:
-    """Return whether a name ends in a key, as an artifact's does."""
+    """Return whether a name ends in a dash and 16 hex digits, as a cached output's does."""
     return _KEYED.fullmatch(name) is not None
 
 
 def without_key(path: str) -> str:
-    """Return an artifact's path without its key, which all its versions share."""
+    """Strip the final `-<hash>` from a cached output's path, leaving what its versions share."""
     return path.rpartition("-")[0]
 
 
 def short_name(path: str) -> str:
-    """Return an artifact's path within its scale, such as `train/uniform/seed1-<key>`."""
+    """Strip `data/SCALE/` from a cached output's path, leaving `train/uniform/seed1-<hash>`."""
     return "/".join(Path(path).parts[2:]) if Path(path).is_relative_to(DATA) else path
 
 
 def rule_of(artifact: Path) -> str:
-    """Return the folder that an artifact lies under in its scale, such as `train`."""
+    """Return the kind of a cached output: `train` for data/SCALE/train/..., and so on.
+
+    A download, which lies outside data/, is of the kind `setup`.
+    """
     return artifact.parts[2] if artifact.is_relative_to(DATA) else "setup"
 
 
 def holds_episodes(path: str) -> bool:
-    """Return whether the artifact at this path is of a kind that stores episodes."""
+    """Return whether the cached output at this path is of a kind that stores episodes."""
     return short_name(path).startswith(("rollouts/", "evaluate/", "references/", "screen/"))
 
 
 def artifacts_under(path: Path) -> list[Path]:
-    """Return the finished artifacts under a folder."""
+    """Return the finished artifacts (cached output folders) at or under a path."""
     return [found for found in _walk(path) if not found.name.startswith(PARTIAL_PREFIX)]
 
 
@@ -65,19 +71,25 @@ def remove_leftovers(path: Path) -> None:
 
 
 def readable_records(folders: list[Path]) -> Iterator[Record]:
-    """Yield these artifacts' records, passing over any that is missing or damaged."""
+    """Yield the record.json of each of these output folders, unless it is missing or damaged."""
     for folder in folders:
         with suppress(InputError):
             yield record_in(folder)
 
 
 def record_copy(folder: Path, summary: str) -> Path:
-    """Return where a folder of results keeps the record of a target."""
+    """Return the path in `folder` of the copied record.json of a set of result files.
+
+    `summary` names the set, such as `tables` or `curves`.
+    """
     return folder / f"{summary}.{RECORD_FILE}"
 
 
 def published_records(*folders: Path, target: str = "*") -> Iterator[Record]:
-    """Yield the readable records that stand beside the tables in these folders of results."""
+    """Yield the copies of record.json in these folders, which say what made the tables there.
+
+    `target` selects one set of result files, such as `curves`. Damaged copies are passed over.
+    """
     for folder in folders:
         for copy in sorted(folder.glob(f"{target}.{RECORD_FILE}")):
             with suppress(InputError):
@@ -85,13 +97,13 @@ def published_records(*folders: Path, target: str = "*") -> Iterator[Record]:
 
 
 def versions_at(stem: Path) -> list[Record]:
-    """Return the records of every version of an artifact, under any key, newest first."""
+    """Return the record.json of every cached folder named `<stem>-<hash>`, newest first."""
     records = readable_records(sorted(stem.parent.glob(f"{stem.name}-{'?' * 16}")))
     return sorted(records, key=lambda r: r.get("adopted", r)["started"], reverse=True)
 
 
 def made_from(folders: Collection[Path]) -> list[Path]:
-    """Return every artifact in data/ that was made from any of these, at any remove."""
+    """Return every output folder in data/ that was made from these, directly or through others."""
     named = {folder.as_posix() for folder in folders}
     records = readable_records(artifacts_under(DATA))
     return [Path(record["path"]) for record in records if not named.isdisjoint(record["lineage"])]

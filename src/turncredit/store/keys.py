@@ -1,4 +1,4 @@
-"""Work out an artifact's key, from its settings, its inputs and the code that its stage runs."""
+"""Work out an output's cache key: a hash of its settings, its inputs and the code it runs."""
 
 import ast
 import json
@@ -40,9 +40,10 @@ def keyed(
     inputs: Mapping[str, Path],
     loaded_by_name: Sequence[str] = (),
 ) -> Artifact:
-    """Return the artifact that the function `maker` would make of these settings and inputs.
+    """Describe the cached output that the function `maker` would make of these settings and inputs.
 
-    Its key covers the modules that `maker` imports, and those in `loaded_by_name`.
+    Nothing is run. `stem` is the output's path without its cache key. The key covers the modules
+    that `maker` imports, and those in `loaded_by_name`.
     """
     code = _code(maker.partition(":")[0], *loaded_by_name)
     values = settings.model_dump(mode="json")
@@ -67,7 +68,7 @@ def digest_of_module(module: str) -> str:
 
 
 def other_than(digests: Mapping[str, str]) -> list[str]:
-    """Return the modules that are gone, or whose digests differ from these."""
+    """Return the modules that were deleted or edited since these hashes of them were taken."""
     return [
         module
         for module, digest in digests.items()
@@ -103,7 +104,7 @@ def _inspect(module: str, root: Path) -> tuple[str, list[str]]:
 
 
 def _remembered(question: Any, work_out: Callable[[], Any]) -> Any:
-    """Return the answer that an earlier run has stored for this question, or work it out."""
+    """Return `work_out()`, cached on disk across runs under the hash of `question`."""
     file = STATE / "remembered" / digest_of(question)
     with suppress(OSError, ValueError):
         return json.loads(file.read_bytes())
@@ -114,7 +115,10 @@ def _remembered(question: Any, work_out: Callable[[], Any]) -> Any:
 
 
 class _Unworded(ast.NodeTransformer):
-    """Drops the words of log lines and of fatal errors, so that rewording one changes no key."""
+    """Drops the text of log lines and fatal errors from a syntax tree before it is hashed.
+
+    Rewording such a message then changes no cache key.
+    """
 
     def __init__(self, module: str) -> None:
         self._module, self._validating = module, False
@@ -142,7 +146,7 @@ class _Unworded(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def _can_be_stored(self, error: str) -> bool:
-        """Return whether an error's words can end up in an artifact: in a report, or an episode."""
+        """Return whether this exception's message can be stored, in a report or in an episode."""
         if self._module.startswith("turncredit.logs"):
             return True
         is_caught = error not in ("InputError", "ServerError") and not self._validating
@@ -152,7 +156,11 @@ class _Unworded(ast.NodeTransformer):
 def user_key(
     name: str, files: Sequence[str], only: str | None = None
 ) -> tuple[dict[str, Any], list[str]]:
-    """Return the hashes of a user's file and its data, and the modules of ours that it imports."""
+    """Hash a user's scheme or benchmark file `name` and its data `files`, for a cache key.
+
+    Returns the hashes, and the turncredit modules that the user's code imports. With `only`, just
+    the code that the function of that name uses is hashed.
+    """
     if missing := [file for file in files if not Path(file).exists()]:
         raise InputError(f"{missing[0]}: no such file, but the `files` of {name} list it")
     listed = {path for file in map(Path, files) for path in (file, *file.rglob("*"))}

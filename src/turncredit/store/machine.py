@@ -1,4 +1,7 @@
-"""Describe the machine and the git checkout for a record. Neither is part of any key."""
+"""Describe the machine and the git checkout, for an output's record.json.
+
+Neither is part of any cache key.
+"""
 
 import os
 import platform
@@ -17,7 +20,7 @@ _PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
 
 
 def describe_machine(device: str) -> dict[str, Any]:
-    """Return the hardware and library versions, which can change an artifact's bytes."""
+    """Return the hardware and the libraries' versions, which can change an output's bytes."""
     return {
         "python": platform.python_version(),
         "packages": {name: metadata.version(name) for name in _PACKAGES},

@@ -1,4 +1,4 @@
-"""Make an artifact once, from verified inputs, with a record of what made it."""
+"""Make a cached output folder from verified inputs, with a record.json of what made it."""
 
 import shutil
 import time
@@ -30,7 +30,10 @@ _NO_GIT = {"commit": None, "changes": None, "diff_truncated": False}
 
 
 class Store:
-    """Writes artifacts into data/. `run` describes the job, and goes into each record."""
+    """Writes cached output folders into data/, each with a record.json of what made it.
+
+    `run` describes the job and `git` the checkout. Both go into every record.
+    """
 
     def __init__(self, run: Mapping[str, Any], git: Mapping[str, Any] = _NO_GIT) -> None:
         self._run, self._git = dict(run), dict(git)
@@ -44,9 +47,10 @@ class Store:
         notes: Mapping[str, Any] | None = None,
         again: bool = False,
     ) -> None:
-        """Make an artifact: `make` fills its folder, and may add `notes` on the software it used.
+        """Make the cached folder that `artifact` describes, by calling `make` on an empty folder.
 
-        An existing artifact is replaced only with `again`, and only once its successor is whole.
+        `notes`, which `make` may add to, are recorded with the machine's description. An existing
+        folder is replaced only with `again`, and only once its successor is whole.
         """
         inputs = {name: self._verify(needed) for name, needed in artifact.inputs.items()}
         lineage = common_lineage(inputs.values())
@@ -76,7 +80,7 @@ class Store:
 
     @contextmanager
     def scratch(self, artifact: Artifact) -> Iterator[Path]:
-        """Yield a folder for an artifact's unfinished work, which stays if the job fails."""
+        """Yield a folder for the unfinished work on an output. It is kept only if the job fails."""
         contents = [self._verify(needed)["content"] for needed in artifact.inputs.values()]
         # Work that other libraries began is not resumed, since one artifact would mix the two.
         variant = key_of([sorted(contents), self._machine["packages"]])
@@ -91,7 +95,11 @@ class Store:
 
 
 def _make_way(path: Path, successor: Record, made: Path) -> None:
-    """Prepare to replace an artifact. If its bytes change, set aside all that rests on it."""
+    """Prepare for the new folder `made` to replace the cached output at `path`.
+
+    If their files are equal, only record.json is replaced. Otherwise the old folder is renamed out
+    of the way, with every output that was made from it.
+    """
     with suppress(InputError):
         if verified_record(path)["content"] == successor["content"]:
             (made / RECORD_FILE).replace(path / RECORD_FILE)
@@ -106,7 +114,7 @@ def _make_way(path: Path, successor: Record, made: Path) -> None:
 
 
 def verified_record(folder: Path) -> Record:
-    """Return an artifact's record, after checking each of its files against the recorded hash."""
+    """Return an output folder's record.json, after checking its files against the hashes there."""
     with advising_repair(folder):
         record = record_in(folder)
         if damage := damage_in(folder, record):
@@ -115,14 +123,20 @@ def verified_record(folder: Path) -> Record:
 
 
 def verify_with_ancestors(folder: Path) -> None:
-    """Check every file that an artifact rests on, and that no two versions are mixed."""
+    """Check the file hashes of an output folder, and of every output that it was made from.
+
+    Also refuses a mixture of two builds of one input, or of two versions of the libraries.
+    """
     records = [verified_record(Path(path)) for path in versions_in(verified_record(folder))]
     common_lineage(records)
     require_one_software(records)
 
 
 def require_one_version(to_make: Collection[Artifact]) -> None:
-    """Refuse to make artifacts that would mix two versions of a key, or two sets of libraries."""
+    """Refuse to make these outputs if their inputs come from two different builds of one folder.
+
+    Also refuses if one seed's policies would be sampled or trained with different libraries.
+    """
     inputs = {path for artifact in to_make for path in artifact.inputs.values()}
     records = []
     for folder in filter(Path.is_dir, sorted(inputs - {artifact.path for artifact in to_make})):
@@ -133,7 +147,7 @@ def require_one_version(to_make: Collection[Artifact]) -> None:
 
 
 def repair_advice(folder: Path) -> str:
-    """Return a sentence on how to get a damaged artifact back."""
+    """Return a sentence that tells the user how to get a damaged output folder back."""
     remake = (
         f"delete {folder} and run the workflow again."
         if folder.exists()
@@ -146,7 +160,7 @@ def repair_advice(folder: Path) -> str:
 
 @contextmanager
 def advising_repair(folder: Path) -> Iterator[None]:
-    """Add the remedy to an error about this artifact."""
+    """Add advice on how to restore this output folder to any InputError raised in the block."""
     try:
         yield
     except InputError as error:

@@ -1,4 +1,7 @@
-"""Which registered plan was committed when some data were first made, in any version."""
+"""Find which pre-registered analysis plan was in git when some results were first made.
+
+A prediction counts as registered only if its plan was committed before its data existed.
+"""
 
 import json
 from collections.abc import Iterable
@@ -14,12 +17,15 @@ _FIRST_PLAN = "first_made_under"
 
 
 def registration_file(scale: str) -> Path:
-    """Return where `turncredit freeze` writes a scale's plan."""
+    """Return the file of the pre-registered analysis plan for a scale, such as `laptop`."""
     return Path("config", "registered", f"{scale}.json")
 
 
 def committed_plan(scale: str, commit: str = "HEAD") -> str | None:
-    """Return the hash of a scale's plan in a commit. None if it has none, or without git."""
+    """Return the hash of a scale's pre-registered analysis plan, as a git commit has it.
+
+    The result is None if the commit has no such plan, or without git.
+    """
     try:
         text = committed_text(registration_file(scale), commit)
         return str(json.loads(text or "")["sha256"][:PLAN_DIGITS])
@@ -28,7 +34,10 @@ def committed_plan(scale: str, commit: str = "HEAD") -> str | None:
 
 
 def first_plan(records: Iterable[Record]) -> str | None:
-    """Return the plan that was committed when the earliest version of these records was made."""
+    """Return the hash of the pre-registration that was in git when the oldest output was made.
+
+    `records` are the outputs' record.json. The result is None if no plan was committed then.
+    """
     first = min(records, key=lambda record: record["started"])
     git, scale = first["git"], Path(first["path"]).parts[1]
     plan: str | None = git.get("registration")
@@ -38,7 +47,10 @@ def first_plan(records: Iterable[Record]) -> str | None:
 
 
 def recalling_first_plan(record: Record) -> Record:
-    """Add to a new record the plan of its first version, since `prune` may remove that one."""
+    """Note in a rebuilt output's record which pre-registration its first build was made under.
+
+    Returns the record. The note is needed since `turncredit prune` may remove that first build.
+    """
     earlier = _earlier_versions(record)
     if not earlier or (plan := first_plan(earlier)) == record["git"].get("registration"):
         return record
@@ -46,7 +58,10 @@ def recalling_first_plan(record: Record) -> Record:
 
 
 def held_out_set_of(evaluation: Record) -> int | None:
-    """Return which set of held-out tasks an evaluation used. None if its common batch is gone."""
+    """Return the number of the set of held-out tasks that an evaluation's record.json names.
+
+    The result is None if the evaluation was copied from a larger batch that is gone.
+    """
     if batch := evaluation["inputs"].get("batch"):
         return next(map(held_out_set_of, readable_records([Path(batch)])), None)
     return int(evaluation["settings"].get("held_out_set", 0))

@@ -1,4 +1,4 @@
-"""Add the snapshot's artifacts to data/, and lose nothing that is there."""
+"""Restore cached outputs to data/ from the DVC snapshot, and lose nothing that is there."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ from turncredit.store.record import (
 
 @dataclass
 class Pulled:
-    """What became of each of the snapshot's artifacts in a pull."""
+    """What `turncredit pull` did with each of the output folders in the DVC snapshot."""
 
     added: list[Path] = field(default_factory=list)
     repaired: list[Path] = field(default_factory=list)
@@ -35,7 +35,10 @@ class Pulled:
 
 
 def pull_snapshot() -> Pulled:
-    """Restore what data.dvc names and data/ lacks, and overwrite nothing that is intact."""
+    """Copy into data/ the folders of the DVC snapshot that are missing or damaged there.
+
+    Nothing that is intact is overwritten. Returns what became of each folder.
+    """
     pulled, remote = Pulled(), default_remote()
     try:
         if remote:
@@ -63,7 +66,7 @@ def pull_snapshot() -> Pulled:
 
 
 def recoverable(folders: Sequence[Path]) -> int:
-    """Count the artifacts among these that the snapshot has, with the same content."""
+    """Count the output folders among these that the DVC snapshot has, with the same content."""
     count = 0
     with suppress(InputError):
         snapshot = cached_snapshot() or {}
@@ -77,7 +80,11 @@ def recoverable(folders: Sequence[Path]) -> int:
 def _take(
     folder: Path, files: Mapping[str, Path], ours: Mapping[str, str], pulled: Pulled
 ) -> list[Path]:
-    """Restore one artifact if it is wanted, and return the list of `pulled` that it belongs in."""
+    """Restore one output folder from its `files` in DVC's cache, if it is missing or damaged.
+
+    A folder is left out if it conflicts with `ours`, the local content hashes by path. Returns the
+    list of `pulled` in which the folder belongs.
+    """
     if RECORD_FILE not in files:
         raise InputError("it was snapshotted without its record")
     record = read_record(files[RECORD_FILE])

@@ -1,6 +1,6 @@
-"""The record beside an artifact's files: what made them, and their hashes.
+"""The record.json in each cached output folder: what made its files, and their hashes.
 
-One key can give other bytes on another machine, and results from the two must never mix.
+The same settings can give other bytes on another machine, and the two builds must never mix.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ _EARLIER = ["record/1"]  # holds its own diff, as `git.diff`
 
 
 class Record(TypedDict):
-    """The contents of an artifact's record.json."""
+    """The record.json of a cached output folder: its files' hashes, and what made them."""
 
     path: str  # relative to the project
     key: str
@@ -39,13 +39,13 @@ class Record(TypedDict):
 
 
 def write_record(record: Record, folder: Path) -> None:
-    """Write a record into its artifact's folder, with a checksum of itself."""
+    """Write record.json into the output folder that it describes, with a checksum of itself."""
     sealed = {**record, "checksum": digest_of(record)}
     (folder / RECORD_FILE).write_bytes(to_json(sealed, _FORMAT))
 
 
 def read_record(path: Path) -> Record:
-    """Read a record. One whose checksum fails is refused."""
+    """Read a record.json, which says what made an output. A wrong checksum is an InputError."""
     record = read_json(path, _FORMAT, _EARLIER)
     checksum = record.pop("checksum", None)
     try:
@@ -58,7 +58,7 @@ def read_record(path: Path) -> Record:
 
 
 def record_in(folder: Path) -> Record:
-    """Read an artifact's record, which must name the folder that it is in."""
+    """Read an output folder's record.json, and refuse one that was made for another folder."""
     record = read_record(folder / RECORD_FILE)
     if record["path"] != folder.as_posix():
         raise InputError(f"{folder}: holds the artifact that was made as {record['path']}")
@@ -66,7 +66,7 @@ def record_in(folder: Path) -> Record:
 
 
 def damage_in(folder: Path, record: Record) -> list[str]:
-    """Return a message for each of a record's files that is missing or changed in `folder`."""
+    """Return a message for each file listed in `record` that is lost or changed in `folder`."""
     found = (damage_to(folder / name, sha256) for name, sha256 in record["files"].items())
     return [damage for damage in found if damage]
 
@@ -94,18 +94,24 @@ def sha256_of(file: Path) -> str:
 
 
 def versions_in(record: Record) -> dict[str, str]:
-    """Return the content hash of an artifact and of each of its ancestors, by path."""
+    """Map the path of an output, and of every output that it was made from, to its content hash."""
     return {**record["lineage"], record["path"]: record["content"]}
 
 
 def disagreements(record: Record, versions: Mapping[str, str]) -> list[str]:
-    """Return the paths at which a record rests on other bytes than `versions` has."""
+    """Return the paths, of an output and its ancestors, whose content hash `versions` disputes.
+
+    `versions` maps paths to content hashes. A path that it lacks is no disagreement.
+    """
     used = versions_in(record)
     return [path for path, content in used.items() if versions.get(path, content) != content]
 
 
 def common_lineage(records: Collection[Record]) -> dict[str, str]:
-    """Merge these records' content hashes by path, and refuse two versions of one path."""
+    """Map the paths of these outputs, and of all that they were made from, to content hashes.
+
+    Raises InputError if one path has two hashes, since two builds would then be mixed.
+    """
     versions: dict[str, str] = {}
     for record in records:
         if disagreements(record, versions):
@@ -115,7 +121,10 @@ def common_lineage(records: Collection[Record]) -> dict[str, str]:
 
 
 def _describe_mixture(given: Collection[Record]) -> str:
-    """Word the error for mixed versions. It names the first artifacts made from the old copy."""
+    """Word the error for outputs that were made from two different builds of one input.
+
+    The message ends in the command that removes the outputs of the old build.
+    """
     ancestors = {Path(path) for record in given for path in record["lineage"]}
     present = [record_in(folder) for folder in sorted(ancestors) if folder.is_dir()]
     records = {record["path"]: record for record in (*present, *given)}

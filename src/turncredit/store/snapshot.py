@@ -1,4 +1,4 @@
-"""Take a snapshot of data/. DVC can succeed without copying a file, so the copies are checked."""
+"""Take a DVC snapshot of data/, and check it, since DVC can succeed without copying a file."""
 
 import errno
 import hashlib
@@ -28,7 +28,7 @@ from turncredit.wording import counted, listed, printable
 
 @contextmanager
 def taking_snapshot(summaries: Sequence[Path]) -> Iterator[None]:
-    """Verify these artifacts with their ancestors, record data/ in data.dvc, and push it.
+    """Verify the output folders `summaries` and their inputs, add data/ to DVC, and push it.
 
     The body runs once the snapshot is known to be whole. If anything fails, data.dvc is as it was.
     """

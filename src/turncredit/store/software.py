@@ -1,4 +1,4 @@
-"""The arms of a seed are compared with each other, so one set of libraries must make them all."""
+"""Check that the policies compared within one seed were all made with the same libraries."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -22,9 +22,10 @@ class _Work:
 
 
 def require_one_software(made: Iterable[Record], to_make: Iterable[Artifact] = ()) -> None:
-    """Refuse a seed whose arms would be sampled, or trained, with different libraries.
+    """Refuse a seed whose compared policies would be sampled or trained with different libraries.
 
-    The artifacts in `to_make` are taken to get the libraries that are installed.
+    `made` are the record.json of existing outputs. The planned outputs in `to_make` are taken to
+    get the libraries that are installed.
     """
     installed = _versions({name: metadata.version(name) for name in _LIBRARIES})
     work = [
@@ -56,7 +57,10 @@ def _peers(path: str, settings: Mapping[str, Any], policy: str) -> tuple[str, in
 
 
 def _software(record: Record) -> dict[str, Any]:
-    """Return the library versions in a record. vLLM's arguments are in the key already."""
+    """Return the versions of PyTorch, Transformers, PEFT and vLLM that made an output.
+
+    vLLM's arguments are left out, since the cache key covers them.
+    """
     served = record["machine"].get("vllm", {})
     vllm = {f"vllm.{name}": served[name] for name in ("version", "environment") if name in served}
     return _versions(record["machine"]["packages"]) | vllm

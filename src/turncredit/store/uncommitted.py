@@ -1,6 +1,6 @@
-"""A run's uncommitted changes: which of them its records keep, and what earlier releases kept.
+"""Store a run's uncommitted git changes with its outputs, and find secrets in older ones.
 
-Records are shared, so they keep changes only to files that the run's keys cover.
+Outputs get shared, so only changes to the files that their cache keys cover are stored.
 """
 
 import re
@@ -30,7 +30,11 @@ _DIFF_HEADER = re.compile(r'^diff --git .* "?b/(.*?)"?$', re.MULTILINE)
 
 
 def store_checkout(data: Path, artifacts: Collection[Artifact]) -> dict[str, Any]:
-    """Return what these artifacts' records say of git, and store any diff once under `data`."""
+    """Return the git state to record with these outputs, and store any uncommitted diff.
+
+    The diff is stored once, under `data`, which is data/SCALE/. The result names its folder, the
+    commit, and the pre-registered plan in that commit.
+    """
     commit, scale = head_commit(), data.name
     git = {"commit": commit, "diff_truncated": False, "registration": committed_plan(scale)}
     patches, left_out = _keyed_changes(scale, artifacts) if commit else ({}, [])
@@ -50,7 +54,10 @@ def store_checkout(data: Path, artifacts: Collection[Artifact]) -> dict[str, Any
 
 
 def _keyed_changes(scale: str, artifacts: Collection[Artifact]) -> tuple[dict[str, str], list[str]]:
-    """Return a patch for each changed file that a key covers, and the files that get none."""
+    """Return a patch for each uncommitted file on which these outputs depend, by its name.
+
+    Also returns the names of such files that get no patch: the private, binary or huge ones.
+    """
     patches, left_out = {}, []
     changed = changed_files()
     sources = _keyed_sources(scale, artifacts) if changed else set()
@@ -76,7 +83,7 @@ def _can_be_stored(patch: str) -> bool:
 
 
 def _keyed_sources(scale: str, artifacts: Collection[Artifact]) -> set[Path]:
-    """Return the files of settings and code, ours and the user's, that the keys come from."""
+    """Return the files of settings and code, ours and the user's, on which these outputs depend."""
     modules = {*code_digests(_PLANNERS), *(module for a in artifacts for module in a.code)}
     files = [module_file(module, SOURCE_ROOT) for module in modules]
     files += [Path("config", f"{name}.yaml") for name in (*_GENERAL_SETTINGS, f"scales/{scale}")]
@@ -87,20 +94,20 @@ def _keyed_sources(scale: str, artifacts: Collection[Artifact]) -> set[Path]:
 
 
 def _named_under(setting: str, artifacts: Iterable[Artifact]) -> set[Path]:
-    """Return the files whose hashes the artifacts hold in this setting."""
+    """Return the paths that these outputs' settings list, with their hashes, under `setting`."""
     hashes = (artifact.settings.get(setting) for artifact in artifacts)
     names = {name for by_name in hashes if isinstance(by_name, Mapping) for name in by_name}
     return {Path(name).resolve() for name in names}
 
 
 def is_dirty(record: Record) -> bool:
-    """Return whether an artifact was made with uncommitted changes, or with no commit at all."""
+    """Return whether an output was made with uncommitted changes, or with no commit at all."""
     checkouts = (record["git"], record.get("adopted", record)["git"])
     return any(not git["commit"] or git.get("changes") or git.get("diff") for git in checkouts)
 
 
 def is_unfiltered(changes: Record) -> bool:
-    """Return whether a stored diff is from an earlier release, which kept files of any kind."""
+    """Return whether a stored git diff is an earlier release's, and so may hold private files."""
     return "keyed_files" not in changes["settings"]
 
 
@@ -110,7 +117,7 @@ def files_in(diff: str) -> list[str]:
 
 
 def private_leftovers() -> Iterator[tuple[Path, str]]:
-    """Yield each artifact in which an earlier release may have left a secret, and what it holds."""
+    """Yield each folder in data/ where an earlier release may have left a secret, and its kind."""
     for record in readable_records(artifacts_under(DATA)):
         folder, diff = Path(record["path"]), record["git"].get("diff")
         if record["stage"] == "changes" and is_unfiltered(record) and (folder / DIFF_FILE).exists():

@@ -39,7 +39,7 @@ def unpack_wheel(package: str, version: str, sha256: str, folder: Path) -> None:
 
 
 def benchmark_for_command(name: str) -> Path:
-    """Return a benchmark's folder in the user's cache, and fetch it unless that is forbidden."""
+    """Return a benchmark's folder in the user's cache, downloading it unless we are offline."""
     if is_offline() and not (folder := _cache_folder(name)).is_dir():
         raise InputError(
             f"{folder}: not there, and TURNCREDIT_OFFLINE forbids the download. Run once without "
@@ -55,7 +55,7 @@ def _cache_folder(name: str) -> Path:
 
 
 def cached_benchmark(name: str) -> Path:
-    """Return a benchmark's folder in the user's cache, outside any study. It is fetched once."""
+    """Return a benchmark's unpacked wheel in the user's cache folder. It is downloaded once."""
     wheel, folder = pinned_wheel(name), _cache_folder(name)
     cache = folder.parent
     if not folder.is_dir():

@@ -1,1 +1,1 @@
-"""What the rules in workflow/ call: their params, their jobs, and what a run tells the user."""
+"""The Python behind the Snakemake rules: their params, their jobs, and what a run prints."""

@@ -1,7 +1,9 @@
-"""The comparisons behind each target. Each has a folder, runs/SCALE/EXPERIMENT/.
+"""Work out which experiments and arms each set of result files needs.
 
-A comparison is an experiment with its arms. Those that config/ lists under `experiments` go by
-their own names. The others are named after their target, as `trial` or `pilot-retail`.
+An arm is a way to train: a reward and a credit scheme. A comparison is an experiment's settings
+with its arms, and has the folder runs/SCALE/EXPERIMENT/. Those that config/ lists under
+`experiments` go by their own names. The others are named after the result files that they are for,
+as `trial` or `pilot-retail`.
 """
 
 from dataclasses import dataclass, replace
@@ -34,7 +36,7 @@ _SEED_OFFSETS = {SCORING: 1_000_000, TRUTH: 2_000_000}
 
 @dataclass(frozen=True)
 class Comparison:
-    """An experiment's settings, and the arms that are trained on its rollouts."""
+    """An experiment's settings, and the arms (credit schemes) that are trained on its rollouts."""
 
     experiment: Experiment
     arms: dict[str, Arm]
@@ -42,7 +44,10 @@ class Comparison:
 
 
 def comparisons_of(study: Study, target: str) -> dict[str, Comparison]:
-    """Return the comparisons that a target reports on, by the name of their folder."""
+    """Return the experiments, with their arms, behind a set of result files such as `tables`.
+
+    The keys are the names of their folders under runs/SCALE/.
+    """
     match target:
         case "tables":
             found = {name: _listed(study, name) for name in study.main_experiments}
@@ -69,7 +74,10 @@ def comparisons_of(study: Study, target: str) -> dict[str, Comparison]:
 
 
 def comparison_named(study: Study, name: str) -> Comparison:
-    """Return the comparison whose folder under runs/SCALE/ has this name."""
+    """Return the settings and arms of the experiment whose folder is runs/SCALE/<name>/.
+
+    The name is one under `experiments` in config/, or a derived one such as `pilot-retail`.
+    """
     if name in study.experiments:
         if name in study.beyond:
             raise InputError(f"config: experiments.{name}: a target has this name. Rename it")
@@ -85,12 +93,12 @@ def comparison_named(study: Study, name: str) -> Comparison:
 
 
 def reported_name(folder: str) -> str:
-    """Return the name by which tables call a comparison: `retail` for `pilot-retail`."""
+    """Turn an experiment's folder name into its name in tables: `retail` for `pilot-retail`."""
     return "fidelity" if folder in _SEED_OFFSETS else folder.split("-", 1)[-1]
 
 
 def declared(study: Study, target: str, kind: type[B]) -> B:
-    """Return the experiment that config/ declares for a target under `beyond`."""
+    """Return the experiment under `beyond.<target>` in config/. A missing one is an InputError."""
     experiment = study.beyond.get(target)
     if not isinstance(experiment, kind):
         raise InputError(
@@ -101,7 +109,10 @@ def declared(study: Study, target: str, kind: type[B]) -> B:
 
 
 def oracle_arm(exposure: str, share: float) -> tuple[str, Arm]:
-    """Return the name and the arm that is shown this share of the gold calls."""
+    """Return the name and settings of the arm whose oracle grades a share of a task's right calls.
+
+    `exposure` says which calls of the benchmark's solution those are: `first`, `last` or `random`.
+    """
     order = exposure if 0 < share < 1 else "first"  # of none or all, the order does not matter
     name = f"oracle-{order}-{share * 100:g}".replace(".", "_")
     return name, Arm("support", "oracle", options={"share": share, "order": order})
@@ -153,7 +164,7 @@ def _require_one_value(name: str, arm: Arm) -> None:
 
 
 def _require_apart_from_trial(study: Study, target: str) -> None:
-    """Refuse a confirming run that shares a seed or a held-out task with the trial."""
+    """Refuse a scheme's final test if it shares a seed or held-out task with the earlier trial."""
     experiment, trial = study.beyond[target], study.beyond.get("trial")
     if trial is None:
         return
@@ -210,7 +221,11 @@ def _error_sweep(study: Study) -> dict[str, Comparison]:
 
 
 def _fidelity(study: Study) -> dict[str, Comparison]:
-    """Return the comparison that trains the built-in schemes, and the two gradient samples."""
+    """Return the three experiments that compare each scheme's gradient with the true gradient.
+
+    One trains the built-in schemes. The other two are large samples of episodes, on which the
+    schemes' gradients and the true one are estimated.
+    """
     experiment = declared(study, "fidelity", Fidelity)
     exact = "success" if experiment.primary_metric == "success" else "scored_support"
     unbiased = Arm(exact, "policy_gradient", aggregation="turn")

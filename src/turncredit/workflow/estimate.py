@@ -66,7 +66,10 @@ def loads_in(job: Job) -> int:
 def work_for(
     artifact: Artifact, experiment: Experiment, billions: float, shape: Shape | None
 ) -> Work:
-    """Estimate the work of making one artifact with a model of this size."""
+    """Estimate the tokens, GPU time and disk for one planned output, such as a trained adapter.
+
+    `billions` is the model's size in parameters, and `shape` its architecture, if that is known.
+    """
     if artifact.stage == "training_run":
         run = TrainingRunSettings.model_validate(artifact.settings)
         each_update = experiment.model_copy(update={"rollouts": run.rollouts.shape})
@@ -99,5 +102,5 @@ def work_for(
 
 
 def paper_noise(experiment: Experiment) -> float:
-    """Return how much a paired difference varied over the paper's seeds on this benchmark."""
+    """Return the paper's standard deviation over seeds of a gap between arms, on this benchmark."""
     return _PAPER_NOISE.get(experiment.benchmark, _PAPER_NOISE_TAU2)

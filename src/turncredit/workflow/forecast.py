@@ -1,4 +1,4 @@
-"""What the jobs that Snakemake is about to run will make, and why. Nothing here decides that."""
+"""Tell the user what the jobs that Snakemake is about to run will make, and why."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,10 @@ _LABELS_SHOWN = 8
 
 
 def plan_jobs(project: Project, scheduled: Iterable[Any]) -> list[Job]:
-    """Return ours among Snakemake's jobs, each after those that make its inputs."""
+    """Turn Snakemake's scheduled jobs into our `Job`s, each after those that make its inputs.
+
+    The jobs of other rules, such as a user's own, are left out.
+    """
     ours = {job.output[0]: job for job in scheduled if "code" in job.params.keys()}  # noqa: SIM118
     needs = {output: sorted(set(ours[output].input) & ours.keys()) for output in sorted(ours)}
     outputs, planned = Outputs(), []
@@ -33,7 +36,10 @@ def plan_jobs(project: Project, scheduled: Iterable[Any]) -> list[Job]:
 
 
 def forecast(jobs: Sequence[Job]) -> str:
-    """Return a line for each rule and cause, as `train retail/spike (8 seeds): follows credit`."""
+    """Say what these jobs will compute and why, in a line for each rule and cause.
+
+    A line reads like `train retail/spike (8 seeds): follows credit`.
+    """
     # By rule and cause, and then by the number of seeds: the experiments and arms.
     work: dict[tuple[str, str], dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     counted_already: set[Path] = set()  # experiments share artifacts
@@ -52,7 +58,10 @@ def forecast(jobs: Sequence[Job]) -> str:
 
 
 def causes_in(job: Job, paths: set[Path]) -> dict[str, set[Path]]:
-    """Group these of a job's artifacts by how each differs from the one that is linked now."""
+    """Group these output folders of a job by why they have to be made, such as an edited setting.
+
+    Each is compared with the earlier version that the job's folder under runs/ still links to.
+    """
     linked, causes = links_in(job.output), defaultdict(set)
     for link, artifact in job.artifacts.items():
         if artifact.path in paths:
@@ -76,7 +85,7 @@ def _cause(artifact: Artifact, earlier: Path | None) -> str:
 
 
 def _place_in_config(job: Job) -> int:
-    """Return where config/ lists the job's experiment. What is shared counts toward the first."""
+    """Return the index of the job's experiment in config/. Any other job comes after them all."""
     name = job.wildcards.get("experiment")
     return [*job.study.experiments, name].index(name)
 

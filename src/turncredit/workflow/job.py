@@ -1,4 +1,4 @@
-"""One Snakemake job of ours: its wildcards, params and inputs, and the artifacts that it needs."""
+"""One Snakemake job: its wildcards, params and inputs, and the cached outputs that it needs."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -22,23 +22,26 @@ _RUN_A_MODEL = ("warm_start", "fine_tune", "train", "gradient", *_SAMPLE)
 
 
 class Outputs:
-    """What the folders under runs/ link to: as they are on disk, or as a planned job will link."""
+    """Looks up which cached folders in data/ a rule's output folder under runs/ links to.
+
+    It reads the links on disk, or for a planned job gives the links that the job will make.
+    """
 
     def __init__(self) -> None:
         self._planned: dict[Path, dict[str, Path]] = {}
         self._settings: dict[Path, Mapping[str, Any]] = {}
 
     def expect(self, job: "Job") -> None:
-        """Take a job's output to be as it will be once the job has run."""
+        """Note the links that a planned job will make, so that later look-ups give those."""
         self._planned[job.output] = job.links
         self._settings |= {artifact.path: artifact.settings for artifact in job.artifacts.values()}
 
     def links(self, folder: Path) -> dict[str, Path]:
-        """Map the names of the links in a rule's output to their artifacts."""
+        """Map each link in a rule's output folder, such as `seed1`, to its folder in data/."""
         return self._planned[folder] if folder in self._planned else links_in(folder)
 
     def settings(self, artifact: Path) -> Mapping[str, Any]:
-        """Return the settings that an artifact was made with, or will be."""
+        """Return the settings that a cached output folder was made with, or will be."""
         if artifact not in self._settings:
             with advising_repair(artifact):
                 self._settings[artifact] = record_in(artifact)["settings"]
@@ -47,7 +50,10 @@ class Outputs:
 
 @dataclass(eq=False)
 class Job:
-    """A job of one of our rules. `artifacts` is filled in from its params, in `keys.py`."""
+    """One job of a Snakemake rule, such as training one arm on all of an experiment's seeds.
+
+    `artifacts` are the cached folders in data/ that it makes or reuses. `keys.py` fills them in.
+    """
 
     rule: str
     wildcards: Mapping[str, str]
@@ -68,18 +74,18 @@ class Job:
 
     @property
     def links(self) -> dict[str, Path]:
-        """The path of the artifact behind each link that the job will make."""
+        """Each link that the job will make, such as `seed1`, with its cached folder in data/."""
         return {name: artifact.path for name, artifact in self.artifacts.items()}
 
     @property
     def due(self) -> list[Artifact]:
-        """The artifacts that the job has to make, since they are forced or not in data/."""
+        """The outputs that the job has to compute, since data/ lacks them or a rerun is forced."""
         distinct = {artifact.path: artifact for artifact in self.artifacts.values()}
         return [distinct[path] for path in distinct if self.is_forced or not path.is_dir()]
 
     @property
     def first(self) -> Artifact:
-        """One of the job's artifacts, for what they all share: the stage and most settings."""
+        """The job's first output, which has the same function and most settings as the others."""
         return next(iter(self.artifacts.values()))
 
     @property
@@ -103,7 +109,7 @@ class Job:
 
     @property
     def is_pretrained(self) -> bool:
-        """Whether the job fetches or uses a pretrained model, and not a miniature."""
+        """Whether the job fetches or uses a pretrained model, and not one of our tiny ones."""
         return self.first.stage == "model" or bool(self.experiment and self.experiment.model)
 
     @property
@@ -116,11 +122,15 @@ class Job:
         return self.loads_model and self.first.stage not in ("warm_start", "fine_tune")
 
     def links_of(self, name: str) -> dict[str, Path]:
-        """Map the links in the input with this name to their artifacts."""
+        """Map each link in the rule's input `name`, such as `seed1`, to its folder in data/."""
         return self.outputs.links(self.inputs[name][0])
 
     def inputs_for(self, link: str) -> dict[str, Path]:
-        """Return each input's artifact for one seed. Several folders are named `input/folder`."""
+        """Map each of the rule's inputs to its folder in data/ for one `link`, such as `seed1`.
+
+        An input without seeds gives its only folder. The input `adapters` gives one for each arm,
+        named `adapter/ARM`.
+        """
         found = {}
         for name, folders in self.inputs.items():
             for folder in folders:
@@ -137,9 +147,9 @@ class Job:
         inputs: Mapping[str, Path],
         modules: Iterable[str] = (),
     ) -> Artifact:
-        """Return the artifact `data/SCALE/<place>-KEY`, which the function `stage` makes.
+        """Describe the cached folder `data/SCALE/<place>-<hash>` that the function `stage` makes.
 
-        `modules` are those that these settings make the stage load by name.
+        The hash also covers `modules`, which these settings make that function import by name.
         """
         stem, maker = DATA / self.study.run.scale / place, f"{self.code['module']}:{stage}"
         return keyed(stem, stage, maker, settings, inputs, [*self.code["loads"], *modules])

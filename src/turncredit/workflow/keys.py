@@ -1,7 +1,8 @@
-"""Work out which artifacts a job needs, from its params and its inputs' keys.
+"""Work out which cached output folders (artifacts) a job needs, from its params and inputs.
 
 Each function belongs to the rule that names it in `code`. Its keyword arguments are that rule's
-other params. It yields the name of each link in the job's output, with the artifact behind it.
+other params. It computes nothing, and yields the name of each link in the job's output, such as
+`seed1`, with a description of the folder in data/ behind it.
 """
 
 import re
@@ -39,7 +40,7 @@ _COLD = 1e-6  # a temperature at which only a tie within rounding is left to cha
 
 
 def setup(job: Job, source: Values) -> Linked:
-    """Yield a benchmark: an unpacked wheel, a user's file, or one that comes with the package."""
+    """Yield the planned folder of a benchmark: a wheel, a user's file, or one that we ship."""
     name = job.wildcards["benchmark"]
     if "file" in source:
         artifact = job.artifact("", "own_benchmark", OwnBenchmarkSettings(**source), {})
@@ -51,14 +52,17 @@ def setup(job: Job, source: Values) -> Linked:
 
 
 def model(job: Job, source: Values) -> Linked:
-    """Yield the artifact that points to a pretrained model."""
+    """Yield the planned folder that points to a pretrained model's downloaded weights."""
     yield ALL_SEEDS, _download(job, job.wildcards["model"], "model", FetchSettings, source)
 
 
 def warm_start(
     job: Job, models: dict[str, int], miniature: Values, demonstrations: Values
 ) -> Linked:
-    """Yield each seed's miniature. Seeds that start from the same model share its artifact."""
+    """Yield each seed's link name, and the planned folder of its tiny imitation-trained base model.
+
+    `models` maps each seed to its model's own seed. Seeds with the same model share its folder.
+    """
     for seed, model_seed in models.items():
         schedule = miniature | {"seed": model_seed}
         settings = ImitationSettings.model_validate({"warm_start": schedule, **demonstrations})
@@ -67,7 +71,7 @@ def warm_start(
 
 
 def checkpoint(job: Job, step: int) -> Linked:
-    """Yield each seed's miniature as it was at this step of its training."""
+    """Yield each seed's link name, and the planned copy of its tiny base model at this step."""
     settings = CheckpointSettings(step=step)
     for link in job.links_of("warm_start"):
         inputs = job.inputs_for(link)
@@ -75,26 +79,32 @@ def checkpoint(job: Job, step: int) -> Linked:
 
 
 def fine_tune(job: Job, fine_tuning: Values) -> Linked:
-    """Yield the one fine-tuned model that all seeds share."""
+    """Yield the planned folder of the one fine-tuned base model that all seeds share."""
     place, inputs = f"warm_start/{job.inputs['model'][0].name}", job.inputs_for(ALL_SEEDS)
     yield ALL_SEEDS, job.artifact(place, "fine_tune", TuningSettings(**fine_tuning), inputs)
 
 
 def screen(job: Job, seed: int, **sampled: Any) -> Linked:
-    """Yield the batch that shows on which tasks the base policy's reward varies."""
+    """Yield the planned batch of episodes that finds the tasks whose rewards vary."""
     assert job.experiment is not None
     yield ALL_SEEDS, _sample(job, f"screen/{job.experiment.model}", ALL_SEEDS, seed, **sampled)
 
 
 def rollouts(job: Job, seeds: list[int], seed_offset: int, **sampled: Any) -> Linked:
-    """Yield each seed's training episodes. With an offset, no update trains on them."""
+    """Yield each seed's link name, and the planned folder of its training episodes.
+
+    `seed_offset` is added to each seed, to draw episodes that no update trains on.
+    """
     for seed in seeds:
         link, drawn = f"seed{seed}", seed + seed_offset
         yield link, _sample(job, f"rollouts/{BASE}/seed{drawn}", link, drawn, **sampled)
 
 
 def annotate(job: Job, judge: Values, files: Values) -> Linked:
-    """Yield each seed's annotations. They are named after the scheme, since its arms share them."""
+    """Yield each seed's link name, and the planned labels of its rollouts by a scheme's judge.
+
+    The folder is named after the credit scheme, since all the arms that use it share the labels.
+    """
     label = re.sub(r"[^a-z0-9_]", "_", Path(judge["scheme"]).stem.lower())
     for link, batch in job.links_of("rollouts").items():
         sampled = job.outputs.settings(batch)
@@ -104,7 +114,7 @@ def annotate(job: Job, judge: Values, files: Values) -> Linked:
 
 
 def credit(job: Job, rule: Values, files: Values, max_tokens: int | None) -> Linked:
-    """Yield an arm's advantages for each seed's rollouts."""
+    """Yield each seed's link name, and the planned folder of one arm's per-turn advantages."""
     for link, batch in job.links_of("rollouts").items():
         seed = job.outputs.settings(batch)["seed"]
         fields = {"rule": rule, "seed": seed, "max_tokens": max_tokens, **files}
@@ -114,7 +124,7 @@ def credit(job: Job, rule: Values, files: Values, max_tokens: int | None) -> Lin
 
 
 def train(job: Job, grpo: Values, precision: str) -> Linked:
-    """Yield an arm's trained adapter for each seed."""
+    """Yield each seed's link name, and the planned folder of one arm's trained LoRA adapter."""
     for link, batch in job.links_of("rollouts").items():
         settings = TrainSettings(**_training(job, link, batch, grpo, precision))
         place = f"train/{job.wildcards['arm']}/{link}"
@@ -122,7 +132,10 @@ def train(job: Job, grpo: Values, precision: str) -> Linked:
 
 
 def gradient(job: Job, grpo: Values, precision: str, batch: Values) -> Linked:
-    """Yield an arm's mean gradient for each seed. Without `truth`, it is the true gradient."""
+    """Yield each seed's link name, and the planned estimate of one arm's mean policy gradient.
+
+    A job without the input `truth` estimates the true gradient, with which the others are compared.
+    """
     kind = "gradient" if job.inputs["truth"] else "true_gradient"
     for link, sample in job.links_of("rollouts").items():
         fields = _training(job, link, sample, grpo, precision) | {"batch": batch}
@@ -131,7 +144,11 @@ def gradient(job: Job, grpo: Values, precision: str, batch: Values) -> Linked:
 
 
 def evaluate(job: Job, seeds: list[int], noise: list[str | int], **sampled: Any) -> Linked:
-    """Yield an arm's held-out episodes for each seed: sampled, or taken from a common batch."""
+    """Yield each seed's link name, and the planned folder of one arm's held-out episodes.
+
+    The episodes are sampled, or copied from the input `batch`, where all arms were sampled
+    together.
+    """
     arm = job.wildcards["arm"]
     for seed in seeds:
         link = f"seed{seed}"
@@ -145,7 +162,7 @@ def evaluate(job: Job, seeds: list[int], noise: list[str | int], **sampled: Any)
 
 
 def common_batch(job: Job, seeds: list[int], noise: Values, **sampled: Any) -> Linked:
-    """Yield, for each seed, one batch with the held-out episodes of the base and every arm."""
+    """Yield each seed's link name, and one planned batch that evaluates the base and every arm."""
     served = _served(job, list(noise))
     served["streams"] = {policy: stream for policy, stream in noise.items() if stream}
     for seed in seeds:
@@ -156,7 +173,7 @@ def common_batch(job: Job, seeds: list[int], noise: Values, **sampled: Any) -> L
 def evaluate_greedily(
     job: Job, seeds: list[int], shape: Values, sampling: Values, **sampled: Any
 ) -> Linked:
-    """Yield an evaluation with one episode a task, which always takes the likeliest token."""
+    """Yield each seed's link name, and a planned greedy evaluation, with one episode a task."""
     sampled |= _cold(shape, sampling)
     if job.inputs["adapter"] and sampled["engine"]["engine"] == "vllm":
         sampled |= _served(job, [BASE, "policy"])
@@ -180,7 +197,7 @@ def training_run(
     scheme: Values,
     grpo: Values,
 ) -> Linked:
-    """Yield an arm's whole training run, of many updates, for each seed."""
+    """Yield each seed's link name, and the planned folder of one arm's run of many GRPO updates."""
     arm = job.wildcards["arm"]
     held_out: Values = held_out_tasks | engine | {"streams": {"policy": noise} if noise else {}}
     train = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
@@ -201,7 +218,7 @@ def training_run(
 
 
 def run_evaluation(job: Job) -> Linked:
-    """Yield one of the evaluations that each seed's training run has made."""
+    """Yield each seed's link name, and the planned copy of one evaluation of its training run."""
     arm, name = job.wildcards["arm"], job.wildcards["name"]
     for link, folder in job.links_of("run").items():
         run = TrainingRunSettings.model_validate(job.outputs.settings(folder))
@@ -213,14 +230,17 @@ def run_evaluation(job: Job) -> Linked:
 
 
 def references(job: Job, tasks: Values) -> Linked:
-    """Yield a benchmark's gold trajectories, replayed as episodes."""
+    """Yield the planned folder of a benchmark's own solutions, replayed as episodes."""
     settings, inputs = ReferenceSettings(tasks=TaskSource(**tasks)), job.inputs_for(ALL_SEEDS)
     place = f"references/{job.wildcards['benchmark']}"
     yield ALL_SEEDS, job.artifact(place, "references", settings, inputs)
 
 
 def density(job: Job, k_counts_writes: bool) -> Linked:
-    """Yield the measures k and C of all seeds' rollouts, or of a benchmark's gold trajectories."""
+    """Yield the planned folder that measures an experiment's rollouts, or a benchmark's solutions.
+
+    It holds each episode's k, the turns that the verifier's score responds to, and C, its calls.
+    """
     inputs, place = job.links_of("episodes"), "density/rollouts"
     if benchmark := job.wildcards.get("benchmark"):
         inputs, place = {benchmark: inputs[ALL_SEEDS]}, "density/references"
@@ -229,7 +249,10 @@ def density(job: Job, k_counts_writes: bool) -> Linked:
 
 
 def first_errors(job: Job, tasks: Values | None = None) -> Linked:
-    """Yield where the base policy's failures first went wrong. Generated tasks need no param."""
+    """Yield the planned folder that says where the base policy's failed episodes first went wrong.
+
+    `tasks` names a benchmark's own tasks, and is None for generated ones.
+    """
     evaluations = job.links_of("evaluations")
     inputs = evaluations | {"benchmark": job.links_of("benchmark")[ALL_SEEDS]}
     place = f"first_errors/{reported_name(job.wildcards['experiment'])}"
@@ -242,26 +265,35 @@ def first_errors(job: Job, tasks: Values | None = None) -> Linked:
 
 
 def logs(job: Job, files: Values) -> Linked:
-    """Yield the measures k and C of a user's result files."""
+    """Yield the planned folder that measures the episodes in a user's log files.
+
+    It holds each episode's k, the turns that the verifier's score responds to, and C, its calls.
+    """
     place = f"logs/{job.wildcards['name']}"
     yield ALL_SEEDS, job.artifact(place, "logs", SurveySettings(**files), _wheels(job))
 
 
 def public_logs(job: Job, files: Values) -> Linked:
-    """Yield the measures k and C of one benchmark's public result files."""
+    """Yield the planned folder that measures the episodes in one benchmark's published logs.
+
+    It holds each episode's k, the turns that the verifier's score responds to, and C, its calls.
+    """
     place = f"public_logs/{job.wildcards['benchmark']}"
     yield ALL_SEEDS, job.artifact(place, "logs", PublicLogSettings(**files), _wheels(job))
 
 
 def synthetic(job: Job, sweep: Values) -> Linked:
-    """Yield one condition of a sweep of the paper's toy environment."""
+    """Yield the planned folder of results for one condition of a sweep on the paper's toy task."""
     kind, condition = job.wildcards["kind"], job.wildcards["condition"]
     settings = SweepSettings.model_validate({"kind": kind, "sweep": sweep})
     yield ALL_SEEDS, job.artifact(f"synthetic/{kind}/{condition}", "synthetic", settings, {})
 
 
 def target(job: Job, settings: Values) -> Linked:
-    """Yield a target's tables and figures, with inputs named like `train/retail/ARM/1`."""
+    """Yield the planned folder of one set of tables and figures, such as `tables` or `curves`.
+
+    Its inputs are named like `train/EXPERIMENT/ARM/SEED`.
+    """
     name, inputs = job.output.name, dict[str, Path]()
     for kind, folders in job.inputs.items():
         for folder in folders:
@@ -272,7 +304,10 @@ def target(job: Job, settings: Values) -> Linked:
 
 
 def _named_for_target(kind: str, folder: Path, links: dict[str, Path]) -> dict[str, Path]:
-    """Name the artifacts in one input folder as the modules of `results` expect them."""
+    """Name the cached outputs that one input `folder` links to, as the tables' code expects.
+
+    The new names are like `evaluate/EXPERIMENT/ARM/SEED`. `kind` is the input's name in the rule.
+    """
     experiment, *rest = folder.parts[2:]
     if kind.startswith("example_"):  # the figure of one episode, from the lowest seed
         first = min(links, key=lambda link: int(link.removeprefix("seed")))
@@ -296,7 +331,7 @@ def _named_for_target(kind: str, folder: Path, links: dict[str, Path]) -> dict[s
 
 
 def _download(job: Job, name: str, stage: str, schema: Any, source: Values) -> Artifact:
-    """Return a download. A hash or a revision fixes it, so no code is in its key."""
+    """Describe a download's folder in resources/. Its `source` pins it, so no code is hashed."""
     maker = f"{job.code['module']}:{stage}"
     return Artifact(Path("resources", name), stage, source, {}, {}, maker, schema)
 
@@ -316,7 +351,7 @@ def _sample(
 
 
 def _cold(shape: Values, sampling: Values) -> Values:
-    """Return the shape and the sampling of a greedy evaluation, from those of a sampled one."""
+    """Adapt an evaluation's batch size and sampling settings to greedy decoding, once a task."""
     return {
         "shape": shape | {"episodes_per_task": 1},
         "sampling": sampling | {"temperature": _COLD},
@@ -324,14 +359,14 @@ def _cold(shape: Values, sampling: Values) -> Values:
 
 
 def _served(job: Job, policies: list[str]) -> Values:
-    """Return what a vLLM server must make room for: these policies, at their adapters' rank."""
+    """Return the policies that a vLLM server must make room for, and their adapters' LoRA rank."""
     folder = (job.inputs.get("adapters") or job.inputs["adapter"])[0]
     trained = job.outputs.settings(next(iter(job.outputs.links(folder).values())))
     return {"policies": sorted(policies), "lora_rank": trained["update"]["lora_rank"]}
 
 
 def _training(job: Job, link: str, batch: Path, grpo: Values, precision: str) -> Values:
-    """Return an update's settings. Its temperature is the rollouts', since the two must agree."""
+    """Return the settings of one seed's GRPO update, at the temperature of its rollouts `batch`."""
     sampling = job.outputs.settings(batch)["sampling"]
     fields = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
     seed = int(link.removeprefix("seed"))

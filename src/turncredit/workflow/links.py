@@ -1,4 +1,4 @@
-"""The folders under runs/. Each is a rule's output, and holds links to artifacts in data/."""
+"""The folders under runs/. Each is a rule's output, and holds symlinks to the cache in data/."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ STAMP = STATE / "stamp"
 
 
 def links_in(folder: Path) -> dict[str, Path]:
-    """Map the name of each link in a folder, such as `seed1`, to its artifact's path in data/."""
+    """Map the name of each symlink in a folder, such as `seed1`, to its cached folder in data/."""
     if not folder.is_dir():
         return {}
     links = sorted(path for path in folder.iterdir() if path.is_symlink())
@@ -25,17 +25,17 @@ def links_in(folder: Path) -> dict[str, Path]:
 
 
 def write_links(folder: Path, artifacts: Mapping[str, Path]) -> None:
-    """Fill a rule's output folder with relative links, so that the study can be moved."""
+    """Fill a rule's output folder with relative symlinks, so that the project can be moved."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, artifact in artifacts.items():
         (folder / name).symlink_to(os.path.relpath(artifact, folder), target_is_directory=True)
 
 
 def renew_stamp_if_needed() -> None:
-    """Have every job run again if Snakemake has lost its history, or data/ has lost an artifact.
+    """Have every job run again if Snakemake has lost its history, or a link under runs/ is broken.
 
-    Without its history, Snakemake would take any output for current. The jobs find their
-    artifacts in data/, and only link to them again.
+    Without its history, Snakemake would take any output for current. The jobs find their results
+    cached in data/, and only link to them again.
     """
     is_needed = not (STAMP.exists() and RUNS.exists())
     if _broken_outputs(RUNS):

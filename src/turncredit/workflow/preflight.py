@@ -41,7 +41,7 @@ _FIRST_WITH_BFLOAT16 = 8.0  # of CUDA's compute capabilities
 
 @dataclass(frozen=True)
 class Preflight:
-    """The preflight's findings, as lines of text."""
+    """What a check before a run found, as lines of text: estimated costs, and what is missing."""
 
     estimates: list[str]
     missing: list[str]
@@ -52,7 +52,7 @@ class Preflight:
 
 
 class _Ahead:
-    """The work still to do, by experiment. What experiments share counts toward the first."""
+    """The estimated work of the jobs still to run, by experiment, and the sizes of their models."""
 
     def __init__(self, study: Study, jobs: Sequence[Job]) -> None:
         self.experiments: dict[str, Experiment] = {}
@@ -149,7 +149,7 @@ def preflight(
 
 
 def _without_repeats(jobs: Sequence[Job]) -> list[Job]:
-    """Return the jobs that have work, each with only what no earlier job makes."""
+    """Return the jobs with something to compute, each without the outputs of earlier jobs."""
     seen: set[Path] = set()
     kept = []
     for job in jobs:

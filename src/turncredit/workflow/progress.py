@@ -27,7 +27,7 @@ _TO_IMITATE, _TO_SAMPLE, _TO_TRAIN, _LIGHT, _TARGET = 0.002, 0.002, 0.004, 0.05,
 
 
 class Progress:
-    """Draws the line. It watches data/, so it also follows jobs on other machines."""
+    """Draws a run's progress line. It watches data/, so it also follows jobs on other machines."""
 
     def __init__(self, jobs: Sequence[Job], side_by_side: int) -> None:
         self._left = {a.path: (job, a, _stamp(a.path)) for job in jobs for a in job.due}
@@ -42,12 +42,12 @@ class Progress:
         self._watcher.start()
 
     def hide(self) -> None:
-        """Stop drawing the line."""
+        """Stop drawing the progress line."""
         self._ended.set()
         self._watcher.join()
 
     def stop(self) -> None:
-        """Replace the line with one that says what was made."""
+        """Replace the progress line with one that says how many outputs were made, and how fast."""
         self.hide()
         self._count()
         if self._total:
@@ -56,7 +56,7 @@ class Progress:
             say(f"Made {made}{counted(self._total, 'artifact')} in {took}.")
 
     def line(self) -> str:
-        """Return the line, such as `412 of 1,251 artifacts in 2 min, about 3 min left`."""
+        """Return the progress line, such as `412 of 1,251 artifacts in 2 min, about 3 min left`."""
         self._count()
         elapsed = time.monotonic() - self._started
         done = f"{self._total - len(self._left):,} of {counted(self._total, 'artifact')}"

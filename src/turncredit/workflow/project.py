@@ -1,4 +1,4 @@
-"""The study as the rules see it: config/, read once for each scale, and its jobs."""
+"""Give the Snakemake rules their settings from config/, and build a `Job` for each job."""
 
 import inspect
 import json
@@ -34,21 +34,21 @@ class Project:
         self._comparisons: dict[tuple[str, str], Comparison] = {}
 
     def study(self, wildcards: Wildcards) -> Study:
-        """Return the settings at the scale that a job's path names."""
+        """Return config/'s settings for the scale (such as `laptop`) in a job's wildcards."""
         scale = wildcards.get("scale") or self.default.run.scale
         if scale not in self._studies:
             self._studies[scale] = load_study(Path("config"), self.overrides | {"scale": scale})
         return self._studies[scale]
 
     def comparison(self, wildcards: Wildcards, name: str | None = None) -> Comparison:
-        """Return the experiment that a job's path names, or else this one, with its arms."""
+        """Return the settings and arms of the experiment `name`, or of the one in the wildcards."""
         study, name = self.study(wildcards), name or wildcards["experiment"]
         if (study.run.scale, name) not in self._comparisons:
             self._comparisons[study.run.scale, name] = comparison_named(study, name)
         return self._comparisons[study.run.scale, name]
 
     def arm(self, wildcards: Wildcards) -> Arm:
-        """Return the arm that a job's path names."""
+        """Return the reward, credit scheme and options of the arm that a job's wildcards name."""
         arms, name = self.comparison(wildcards).arms, wildcards["arm"]
         if name not in arms:
             folder = RUNS / wildcards["scale"] / wildcards["experiment"]
@@ -73,7 +73,7 @@ class Project:
     def job(
         self, rule: str, wildcards: Any, params: Any, input: Any, output: Any, outputs: Outputs
     ) -> Job:
-        """Build one of our jobs from what Snakemake has for it, and work out its artifacts."""
+        """Build a `Job` from Snakemake's values, and work out which cached folders it needs."""
         wildcards, params = dict(wildcards.items()), dict(params.items())
         named = {
             name: [given] if isinstance(given, str) else given for name, given in input.items()
@@ -108,10 +108,10 @@ class Project:
 
 
 def code_param(keys_function: str, module: str, loads: Iterable[str]) -> dict[str, Any]:
-    """Return the param `code`, which changes whenever the code that a job runs does.
+    """Return a rule's param `code`, which changes whenever the code that its jobs run does.
 
-    It names the function of `keys.py` that works out the job's artifacts, the module of its
-    stage, and the modules that the stage loads by name.
+    `keys_function` names the function of `keys.py` that works out a job's cached folders. `module`
+    holds the function that fills them, and `loads` are the modules that it imports by name.
     """
     loads = sorted(set(loads))
     digest = _digest_of_code(module, *loads)

@@ -1,4 +1,4 @@
-"""The copies of a target's files in results/, whose names hold no key."""
+"""Copy finished tables and figures from the cache in data/ to plain names in results/."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -17,7 +17,10 @@ _CATEGORIES = {".csv": "Tables", ".png": "Figures", ".pdf": "Report"}
 
 
 def copies_of(study: Study, target: str) -> list[Path]:
-    """Return a target's files and record: in its scale's folder, and at the top of results/."""
+    """Return the paths in results/SCALE/ and results/ of a set of result files, such as `curves`.
+
+    The paths of its record.json, which says what made the files, are among them.
+    """
     names = target_named(target).files(study)
     folders = (RESULTS / study.run.scale, RESULTS)
     files = [folder / name for folder in folders for name in names]
@@ -25,7 +28,7 @@ def copies_of(study: Study, target: str) -> list[Path]:
 
 
 def require_distinct_names(study: Study) -> None:
-    """Refuse a table of claims.yaml whose file another table has."""
+    """Refuse a table in claims.yaml whose CSV file would have the name of another result file."""
     files = [name for target in target_names() for name in target_named(target).files(study)]
     if taken := [name for name in study.claims.tables if files.count(f"{name}.csv") > 1]:
         raise InputError(f"config/claims.yaml: tables.{taken[0]}: another table has this name")
@@ -41,7 +44,10 @@ def report_category(copy: Path, copies: Sequence[Path]) -> str | None:
 
 
 def publish(artifact: Path, copies: Iterable[Path]) -> None:
-    """Copy a target's files to results/, once all that they rest on has been checked."""
+    """Copy files from a cached output folder to the paths `copies`, after checking every hash.
+
+    The check covers all the outputs that the folder was made from.
+    """
     verify_with_ancestors(artifact)
     for copy in copies:
         source = artifact / (RECORD_FILE if copy.name.endswith(RECORD_FILE) else copy.name)
@@ -49,7 +55,10 @@ def publish(artifact: Path, copies: Iterable[Path]) -> None:
 
 
 def outdated_copies(jobs: Sequence[Job]) -> dict[str, list[Path]]:
-    """Return, by target, the files in results/ that rest on something that these jobs replace."""
+    """Return the files in results/ that were made from something that these jobs will replace.
+
+    They are grouped by the name of their set, such as `tables` or `curves`.
+    """
     planned = {path for job in jobs for path in job.links.values()}
     replaced = {job: set(links_in(job.output).values()) - planned for job in jobs}
 

@@ -1,4 +1,4 @@
-"""Which artifacts to remove: a scale's stale ones, or some with all that rests on them."""
+"""Choose and delete cached outputs in data/, for `turncredit prune` and `turncredit discard`."""
 
 import shutil
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ from turncredit.workflow.status import Plan, dry_run, last_plan_file, target_fol
 
 
 def stale_artifacts(scale: str) -> list[Path]:
-    """Return what no table in results/, no present setting and not the latest run needs."""
+    """Return the folders in data/SCALE/ that no table, present setting or latest run needs."""
     plans = [_whole_plan({"scale": scale}), Plan.read(last_plan_file(scale))]
     if load_study(Path("config"), {"scale": scale}).run.only:  # the rest can still be asked for
         plans.append(_whole_plan({"scale": scale, "only": None}))
@@ -47,7 +47,7 @@ def stale_artifacts(scale: str) -> list[Path]:
 
 
 def with_descendants(paths: Sequence[Path]) -> list[Path]:
-    """Return the artifacts under these paths, and all that were made from them."""
+    """Return the cached output folders under these paths, and all that were made from them."""
     named: set[Path] = set()
     for path in paths:
         inside = path.resolve().is_relative_to(DATA.resolve())
@@ -64,7 +64,7 @@ def bytes_in(path: Path) -> int:
 
 
 def remove(paths: Sequence[Path]) -> None:
-    """Remove these. A folder is first set aside, so that a kill leaves no half of one."""
+    """Delete these files and folders. A folder is renamed first, so a kill leaves no half."""
     for path in paths:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(set_aside(path))
@@ -73,7 +73,7 @@ def remove(paths: Sequence[Path]) -> None:
 
 
 def _whole_plan(overrides: dict[str, Any]) -> Plan:
-    """Return the plan of every target that these settings can build."""
+    """Dry-run every result that this `--config` can build, and return the outputs that it needs."""
     study = load_study(Path("config"), overrides)
     targets = []
     for target in target_names():

@@ -26,16 +26,16 @@ class JobResources:
         return min(seeds, self._workflow.resource_settings.cores or 1)
 
     def share_of_processes(self, wildcards: Any) -> int:
-        """Return the processes of one arm's job, since an experiment's arms run side by side."""
+        """Return how many processes one arm's job gets, given that all arms run side by side."""
         arms = self._run.project.comparison(wildcards).arms
         return max(1, self.all_processes(wildcards) // len(arms))
 
     def warm_start_threads(self, wildcards: Any) -> int:
-        """Return a thread for each model to train. A lone model can use two."""
+        """Return a thread for each tiny base model that an experiment trains, and at least two."""
         return max(2, len(self._run.project.comparison(wildcards).experiment.by_warm_start()))
 
     def gpu(self, wildcards: Any, rulename: str) -> int:
-        """Return the GPUs to ask of a cluster. A job that only links to data/ asks for none."""
+        """Return the GPUs to ask of a cluster: 1, or 0 if the job needs none or is cached."""
         job = self._job_with_model(wildcards, rulename)
         return int(bool(job and job.needs_gpu))
 
@@ -66,7 +66,7 @@ class JobResources:
         )
 
     def _job_with_model(self, wildcards: Any, rule: str) -> Job | None:
-        """Return this job, if it has something to make with a model."""
+        """Return the planned job of this rule and wildcards, if it has work that loads a model."""
         named = (rule, dict(wildcards.items()))
         job = next((job for job in self._run.jobs if (job.rule, job.wildcards) == named), None)
         return job if job and job.loads_model and job.due else None

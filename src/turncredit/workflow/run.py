@@ -35,7 +35,10 @@ _STILL_STANDS = f"What is in {RESULTS}/ is from before your last edit."
 
 
 class Run:
-    """The Snakefile's one object. It reads what Snakemake has decided, and decides nothing."""
+    """One call of Snakemake, whose hooks and rules call these methods to run jobs and report.
+
+    It reads which jobs Snakemake has scheduled, and schedules none itself.
+    """
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         self.workflow, self.jobs = workflow, list[Job]()
@@ -51,7 +54,7 @@ class Run:
 
     @exit_with_message()
     def stamp(self, wildcards: Any) -> str:
-        """Return the input of the first rules, which is renewed when every job has to run.
+        """Return the path of a file that the first rules depend on, renewed to rerun every job.
 
         This is also the first moment at which Snakemake's own settings can be read.
         """
@@ -90,7 +93,7 @@ class Run:
         threads: int,
         log: Any,
     ) -> None:
-        """Make those of a job's artifacts that data/ lacks, and link to all of them."""
+        """Run one Snakemake job: compute the outputs that data/ lacks, and link to them all."""
         if self.workflow.is_main_process:
             self.start()  # in case of --no-hooks
         with self.reporting_faults():

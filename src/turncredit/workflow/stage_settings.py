@@ -37,7 +37,7 @@ Values = dict[str, Any]
 
 
 def wheel_source(study: Study, name: str) -> Values:
-    """Return the pinned wheel with this name. A benchmark that needs no wheel has no settings."""
+    """Return the package, version and hash of a benchmark's wheel, or {} if it needs no wheel."""
     if name in specs() and not spec_of(name).wheels:
         return {}
     return getattr(study.run, name, pinned_wheel(name)).model_dump()
@@ -58,7 +58,7 @@ def model_source(study: Study, model: str) -> Values:
 
 
 def model_seeds(experiment: Experiment) -> dict[int, int]:
-    """Map each seed of an experiment to the seed of the miniature that it starts from."""
+    """Map each seed of an experiment to the seed of the tiny base model that it starts from."""
     return {
         seed: single.miniature.seed
         for single in experiment.by_warm_start().values()
@@ -68,7 +68,10 @@ def model_seeds(experiment: Experiment) -> dict[int, int]:
 
 
 def demonstrations(experiment: Experiment) -> Values:
-    """Return the requests that a miniature imitates, and the mix of mistakes planted in them."""
+    """Return the settings of the scripted episodes that a tiny base model learns to imitate.
+
+    They give the benchmark, the generated tasks, and the shares of the mistakes planted in them.
+    """
     return {
         "benchmark": experiment.benchmark,
         "requests": experiment.requests.model_copy(update={"only_write": None}),
@@ -93,7 +96,11 @@ def task_source(experiment: Experiment) -> TaskSource:
 
 
 def tasks(study: Study, experiment: Experiment, purpose: str) -> Values:
-    """Return the tasks for "training", "held_out", "pilot" or "screen", and who plays the user."""
+    """Return the settings that choose a batch's tasks, and the model that plays the user.
+
+    `purpose` is "training", "held_out", "pilot" (tasks kept for tuning), or "screen" (a first
+    batch, which finds the tasks whose reward varies).
+    """
     if purpose == "held_out":
         held_out_set = experiment.held_out_set
     else:  # a benchmark's own training tasks must avoid the held-out ones
@@ -128,7 +135,10 @@ def evaluation_shape(experiment: Experiment) -> BatchShape:
 
 
 def noise(experiment: Experiment, arm: str) -> list[str | int]:
-    """Return the name of the random numbers of an arm's evaluation. Empty means the usual ones."""
+    """Return the labels that seed the random numbers of an arm's evaluation.
+
+    An empty list means the default numbers, which all the arms share.
+    """
     draw = experiment.evaluation_draw
     if not experiment.common_noise:
         return [draw, arm]
@@ -137,7 +147,10 @@ def noise(experiment: Experiment, arm: str) -> list[str | int]:
 
 
 def sample_of(seed: int, purpose: str, **fields: Any) -> SampleSettings:
-    """Build one seed's settings for the sampling stage, from `tasks`, `engine` and the rest."""
+    """Build the settings with which one seed's episodes are sampled, of the class that fits.
+
+    `fields` are the values that `tasks` and `engine` return, and any other sampling settings.
+    """
     if "requests" in fields:
         stream = f"training{seed}" if purpose == "training" else purpose
         return GeneratedSample(seed=seed, task_stream=stream, **fields)
@@ -154,18 +167,21 @@ def sample_settings(
 
 
 def credit_rule(experiment: Experiment, arm: Arm) -> CreditRule:
-    """Return an arm's reward, its scheme, and the controls that are applied after the scheme."""
+    """Return how an arm makes advantages: its reward, its credit scheme, and any later shuffle."""
     no_progress = experiment.no_progress_rule(arm)
     return CreditRule(arm.reward, arm.scheme, no_progress, arm.controls, arm.options, arm.sees)
 
 
 def judge(arm: Arm) -> Values:
-    """Return the scheme whose `annotate` runs, with the reward and the track that it is shown."""
+    """Return the settings for a credit scheme's judge, its function `annotate`.
+
+    They name the scheme, the reward, and the `track`: whether it may see each turn's reward.
+    """
     return {"scheme": arm.scheme, "reward": arm.reward, "track": arm.sees}
 
 
 def longest_trained(experiment: Experiment) -> int | None:
-    """Return the number of tokens above which an episode is left out. None if none can be."""
+    """Return the length in tokens above which an episode is not trained on. None for no limit."""
     update = experiment.update
     can_be_longer = experiment.sampling.max_episode_tokens > update.max_tokens
     return update.max_tokens if can_be_longer and update.overlong == "exclude" else None
@@ -182,7 +198,7 @@ def scheme_files(arm: Arm, only: str | None = None) -> tuple[Values, list[str]]:
 
 
 def update(experiment: Experiment, arm: Arm) -> UpdateSettings:
-    """Return the experiment's `update`, with the arm's own learning rate and aggregation."""
+    """Return the GRPO update's settings, with the arm's own learning rate and loss aggregation."""
     learning_rate = experiment.update.learning_rate * experiment.lr_scale * arm.lr_scale
     aggregation = arm.aggregation or experiment.update.aggregation
     return experiment.update.model_copy(
@@ -191,13 +207,16 @@ def update(experiment: Experiment, arm: Arm) -> UpdateSettings:
 
 
 def run_update(experiment: Curves, arm: Arm, wildcards: Mapping[str, str]) -> UpdateSettings:
-    """Return the `update` of an arm's whole training run, which has a learning rate of its own."""
+    """Return the GRPO settings for an arm's run of many updates, with that run's learning rate."""
     rate = experiment.run_rate(wildcards["arm"], arm)
     return update(experiment, arm).model_copy(update={"learning_rate": rate})
 
 
 def run_scheme(experiment: Experiment, arm: Arm) -> Values:
-    """Return what a whole training run needs in place of the rules `annotate` and `credit`."""
+    """Return the settings and file hashes with which a run of many updates computes advantages.
+
+    Such a run judges and credits each batch itself, without the rules `annotate` and `credit`.
+    """
     credit = {"rule": credit_rule(experiment, arm), "max_tokens": longest_trained(experiment)}
     annotate = scheme_files(arm, "annotate")[0] if has_annotation(arm.scheme) else None
     return {"annotate": annotate, "credit": credit | scheme_files(arm)[0]}
@@ -234,12 +253,12 @@ def sampler_modules(study: Study, experiment: Experiment) -> list[str]:
 
 
 def scheme_modules(experiment: Experiment, arm: Arm) -> list[str]:
-    """Return the modules of an arm's reward, scheme and controls, and those that they import."""
+    """Return the modules that compute an arm's advantages, for the cache key to cover."""
     return [*credit_rule(experiment, arm).modules, *scheme_files(arm)[1]]
 
 
 def judge_modules(experiment: Experiment, arm: Arm) -> list[str]:
-    """Return the modules that a scheme's `annotate` needs. Its controls are not among them."""
+    """Return the modules that a credit scheme's `annotate` needs, for the cache key to cover."""
     rule = replace(credit_rule(experiment, arm), controls=())
     return [*task_modules(experiment), *rule.modules, *scheme_files(arm, "annotate")[1]]
 

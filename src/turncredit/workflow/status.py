@@ -24,7 +24,10 @@ _FORMAT = "plan/1"
 
 @dataclass(frozen=True)
 class Plan:
-    """What a run's jobs will link to. Each job checks its own links against it."""
+    """The cached folders in data/ that each job of a run will link to, noted before it starts.
+
+    Each job checks its own links against these, to notice an edit made during the run.
+    """
 
     links: dict[str, dict[str, str]] = field(default_factory=dict)  # output → link → artifact
     causes: list[str] = field(default_factory=list)  # why they differ from the present links
@@ -34,39 +37,45 @@ class Plan:
 
     @property
     def artifacts(self) -> set[Path]:
-        """Every artifact that a job will link to."""
+        """Every cached folder in data/ that one of the run's jobs will link to."""
         return {Path(path) for links in self.links.values() for path in links.values()}
 
     def write(self, file: Path) -> None:
-        """Store the plan as JSON."""
+        """Store the run's planned links as JSON."""
         write_atomically(file, to_json(asdict(self), _FORMAT))
 
     @classmethod
     def read(cls, file: Path) -> "Plan":
-        """Read a stored plan. Without the file, the plan is empty."""
+        """Read a run's planned links from a JSON file. Without the file, there are none."""
         return cls(**read_json(file, _FORMAT)) if file.exists() else cls()
 
 
 @dataclass(frozen=True)
 class TableStatus:
-    """Whether today's code and settings would make a table. "touched" means kept by `--touch`."""
+    """Whether today's code and settings would make a stored table, and if not, why.
+
+    The state "touched" means that they would not, but `snakemake --touch` has kept the table.
+    """
 
     state: Literal["current", "touched", "outdated"]
     causes: list[str]
 
 
 def last_plan_file(scale: str) -> Path:
-    """Return where a scale's latest run has left its plan."""
+    """Return the file that lists the outputs of the latest run at a scale, such as `laptop`."""
     return STATE / f"plan-{scale}.json"
 
 
 def target_folder(scale: str, target: str) -> Path:
-    """Return the output of a target's rule that links to its artifact."""
+    """Return the folder under runs/ that links to a set of result files, such as `tables`."""
     return RUNS / scale / "shared" / target
 
 
 def dry_run(outputs: Sequence[Path], overrides: Mapping[str, Any], every_job: bool = True) -> Plan:
-    """Return the plan of every job behind these outputs, or only of those that would run."""
+    """Dry-run Snakemake for these outputs, and return the cached folders that its jobs need.
+
+    `overrides` are the values of `--config`. Without `every_job`, only jobs that would run count.
+    """
     with TemporaryDirectory() as folder:
         config, plan = Path(folder, "config.json"), Path(folder, "plan.json")
         config.write_text(json.dumps(overrides))
@@ -83,13 +92,16 @@ def dry_run(outputs: Sequence[Path], overrides: Mapping[str, Any], every_job: bo
 
 
 def artifact_of(target: str, scale: str) -> Path:
-    """Return the artifact that the present settings give for a target. It need not exist."""
+    """Return the folder in data/ that would hold a set of result files, such as `pilot`, today.
+
+    A dry run works it out from the present code and settings, so it need not exist.
+    """
     folder = target_folder(scale, target)
     return Path(dry_run([folder], {"scale": scale}).links[str(folder)][ALL_SEEDS])
 
 
 def table_status(record: Record) -> TableStatus:
-    """Say whether a target's artifact is the one that its `--config` would give today."""
+    """Say whether today's code and config/ would still make the tables that `record` describes."""
     scale = record["settings"]["scale"]
     overrides = shareable(record["run"]["overrides"]) | {"scale": scale}
     folder = target_folder(scale, record["stage"])

@@ -1,4 +1,7 @@
-"""The param `settings` of each target's rule: all that its tables say besides the scores."""
+"""Build the param `settings` of each rule that makes result files, from config/.
+
+The param holds all that the files say besides the measured scores.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,7 +44,7 @@ _EXAMPLE_ARMS = ("uniform", "all_turns", "per_turn", "shuffled")
 
 
 def tables(study: Study) -> Values:
-    """Return the claims of Table 2, with their margins and whether each is registered."""
+    """Return the settings for making Table 2: its predictions, and which were pre-registered."""
     claims = study.claims
     return _analysis(study, "tables", [*claims.rows, *claims.further_rows]) | {
         "rows": list(claims.rows.items()),
@@ -50,7 +53,7 @@ def tables(study: Study) -> Values:
 
 
 def supplement(study: Study) -> Values:
-    """Return the claims of the other tables, and the toy's sweeps."""
+    """Return the settings for making the tables besides Table 2, with the toy task's sweeps."""
     claims = study.claims
     ids = [f"synthetic/{name}" for name in study.synthetic]
     ids += [row_id for rows in claims.tables.values() for row_id in rows]
@@ -62,13 +65,16 @@ def supplement(study: Study) -> Values:
 
 
 def figures(study: Study) -> Values:
-    """Return the arms whose credit Figure 1 draws on an episode of the first experiment."""
+    """Return the settings for making the figures: the scale, and the arms that Figure 1 shows."""
     arms = study.arms_of(next(iter(study.main_experiments)))
     return {"scale": study.run.scale, "arms": [arm for arm in _EXAMPLE_ARMS if arm in arms]}
 
 
 def paper(study: Study) -> Values:
-    """Return the hashes of the report's source, and the tables that it quotes from `small`."""
+    """Return the settings for making our PDF report: its sources' hashes, and tables to quote.
+
+    The quoted tables are committed results of the scale `small`, which has a pretrained model.
+    """
     files = sorted(file for pattern in ("*.typ", "*.bib") for file in Path("paper").glob(pattern))
     quoted = {name: reference_of("small") / f"{name}.csv" for name in PRETRAINED_TABLES}
     return {
@@ -79,12 +85,15 @@ def paper(study: Study) -> Values:
 
 
 def published_contrasts(study: Study) -> Values:
-    """Return the scale alone, since this target reads only the paper's own numbers."""
+    """Return the settings for reanalysing the paper's own numbers: just the scale's name."""
     return {"scale": study.run.scale}
 
 
 def pilot(study: Study) -> Values:
-    """Return what the pilot wants of each experiment's base policy."""
+    """Return the settings for making pilot.csv, the checks of a tuning run on separate seeds.
+
+    They include the range in which each experiment's base policy should succeed.
+    """
     rows = [row for row in study.claims.all_rows.values() if isinstance(row, ContrastRow)]
     return _experiments(study, "pilot") | {
         "negated": NEGATED,
@@ -94,14 +103,20 @@ def pilot(study: Study) -> Values:
 
 
 def trial(study: Study) -> Values:
-    """Return the user's schemes and their controls. A trial is always exploratory."""
+    """Return the settings for making trial.csv, which tests a user's credit schemes in development.
+
+    They name each scheme and its control arms. A trial never counts as pre-registered.
+    """
     settings = _scheme_test(study, "trial")
     causes = dict.fromkeys(settings["tracks"], "a trial")
     return settings | {"registration": {"plan": None, "exploratory": causes}}
 
 
 def confirmation(study: Study, target: str = "confirmation") -> Values:
-    """Return the user's schemes and their controls, and whether each was registered in time."""
+    """Return the settings for making the table of a final test of credit schemes, on fresh seeds.
+
+    They name each scheme and its control arms, and say whether it was pre-registered in time.
+    """
     settings, registered = _scheme_test(study, target), _standing(study)
     causes = registered["exploratory"]
     by_scheme = {name: causes.get(f"beyond/{target}/{name}") for name in settings["tracks"]}
@@ -109,14 +124,20 @@ def confirmation(study: Study, target: str = "confirmation") -> Values:
 
 
 def leaderboard(study: Study) -> Values:
-    """Return what a confirmation has, with the learning rates and the baselines."""
+    """Return the settings for making leaderboard.csv, which ranks credit schemes at an equal KL.
+
+    They are those of `confirmation`, with the learning rates to try and the baseline schemes.
+    """
     settings, arms = confirmation(study, "leaderboard"), study.tested_in("leaderboard").arms
     baselines = [name for name, arm in arms.items() if is_baseline(arm)]
     return settings | {"lr_scales": leaderboard_rates(study), "baselines": baselines}
 
 
 def oracle_sweep(study: Study) -> Values:
-    """Return the arm at each share of exposed gold calls."""
+    """Return the settings for making oracle_sweep.csv, with the arm at each point of the sweep.
+
+    A point is the share of a task's correct calls that an oracle grades one by one.
+    """
     sweep = declared(study, "oracle_sweep", OracleSweep)
     shares = sorted(set(sweep.shares))
     points = {
@@ -127,7 +148,10 @@ def oracle_sweep(study: Study) -> Values:
 
 
 def error_sweep(study: Study) -> Values:
-    """Return each level's share of mistakes at the reads, and the registered predictions."""
+    """Return the settings for making error_sweep.csv, with its pre-registered predictions.
+
+    Each of its experiments puts another share of the base model's planted mistakes on read calls.
+    """
     settings, sweep = _beyond(study, "error_sweep"), declared(study, "error_sweep", ErrorSweep)
     levels = zip(dict(settings["experiments"]), sweep.levels(), strict=True)
     mixes = {benchmark: mix for benchmark, mix in sweep.mistakes.items() if any(mix.values())}
@@ -143,7 +167,10 @@ def error_sweep(study: Study) -> Values:
 
 
 def curves(study: Study) -> Values:
-    """Return each arm's name at each checkpoint, its rate, and the registered predictions."""
+    """Return the settings for making curves.csv, the learning curves of runs of many updates.
+
+    They give each arm's checkpoints and learning rate, and the pre-registered predictions.
+    """
     comparison = comparisons_of(study, "curves")["curves"]
     experiment, arms = comparison.experiment, comparison.arms
     assert isinstance(experiment, Curves)
@@ -162,7 +189,10 @@ def curves(study: Study) -> Values:
 
 
 def fidelity(study: Study) -> Values:
-    """Return the arms whose gradients are scored, and the seeds on which they are."""
+    """Return the settings for making fidelity.csv: which arms' gradients, on which seeds.
+
+    That table compares each credit scheme's gradient with the true policy gradient.
+    """
     settings, scoring = _beyond(study, "fidelity"), comparisons_of(study, "fidelity")[SCORING]
     trained: Described = settings["experiments"][0][1]
     trained.arm_settings |= {name: arm_settings(arm) for name, arm in scoring.arms.items()}
@@ -171,7 +201,7 @@ def fidelity(study: Study) -> Values:
 
 
 def gold_benchmarks(study: Study) -> list[str]:
-    """Return the benchmarks whose gold trajectories are measured."""
+    """Return the benchmarks whose own solutions are replayed, to measure what the verifier sees."""
     used = [e.benchmark for e in study.main_experiments.values() if e.spec.has_references]
     return list(dict.fromkeys([*study.run.references, *used]))
 
@@ -186,7 +216,7 @@ def _experiments(study: Study, target: str) -> Values:
 
 
 def _standing(study: Study, claims: Iterable[str] | None = None) -> Values:
-    """Return the registered plan's hash, and why each of these claims is exploratory, if it is."""
+    """Return the pre-registration's hash, and why any of these predictions is not covered by it."""
     found = standing(study, read_registration(study.run.scale))
     causes = found["exploratory"]
     wanted = causes if claims is None else claims

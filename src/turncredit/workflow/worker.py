@@ -1,4 +1,4 @@
-"""Make a job's artifacts in processes of their own, forked from one that has done the imports."""
+"""Compute a job's outputs in worker processes, forked from one that has done the imports."""
 
 import gc
 import logging
@@ -52,7 +52,7 @@ _POLLING = Lock()
 
 @dataclass(frozen=True)
 class Order:
-    """All that a job's processes are given."""
+    """All that a job's worker processes are given: the outputs to make, and their resources."""
 
     label: str  # such as `train retail uniform`
     artifacts: Sequence[Artifact]
@@ -67,11 +67,11 @@ class Order:
     frees_memory: bool  # after each artifact, since pretrained models would pile up
 
     def lacking(self) -> list[Artifact]:
-        """Return the artifacts that are still to be made."""
+        """Return the job's outputs that are still to be made."""
         return [artifact for artifact in self.artifacts if not self.is_made(artifact)]
 
     def is_made(self, artifact: Artifact) -> bool:
-        """Return whether the artifact is in data/, and new enough."""
+        """Return whether an output is in data/, and after a forced rerun, whether it is new."""
         if self.made_since and artifact.path.is_dir():
             return (artifact.path / RECORD_FILE).stat().st_mtime >= self.made_since
         return artifact.path.is_dir()
@@ -79,14 +79,14 @@ class Order:
 
 @dataclass(frozen=True)
 class Failure:
-    """How a job's process ended, and the artifact that it was making."""
+    """The exit status of a worker process that failed, and the output that it was making."""
 
     status: int  # negative for a signal
     artifact: Artifact
 
 
 def prepare(artifacts: Iterable[Artifact], device: str) -> None:
-    """Start the process that jobs are forked from, and have it import what these will need."""
+    """Start the process that workers are forked from, with the imports that these outputs need."""
     # A process that has touched CUDA cannot be forked, and some libraries do on import.
     modules = {module for artifact in artifacts for module in artifact.code if device == "cpu"}
     modules |= {"snakemake.cli"} & sys.modules.keys()  # each child imports its parent's script
@@ -96,10 +96,10 @@ def prepare(artifacts: Iterable[Artifact], device: str) -> None:
 
 
 def make_all(order: Order) -> Failure | None:
-    """Make a job's artifacts, with up to one process for each of its threads.
+    """Make a job's missing outputs, with up to one process for each of its threads.
 
-    Each process takes the next artifact that no other is making. So two jobs that need the same
-    artifacts share the work, and the first to run out of it waits for the other.
+    Each process takes the next output that no other is making. So two jobs that need the same
+    outputs share the work, and wait for each other. Returns the first failure, or None.
     """
     while lacking := order.lacking():
         free = [artifact for artifact in lacking if not is_being_made(artifact)]
@@ -111,7 +111,7 @@ def make_all(order: Order) -> Failure | None:
 
 
 def is_being_made(artifact: Artifact) -> bool:
-    """Return whether some process holds the artifact's lock."""
+    """Return whether some process is making this output now, and so holds its lock."""
     with suppress(Timeout), _lock_of(artifact):
         return False
     return True
@@ -140,7 +140,10 @@ def _run_processes(order: Order, count: int) -> Failure | None:
 
 @exit_with_message()
 def _work(order: Order, threads: int, position: Any) -> None:
-    """Make each of the order's artifacts that no other process has made or is making."""
+    """Run a worker process: make each output of the job that no other has made or is making.
+
+    `position` is shared with the parent, and holds the index of the output in progress.
+    """
     _become_a_worker(order)
     if order.gpus is not None:
         gpu = lease_gpu(order.gpus, while_needed=lambda: bool(order.lacking()))
@@ -170,12 +173,12 @@ def _work(order: Order, threads: int, position: Any) -> None:
 
 
 def fill(artifact: Artifact, context: StageContext, out: Path) -> None:
-    """Run the artifact's stage, on the very settings that its key holds."""
+    """Call the function that makes `artifact`, with its settings, to write its files into `out`."""
     resolve_name(artifact.maker)(artifact.schema.model_validate(artifact.settings), context, out)
 
 
 def _load_code(artifacts: Iterable[Artifact]) -> None:
-    """Import all that the keys cover, and then check it, so that no later edit can slip in."""
+    """Import the modules that make these outputs, and refuse any edited since they were hashed."""
     code = {module: digest for artifact in artifacts for module, digest in artifact.code.items()}
     for module in code:
         import_module(module)

@@ -1,1 +1,1 @@
-"""One module for each thing that a user asks for in results/. Each defines a `TARGET`."""
+"""One module for each set of files that can be built in results/. Each defines a `TARGET`."""

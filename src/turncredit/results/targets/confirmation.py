@@ -1,4 +1,4 @@
-"""Test the user's schemes on the confirming seeds and tasks."""
+"""Make confirmation.csv: the final test of a user's credit schemes, on fresh seeds and tasks."""
 
 from turncredit.results import scheme_views
 from turncredit.results.beyond import beyond_target

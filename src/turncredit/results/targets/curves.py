@@ -1,4 +1,4 @@
-"""Whole training runs: each arm's learning curve, how it ends, and whether one update says so."""
+"""Make each arm's learning curve over many updates, and test if one update predicts its end."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ _LOOKS = (("black", "D"), *drawing.SERIES, ("#56B4E9", "P"), (drawing.PAPER, "X"
 
 
 class CurveSettings(BeyondSettings):
-    """The settings of the target `curves`. An earlier release's records have only the first."""
+    """The settings for tabulating learning curves. Earlier releases stored only `curves`."""
 
     curves: list[tuple[str, list[str]]]  # each arm, and its name at each checkpoint but the start
     updates: list[int] = Field([])  # the checkpoints, from 0. Without them, every update is one
@@ -68,7 +68,11 @@ def _points(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]:
 
 
 def _summary(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]:
-    """Yield four measures of each arm against uniform's, and of uniform against the base."""
+    """Yield the rows of curves_summary.csv, which compare each arm's run with uniform credit's.
+
+    The measures are the final score, the final greedy score, the area under the curve, and the
+    score after a single update. Uniform itself is compared with the base policy.
+    """
     curves = {BASE: [BASE] * len(settings.updates[1:])} | dict(settings.curves)
     metric = settings.metric
 
@@ -125,7 +129,7 @@ def _ranking(settings: CurveSettings, results: Results, finals: Mapping[str, str
 
 
 def _row(row_id: str, contrast: Contrast, settings: CurveSettings) -> EstimateRow:
-    """Make a contrast's row, with a verdict if a direction was predicted for it."""
+    """Make the results row of a gap between two arms, with a verdict if its sign was predicted."""
     row = contrast.row(row_id)
     row.note = "without the seeds that diverged" if contrast.diverged else None
     if row_id in settings.predictions:

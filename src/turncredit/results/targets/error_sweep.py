@@ -1,4 +1,8 @@
-"""Is V_d enough? The BFCL contrasts as errors move from the writes to the reads, at one k / C."""
+"""Make error_sweep.csv: does per-turn credit do worse when the policy errs at unscored calls?
+
+On BFCL, the base models' planted mistakes move from the writes, which the verifier sees, to the
+reads, while the share of steps that it sees stays the same.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -41,14 +45,14 @@ _COLUMNS = (
 
 
 class Level(BaseModel):
-    """One experiment of the error sweep, and the share of its planted mistakes at the reads."""
+    """One experiment of a sweep, with the share of its base's planted mistakes on read calls."""
 
     experiment: str
     share: float | None  # None, in an earlier release's record, for models without planted mistakes
 
 
 class SweepSettings(BeyondSettings):
-    """The settings of the error sweep."""
+    """The settings for tabulating the sweep that moves planted mistakes from writes to reads."""
 
     placed: list[Level]
     predictions: dict[str, str] = Field({})  # by row id: positive or negative
@@ -96,7 +100,7 @@ def _rows(run: Run[SweepSettings]) -> Iterator[EstimateRow]:
 
 
 def _judged(row_id: str, contrast: Contrast, settings: SweepSettings) -> EstimateRow:
-    """Make a contrast's row, with a verdict if a direction was predicted for it."""
+    """Make the results row of a gap between two arms, with a verdict if its sign was predicted."""
     row = contrast.row(row_id)
     if predicts := settings.predictions.get(row_id):
         row.verdict = judge(contrast, predicts)[0]
@@ -105,7 +109,7 @@ def _judged(row_id: str, contrast: Contrast, settings: SweepSettings) -> Estimat
 
 
 def _base_cells(run: Run[SweepSettings], level: Level) -> dict[str, Cell]:
-    """Describe a level's base models: their success, and the reads' share of their mistakes."""
+    """Give table cells on a sweep point's base models: success, and share of errors at reads."""
     success = fmean(run.experiments[level.experiment].per_seed("success", BASE).values())
     folder = run.inputs.get(f"mistakes/{level.experiment}")
     counts = mechanisms_in(folder) if folder else {}

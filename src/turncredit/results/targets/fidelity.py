@@ -1,4 +1,4 @@
-"""Each scheme's gradient against the true one, and whether that predicts what training gives."""
+"""Compare each credit scheme's gradient with the true one, and with its gain in training."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -46,7 +46,7 @@ ByUnit = dict[str, dict[str, float]]  # measure → unit → value
 
 
 class FidelitySettings(BeyondSettings):
-    """The settings of the target that compares each scheme's gradient with the true one."""
+    """The settings for the table that compares each credit scheme's gradient with the true one."""
 
     tracks: list[tuple[str, str]]  # of each arm that is scored, trained or not
     samples: list[int]  # the seeds whose adapters the gradients are taken at
@@ -101,7 +101,11 @@ def _rows(run: Run[FidelitySettings]) -> Iterator[Row]:
 
 
 def _rank_rows(run: Run[FidelitySettings]) -> Iterator[Row]:
-    """Correlate each measure with the trained gain, by Spearman's ranks over the trained arms."""
+    """Yield rows on how well the schemes' gradients predict their gains in training.
+
+    Each row is Spearman's correlation over the trained arms, of the gain with the predicted gain or
+    with the cosine to the true gradient.
+    """
     results = run.experiments[_NAME]
     measured = [_measured(run, arm) for arm in results.arms]
     units = list(measured[0]["predicted_gain"]) if measured else []
@@ -117,7 +121,7 @@ def _rank_rows(run: Run[FidelitySettings]) -> Iterator[Row]:
 
 
 def distinct_in(arms: Sequence[ByUnit], measure: str) -> list[ByUnit]:
-    """Leave out each arm whose value of this measure equals an earlier arm's on every unit.
+    """Drop each arm whose `measure` equals an earlier arm's on every base model or seed.
 
     Such arms credit alike, up to a factor, and counting them twice would distort a correlation.
     """
@@ -154,7 +158,7 @@ def _provenance(table: str, cells: Cells, settings: FidelitySettings) -> Provena
 
 
 def _draw(rows: Sequence[Cells]) -> drawing.Drawn:
-    """Draw each scheme's bias and variance, and its predicted gain against the trained one."""
+    """Draw each credit scheme's gradient bias and noise, and its predicted and real gains."""
 
     def ends(row: Cells, measure: str) -> list[float]:
         return [float(row[f"{measure}_{end}"] or row[measure]) for end in ("low", "high")]

@@ -1,4 +1,7 @@
-"""Rank the field's schemes and the user's: each among those that see as much, and at one KL."""
+"""Rank published credit schemes and the user's at an equal KL, in leaderboard.csv.
+
+Schemes that see only the final reward are ranked apart from those that see each turn's.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -32,7 +35,7 @@ _IN_THE_STYLE_OF = {
 
 
 class LeaderboardSettings(SchemeSettings):
-    """The settings of the leaderboard, on which each arm is trained at several learning rates."""
+    """The settings for ranking credit schemes, each trained at several learning rates."""
 
     lr_scales: list[float] = Field([])  # empty in an earlier release's record, which had one rate
     baselines: list[str] = Field([])  # the schemes that are ranked, but get no verdict
@@ -46,7 +49,7 @@ def at_rate(arm: str, scale: float) -> str:
 def at_equal_kl(
     results: Results, metric: Metric, arm: str, scales: Sequence[float]
 ) -> tuple[dict[str, float], int]:
-    """Read an arm's score off at uniform's KL, from its updates at several learning rates.
+    """Interpolate an arm's score at the KL of uniform credit's update, from several learning rates.
 
     A small step's gain grows as the root of its KL, so the score is interpolated along that root.
 

@@ -1,4 +1,4 @@
-"""Targeted credit on a language model, as an oracle labels more of the chain."""
+"""Make oracle_sweep.csv: per-turn credit's lead as an oracle grades more of a task's calls."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -27,14 +27,14 @@ _TITLES = {"all_turns": "(a) Against all turns, at one budget", "uniform": "(b) 
 
 
 class OraclePoint(BaseModel):
-    """An arm of the oracle sweep, and the share of the gold calls that its oracle labels."""
+    """One arm of a sweep, and the share of a task's correct calls that an oracle grades for it."""
 
     share: float
     arm: str
 
 
 class OracleSettings(BeyondSettings):
-    """The settings of the oracle sweep."""
+    """The settings for tabulating the sweep in which an oracle grades more and more calls."""
 
     sweeps: list[tuple[str, list[OraclePoint]]]  # by exposure: random, first or last
 

@@ -1,4 +1,8 @@
-"""The pilot: can this scale see an effect at all? It compares no arm with another."""
+"""Make pilot.csv, which checks on tuning seeds that the experiments could show an effect.
+
+It asks whether the base policy is neither too weak nor too strong, and whether updates help. It
+compares no arm with another.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -32,7 +36,7 @@ _COLUMNS = (
 
 
 class PilotSettings(TargetSettings):
-    """The settings of the pilot."""
+    """The settings for the checks of a pilot: a tuning run on seeds that are never reported."""
 
     negated: str  # the arm that is trained the wrong way
     success: dict[str, tuple[float, float]] = Field({})  # what each experiment wants of its base
@@ -54,7 +58,9 @@ def pilot_rows(
     success: tuple[float, float] = BASE_SUCCESS_RANGE,
     parent: Results | None = None,
 ) -> Iterator[EstimateRow]:
-    """Check one experiment's pilot. A diverged update leaves each row that rests on it unmet.
+    """Yield the checks of a tuning run: the base's scores, the KL, and the gain from an update.
+
+    A check that rests on a diverged update is not met.
 
     Args:
         results: The experiment on its pilot seeds.
@@ -100,7 +106,10 @@ def pilot_rows(
 
 
 def _checked(results: Results, name: str, values: Floats, criterion: Criterion) -> EstimateRow:
-    """Average one value for each seed, and say whether the mean meets the criterion."""
+    """Make a results row of the mean of `values`, one a seed, and whether it meets `criterion`.
+
+    The criterion is a range for the mean, "interval above 0", "interval below 0", or None.
+    """
     row = EstimateRow(id=name, seeds=len(values), details={**results.origin})
     if np.isfinite(values).all():
         units = results.per_unit(dict(zip(results.seeds, values.tolist(), strict=True)))

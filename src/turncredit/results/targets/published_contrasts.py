@@ -1,4 +1,4 @@
-"""The paper's own numbers, judged by the rules that judge ours. It needs no run."""
+"""Reanalyse the paper's own numbers with the tests that we apply to ours. This needs no run."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -32,7 +32,7 @@ _STATISTICS = {
 
 
 def contrast_rows() -> list[dict[str, Cell]]:
-    """Give the cells of published_contrasts.csv: a row for each contrast that the paper reports."""
+    """Give the rows of published_contrasts.csv: each gap between arms in the paper, retested."""
     return [
         _row(name, comparison, reported).cells(_COLUMNS)
         for name, comparison in COMPARISONS.items()
@@ -65,9 +65,10 @@ def _row(name: str, comparison: Comparison, reported: Reported) -> EstimateRow:
 
 
 def _gaps(comparison: Comparison, reported: Reported) -> Floats:
-    """Give a contrast's published differences by seed, or else some that have its mean and error.
+    """Give the per-seed gaps between two arms that the paper publishes, or stand-ins for them.
 
-    A t test sees only those two. The result is empty if the paper gives no t and no interval.
+    The stand-ins have the published mean and standard error, which is all that a t test sees. The
+    result is empty if the paper gives no t and no interval.
     """
     seeds = comparison.seeds
     if reported.estimate is None:

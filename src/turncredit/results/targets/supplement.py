@@ -1,4 +1,4 @@
-"""The tables that Table 2 does not wait for."""
+"""Make the secondary tables, such as the toy task's, which the main Table 2 does not need."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -20,7 +20,7 @@ _FIXED = ("table3", "table5", "table7", "means", "noise", "synthetic", "crossove
 
 
 class SupplementSettings(Analysis):
-    """The settings of the tables that Table 2 does not wait for."""
+    """The settings for making the secondary tables, which the main Table 2 does not need."""
 
     references: list[str]
     logs: list[tuple[str, LogSettings]]

@@ -1,4 +1,4 @@
-"""Table 2, and the tables that are built with it."""
+"""Make Table 2, our test of the paper's eight predictions, and the tables built with it."""
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -36,7 +36,7 @@ _VIEWS = ("table2.md", "table2.tex", "table2.png")
 
 
 class TableSettings(Analysis):
-    """The settings of Table 2, and of the tables that are built with it."""
+    """The settings for making Table 2, our test of the paper's predictions, and its companions."""
 
     references: list[str] | None = None  # the benchmarks whose gold trajectories are measured
     logs: list[tuple[str, LogSettings]] = Field([])
@@ -99,7 +99,7 @@ def _tables(run: Run[TableSettings]) -> Tables:
 
 
 def write_views(settings: TableSettings, folder: Path) -> None:
-    """Write the eight predictions as Markdown, LaTeX and PNG, from the folder's details file."""
+    """Write Table 2 as Markdown, LaTeX and PNG into `folder`, from table2_details.csv there."""
     details = read_table(folder / DETAILS)
     predictions, note = list(predictions_in(details)), _note(details, settings)
     markdown, latex, picture = (folder / name for name in _VIEWS)

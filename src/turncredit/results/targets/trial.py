@@ -1,4 +1,4 @@
-"""Test the user's schemes on the development seeds and tasks."""
+"""Make trial.csv: a test of a user's credit schemes, on seeds and tasks kept for development."""
 
 from turncredit.results.beyond import beyond_target
 from turncredit.results.render import Table
