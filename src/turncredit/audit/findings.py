@@ -71,7 +71,7 @@ def audit_file(file: Path, row: str | None, replay: bool, scratch: Path) -> Find
 
 
 def rows_of(table: Path, wanted: str | None = None) -> dict[str, Cells]:
-    """Read a table's rows by their ids, or only the row whose id is, or ends in, `wanted`."""
+    """Read a CSV file of results into rows by id, or just the row whose id ends in `wanted`."""
     rows = {row_id(table, cells): cells for cells in read_table(table)}
     if wanted is None:
         return rows

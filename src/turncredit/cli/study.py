@@ -1,4 +1,4 @@
-"""`turncredit init`, `upgrade` and `freeze`: lay out a study, renew it, and register its plan."""
+"""`turncredit init`, `upgrade` and `freeze`: start a study, renew its files, pre-register it."""
 
 import shlex
 from contextlib import chdir

@@ -10,7 +10,7 @@ def papers(row: Cells) -> str:
 
 
 def mark(row: Cells) -> str:
-    """Give a star if the row's prediction was not registered in advance, and otherwise nothing."""
+    """Give "*" if a results row's prediction was not pre-registered, and otherwise ""."""
     return "*" if row.get("registration") == "exploratory" else ""
 
 

@@ -27,7 +27,7 @@ class EstimateRow:
     details: dict[str, Cell] = field(default_factory=dict)  # cells that only some tables have
 
     def cells(self, columns: Sequence[str]) -> dict[str, Cell]:
-        """Give the row's cell in each of these columns. A column that the row lacks is empty."""
+        """Give this estimate as a CSV row with these columns. A column that it lacks is None."""
         cells = vars(self) | interval_cells("ci", self.interval) | self.details
         cells["estimate"] = _if_finite(self.estimate)
         cells["arms"] = " ".join(dict.fromkeys(self.arms))

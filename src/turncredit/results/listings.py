@@ -1,4 +1,4 @@
-"""The tables that list measurements and judge nothing."""
+"""The result tables that only list scores and settings, and test no prediction."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product

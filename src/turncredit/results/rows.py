@@ -23,14 +23,17 @@ _ID_COLUMNS = {
 
 
 def row_id(table: Path, cells: Cells) -> str:
-    """Give the id of a row of this table: its `id` cell, or the cells that identify it, joined."""
+    """Give the id of a row of the CSV file `table`: its `id` cell, or its identifying cells."""
     if _kind(table) == "density":
         cells = cells | {"experiment": source_in(cells).removeprefix("rollouts/")}
     return "/".join(cells[column] for column in _ID_COLUMNS.get(_kind(table), ["id"]))
 
 
 def find_row(table: Path, ids: Sequence[str], wanted: str) -> int:
-    """Find the index of the row with the wanted id, or of the only one whose id ends in it."""
+    """Return the index in `ids` of the id `wanted`, or of the only one that ends in `/wanted`.
+
+    Otherwise raises an InputError that names the CSV file `table`.
+    """
     found = [wanted] if wanted in ids else [name for name in ids if name.endswith(f"/{wanted}")]
     if len(found) == 1:
         return ids.index(found[0])

@@ -43,7 +43,7 @@ _QUANTITIES = {
 
 
 def contrast_prediction(row: ContrastRow) -> str:
-    """State a claim about two arms, such as `On retail, credit on ... (per_turn) loses to ...`"""
+    """Put a prediction about two arms into a sentence, as `On retail, ... loses to ...`."""
     arm, against = (
         f"{_ARMS[name]} ({name})" if name in _ARMS else f"the arm {name}"
         for name in (row.arm, row.against)

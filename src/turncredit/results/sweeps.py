@@ -41,12 +41,12 @@ class Point:
 
 
 def write_sweep(points: Iterable[Point], path: Path) -> None:
-    """Store the points of a sweep in a Parquet file, one to a row."""
+    """Store the returns from a sweep on the toy task in a Parquet file, a row for each point."""
     write_rows(list(map(vars, points)), _SCHEMA, path)
 
 
 def read_sweep(path: Path) -> list[Point]:
-    """Read the points of a stored sweep, in the order in which they were written."""
+    """Read the returns from a sweep on the toy task, in the order in which they were stored."""
     return [Point(**row) for row in read_rows(path, _SCHEMA)]
 
 

@@ -82,7 +82,7 @@ def latex(predictions: Iterable[Prediction], note: str) -> str:
 
 
 def picture(predictions: Iterable[Prediction], note: str) -> bytes:
-    """Set the table of predictions with Typst, and return the bytes of table2.png."""
+    """Typeset the table of the paper's predictions and our verdicts, and return it as a PNG."""
     table = render.Table(TITLE, _HEADER, list(map(_cells, predictions)), note)
     inputs = {"shown": json.dumps(asdict(table))}
     png = typst.compile(

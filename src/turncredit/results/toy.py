@@ -51,7 +51,7 @@ class Tasks:
     chained: bool
 
     def counted(self, is_right: Floats) -> Floats:
-        """Give what each turn adds to the return. `is_right` is seeds × episodes × turns.
+        """Give each turn's part of the toy's return. `is_right` is seeds × episodes × turns.
 
         Turns are sampled independently, so the chance of each being right gives the expectation.
         """
@@ -61,7 +61,7 @@ class Tasks:
 
 
 def new_tasks(sweep: Sweep, causal_turns: int) -> Tasks:
-    """Draw a task for each of the sweep's seeds, in which `causal_turns` turns earn the return."""
+    """Draw a toy task for each of the sweep's seeds, in which `causal_turns` turns count."""
     seeds, turns = sweep.seed_numbers, sweep.turns
     shape = turns, sweep.features
     normal = np.array(

@@ -1,4 +1,5 @@
 """The schema of config/, and the code that reads and checks it. `study.load_study` is the entry.
 
-Each section has a module of its own, so that an artifact's key covers only what its stage imports.
+Each section has a module of its own, so that an edit to one outdates only the cached outputs whose
+code imports it.
 """

@@ -51,7 +51,7 @@ class Leaderboard(SchemeTest):
 
 
 class Fidelity(BeyondExperiment):
-    """A comparison of each scheme's gradient with the true gradient of the score.
+    """An experiment that compares each credit scheme's gradient with the true policy gradient.
 
     The `arms` are also trained, and `all` means every built-in arm that applies to the benchmark.
     The user's own schemes are only scored.
@@ -148,7 +148,7 @@ class ErrorSweep(BeyondExperiment):
 
     @property
     def predictions(self) -> dict[str, str]:
-        """The predicted signs, by the id of their row in results/error_sweep.csv."""
+        """The sweep's predicted signs, by the id of their row in results/error_sweep.csv."""
         at_reads = f"shuffled_vs_per_turn_bfcl/reads_{100 * max(self.shares):g}"
         return {"bfcl_per_turn/slope": self.predicts, at_reads: self.predicts_at_reads}
 

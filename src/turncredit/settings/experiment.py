@@ -212,9 +212,10 @@ def check_experiment(
     models: Collection[str],
     device: str,
 ) -> None:
-    """Refuse an experiment whose settings clash, and name the one of `layers` that is at fault.
+    """Raise InputError if an experiment's settings clash, naming the file and the key at fault.
 
-    `arms` and `models` are the names that the study declares.
+    `layers` are the files that gave the settings. `arms` and `models` are the names that config/
+    declares.
     """
     faults = [
         *_batch_faults(experiment, layers, arms),

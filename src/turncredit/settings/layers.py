@@ -129,10 +129,10 @@ def _refusing_credentials(layer: Layer) -> Layer:
 
 
 def validate(schema: type[T], layers: Sequence[Layer], home: Layer | None = None) -> T:
-    """Merge the layers, later over earlier, and return the result as an instance of `schema`.
+    """Merge settings from several files, later over earlier, into an instance of `schema`.
 
-    A wrong value is an InputError that names its key and the layer that set it. A missing key is
-    blamed on `home`, or by default on the first layer.
+    A wrong value is an InputError that names its key and the file that set it. A missing key is
+    blamed on `home`, or by default on the first of `layers`.
     """
     merged = reduce(_merge, (layer.values for layer in layers))
     try:
@@ -157,9 +157,10 @@ def validate(schema: type[T], layers: Sequence[Layer], home: Layer | None = None
 def blame(
     layers: Sequence[Layer], path: KeyPath, cause: str, home: Layer | None = None
 ) -> InputError:
-    """Build an error that names the key at `path`, the last layer that set it, and the cause.
+    """Build an error that names a setting's key `path`, the last file that set it, and the cause.
 
-    If no layer set the key, the error names `home`, or by default the first layer.
+    `layers` are the settings of each file. If none set the key, the error names `home`, or by
+    default the first of them.
     """
     setters = [layer for layer in layers if _sets(layer.values, path)]
     layer = setters[-1] if setters else home or layers[0]

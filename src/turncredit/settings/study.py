@@ -319,7 +319,7 @@ class _Resolver:
 
 
 def _last_given(key: str, layers: Sequence[Layer]) -> Any:
-    """Return the key's value in the last layer that has it, or None."""
+    """Return a setting's value from the last of these files' settings that has it, or None."""
     return next((layer.values[key] for layer in reversed(layers) if key in layer.values), None)
 
 

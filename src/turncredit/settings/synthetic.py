@@ -70,7 +70,7 @@ class PilotSweep(Sweep):
 
 
 def read_synthetic(layers: Sequence[Layer]) -> dict[str, Sweep]:
-    """Read the section `synthetic` into its conditions, each named `SWEEP/CONDITION`.
+    """Read the toy task's settings from config/, into one `Sweep` for each `SWEEP/CONDITION`.
 
     A condition's keys win over its sweep's, and the sweep's over those at the top of the section.
     """

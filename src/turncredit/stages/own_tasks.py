@@ -70,7 +70,10 @@ def _fine_tuned_tasks(
 def _task_ids(
     settings: OwnTasksSample, context: StageContext, facts: Mapping[str, TaskFacts]
 ) -> list[str]:
-    """Choose the ids of the held-out, screening or training tasks, among the keys of `facts`."""
+    """Choose the ids of a batch's tasks among those in `facts`, by `settings.purpose`.
+
+    They are held-out tasks, training tasks, or candidates that are sampled to see if rewards vary.
+    """
     split, count = settings.tasks, settings.shape.tasks
     sets = held_out_sets(facts, split, settings.held_out_tasks, settings.held_out_set)
     if settings.purpose == "held_out":

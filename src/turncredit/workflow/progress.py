@@ -1,4 +1,4 @@
-"""One line on how far a run has come, and how long it has left."""
+"""One line that tells the user how far a Snakemake run has come, and how long it has left."""
 
 import math
 import time

@@ -73,7 +73,7 @@ class Run:
 
     @exit_with_message()
     def start(self) -> None:
-        """Say what will be made, and check that the run can succeed."""
+        """Before the first job: lock data/, print what will be made, and look for obstacles."""
         with self._lock:
             if self._progress is not None:
                 return

@@ -73,7 +73,7 @@ def at_equal_kl(
 
 
 def shared_ranks(results: Results, scores: Mapping[str, Mapping[str, float]]) -> dict[str, int]:
-    """Rank schemes by their seeds' scores: 1 plus the number of schemes that clearly beat each."""
+    """Rank credit schemes by their scores: 1 plus the number that significantly beat each."""
 
     def beats(scheme: str, other: str) -> bool:
         contrast = of_seed_scores(results, "success", scheme, other, scores.__getitem__)
