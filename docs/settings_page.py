@@ -24,26 +24,32 @@ _INTRODUCTION = """\
 
 <!-- `make docs` writes this page from the docstrings of the settings' fields. Edit those. -->
 
-This page describes every key of every file in this folder.
+This page describes every key of every file in this folder. A **scale** chooses the models, seeds \
+and batch sizes of a run. An **experiment** is a benchmark with a base policy and its seeds. An \
+**arm** is a credit scheme with its reward and options. \
+[The glossary](../docs/method.md#glossary) has the other terms.
 
 | File | Holds |
 |---|---|
-| `config.yaml` | [The run](#the-run), [the experiments](#experiments), \
-[those beyond the paper](#beyond-the-paper) and [the synthetic sweeps](#synthetic-sweeps) |
-| `scales/SCALE.yaml` | The same keys, for one scale: its policies, seeds and batch sizes. \
-It may begin with `extends: SCALE`, and give only what differs from that scale |
+| `config.yaml` | The settings of [the whole run](#the-run), \
+[the paper's experiments](#experiments), [our further experiments](#beyond-the-paper) and \
+[the synthetic sweeps](#synthetic-sweeps) |
+| `scales/SCALE.yaml` | One scale's values for any of those keys. \
+If the file begins with `extends: OTHER`, it gives only what differs from the scale `OTHER` |
 | `arms.yaml` | [The arms](#arms): the ways of giving credit that are compared |
 | `claims.yaml` | [The claims](#claims): the rows of the tables, and what is predicted of each |
 | `public_logs.yaml` | [Other people's logs](#public-logs) of real models |
 
-The scale's file is laid over `config.yaml`, and `--config` over both, key by key:
+The scale's file overrides `config.yaml`, key by key, and `--config` overrides both. For example, \
+this dry run shows what would be trained at the scale `smoke` with three epochs:
 
 ```sh
-snakemake --cores all results/table2.csv --config scale=smoke 'update={epochs: 3}'
+snakemake -n results/table2.csv --config scale=smoke 'update={epochs: 3}'
 ```
 
-A default below is the value in the shipped `config.yaml`, or else the value that a missing key \
-takes. A key marked *required* has neither, so give it wherever its section is used.
+The column Default shows a key's value in the shipped `config.yaml`. If that file leaves the key \
+out, the column shows the value that is used instead. A key marked *required* has no default, so \
+you must give it whenever you use its section.
 """
 
 
@@ -60,10 +66,14 @@ def page() -> str:
         "## Experiments",
         Experiment,
         config,
-        note="At the top of a file, these keys hold for every experiment. Under "
-        "`experiments.NAME` they hold for that one, and win over those of what it `extends`.",
+        note="A key at the top of a file applies to every experiment. A key under "
+        "`experiments.NAME` applies to that experiment alone. An experiment with `extends: OTHER` "
+        "takes the keys of the experiment `OTHER`, except for those that it sets itself.",
     )
-    lines += ["## Beyond the paper\n", "Each takes all the keys of an experiment, and these.\n"]
+    lines += [
+        "## Beyond the paper\n",
+        "Each entry under `beyond` takes all the keys of an experiment, and also those below.\n",
+    ]
     for name, schema in KINDS.items():
         given = config["beyond"][name]
         lines += _section(f"### `beyond.{name}`", schema, given, skip=Experiment.model_fields)
@@ -71,9 +81,9 @@ def page() -> str:
         "## Synthetic sweeps",
         Sweep,
         config["synthetic"] | by_sweep,
-        note="These keys go under `synthetic`. Those under `synthetic.chain_length` or "
-        "`synthetic.exposure` win for that sweep, and those under its `conditions.NAME` for one "
-        "condition.",
+        note="A key directly under `synthetic` applies to both sweeps. To override it for one "
+        "sweep, set it under `synthetic.chain_length` or `synthetic.exposure`. To override it for "
+        "one condition, set it under that sweep's `conditions.NAME`.",
     )
     lines += ["## Arms\n", "`arms.yaml` maps each arm's name to an entry of one of two kinds.\n"]
     lines += _section("### A scheme", SchemeEntry, {})
@@ -81,7 +91,7 @@ def page() -> str:
     lines += _section("## Claims", Claims, {})
     lines += _section("### A contrast", ContrastRow, {})
     lines += _section("### A quantity", QuantityRow, {})
-    note = "`public_logs.yaml` maps each benchmark to its logs by name, each with these keys."
+    note = "`public_logs.yaml` lists each benchmark's logs by name. Each log has these keys."
     lines += _section("## Public logs", PublicLog, {}, note=note)
     return "\n".join(lines)
 
