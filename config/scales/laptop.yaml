@@ -100,7 +100,17 @@ beyond:
     seeds: [2304, 2305, 2306, 2307, 2308, 2309, 2310, 2311]  # new ones, on Table 2's first 8 models
     pilot_seeds: [936, 937]
     batch: {tasks: 8, episodes_per_task: 4}
+    # Each arm has the rate with its best final success, on the pilot's two models:
+    #                      4e-4   1e-3  2.5e-3
+    #   uniform           0.688  0.765  0.758
+    #   visible           0.538  0.543  0.554
+    #   visible_shuffled  0.619  0.641  0.576
+    #   per_turn          0.569  0.444  0.125
+    #   per_user_turn     0.733  0.781  0.740
+    #   gigpo             0.725  0.728  0.571
+    #   light_failures    0.756  0.826  0.830
     learning_rate: 1.0e-3
+    learning_rates: {visible: 2.5e-3, per_turn: 4.0e-4, light_failures: 2.5e-3}
   oracle_sweep: {first_seeds: 6}
   error_sweep:
     seeds: [2202, 2203, 2204, 2205, 2206, 2207]
