@@ -1,4 +1,7 @@
 #import "numbers.typ": *
+#import "layout.typ": *
+#import "findings.typ": *
+#import "quoted.typ"
 
 #set document(title: "Coverage, Not Targeting: a replication", date: none)
 #set page(paper: "a4", margin: (x: 2.2cm, y: 2.1cm), numbering: "1")
@@ -6,398 +9,652 @@
 #set par(justify: true)
 #set heading(numbering: "1.1")
 #show heading: set block(above: 1.4em, below: 0.8em)
+#show heading.where(level: 1): set text(size: 12.5pt)
 #show raw: set text(size: 1.05em)
-#show figure.caption: it => align(left, text(size: 9pt, it))
+#show "V_d": Vd
+#show figure.where(kind: table): set figure.caption(position: top)
+#show figure: set block(above: 1.2em, below: 1.4em)
+#show figure.caption: it => block(sticky: true, width: 100%, align(left, text(size: 8.5pt)[
+  *#it.supplement #context it.counter.display(it.numbering).* #it.body
+]))
 
-#let Vd = $V_d$
-#let stand-in = "stand-in" in run.evidence
-#let replication = "replication" in run.evidence
-#let logs(benchmark, row) = "density/public_logs/" + benchmark + "/" + row
-#let theirs(id) = "published_contrasts/" + id
-#let small(id) = run.pretrained + "table2_details/" + id
-#let small-base(id) = run.pretrained + "base_policy/" + id
-#let crossing(exposure, condition: "chain") = "crossover/" + condition + "/" + exposure + "/quarters"
-#let slope = "error_sweep/bfcl_per_turn/slope"
-#let headline = if has("cross_family") { "cross_family" } else { "bfcl_per_turn" }
-#let at-reads = "error_sweep/shuffled_vs_per_turn_bfcl/reads_100"
+#let only-miniatures = miniatures == described("policy") and miniatures != ()
+#let all-tiny = described("policy").all(policy => policy in miniatures or "SmolLM2-135M" in policy)
+#let shapes = miniatures.map(policy => policy.find(regex("\d+ layers? of width \d+"))).dedup()
+#let size = if shapes == (quoted.miniature.shape,) [about #quoted.miniature.parameters parameters] else { shapes.join(" or ") }
+#let trained = {
+  let others = run.compared.filter(id => cell(id, "policy") not in miniatures).map(id => cell(id, "short_policy"))
+  let tiny = [Transformers of #size#if planted [, in which we planted the kinds of mistake that real agents make]]
+  (..if miniatures != () { (tiny,) }, ..others.dedup()).join([; ], last: [; and ], default: [no policy])
+}
 #let has-small = has(small("bfcl_gain_support"))
 
 #align(center)[
-  #text(size: 17pt, weight: "bold")[“Coverage, Not Targeting”: a replication]
+  #text(size: 17pt, weight: "bold")[“Coverage, Not Targeting”: a replication#if only-miniatures [ in miniature]]
 
-  Compiled by turncredit from a run at scale #raw(run.scale)
+  Compiled by turncredit from a run at the scale #raw(run.scale)
+  #if run.scale == "smoke" [\ *This scale only tests the workflow. Its policies are barely trained, and their numbers mean nothing.*]
 ]
 
-= Summary
+#pad(x: 0.9cm, top: 0.4em)[
+  #set text(size: 9.5pt)
+  #align(center, strong[Abstract])
 
-*Scope.* #if not replication [*No model of the paper's size ran for this report.*] The paper's authors were not contacted, and we found
-no address for their code. Zhou, Jiang, Wu and Zhou @zhou ask how a tool-using agent's one final reward should be shared among its many turns. They
-answer that it should be spread over all of them. Concentrating it hurts, and hurts as much on the turns that made progress as on random ones, because the
-verifier sees only a small share of the chain of calls that earned the reward. They call this share #Vd, and find that targeting pays only when it is high.
+  #if replication [*The paper's authors were not contacted.*] else if all-tiny [
+    *We ran no 8B model, nor any other of the paper's models, and the paper's authors were not contacted.*
+  ] else [*Only stand-ins ran in the paper's experiments, and the paper's authors were not contacted.*]
+  Zhou, Jiang, Wu and Zhou @zhou report that a tool-using agent learns more when its final reward is spread over all
+  of its turns than when it is concentrated on a few, even the few that made progress. They attribute this to
+  #Vd, the small share of the agent's calls whose effect the verifier can see: only a _write_, a call that changes the
+  state, moves the score. We rebuilt their protocol on the tools
+  and verifiers of τ²-bench's retail domain and of BFCL, and trained #trained.
+  #if stand-in [These stand-ins can show how the mechanism works, and are no evidence about large models.]
 
-*Method.* We rebuilt their protocol from the text, on the real tools and verifiers of τ²-bench @tau2 and BFCL @bfcl. We analysed the paper's own
-numbers again, measured #Vd on public logs of real models, and repeated its synthetic experiment.
-#if replication [We trained the paper's models.]
-#if stand-in [
-  For training we used stand-ins#if run.has_population [: miniature Transformers, in which we plant the kinds of mistake that real agents make]#if has-small [, and one small pretrained model].
-  They can show how the mechanism works, and say nothing direct about large models.
+  #let stated(verdict) = in-a-row(judged(verdict, among: headlines).map(id => {
+    finding(id)
+    if id != "k1_share" [ (#evidence(id, paper: false))]
+  }))
+  #if stated("supported") != none [*We agree with the paper* that #stated("supported").]
+  #if stated("contradicted") != none [*We differ from the paper* in that #stated("contradicted").] #batch-caveat
+  #if stated("supported") == none and stated("contradicted") == none [This run decides none of the paper's main claims.]
+
+  #if run-questions != () [
+    The paper makes one update. *Over whole runs* of #run-length updates, #in-a-row(run-questions.map(run-answer)).
+  ]
+  #if standing(slope) == "below" [On the same tasks, concentration costs more when the policy errs at its look-ups than at its writes, which #Vd does not capture.]
+  #if only-planted-learn [One update does little for tiny models that have no planted mistakes, which limits what our stand-ins show.]
+  Last, in a 135M model, bfloat16 rounding erased most of an update at the paper's learning rate, which a replication on GPUs must guard against.
+  #aside[Differences are in held-out scores from 0 to 1. Brackets hold 95% intervals, and a star marks a result whose prediction was not registered in advance.]
 ]
 
-*Results.* Brackets are 95% intervals, and a star marks a prediction that was not registered in advance. Figures that only describe were never registered.
+= The question
 
-- *The paper's own evidence.* Its loss from concentration on BFCL, pooled over its seeds, is #ours(theirs("pooled/visible_vs_uniform"))#by-side(
-    theirs("pooled/visible_vs_uniform"), below: [, and holds], unclear: [, and is not clear of zero], above: [, which is a gain]).
-  On retail its headline contrast is #ours(theirs("table1/per_turn_vs_uniform"))#by-side(
-    theirs("table1/per_turn_vs_uniform"), below: [, and holds], unclear: [, which its seeds do not establish], above: [, which is a gain]).
-#if has("vd_retail") [
-  - *What verifiers see.* On retail #Vd is #ours("vd_retail"), where the paper has #papers("vd_retail")#by-verdict("vd_retail", supported: [, so this replicates], contradicted: [, so this does not replicate]).
-    The reward arrives on a single turn in #percent("k1_share") of the episodes that earn any, against the paper's #percent("k1_share", column: "paper").
-]
-#if has(headline) [
-  - *Does concentration hurt?* On BFCL's tools, crediting only the turns that change state alters success by #ours(headline), against the paper's #papers(headline).
-    By our rules that is #judged(headline).
-]
-#if has("shuffled_vs_per_turn_bfcl") [
-  - *Are random turns as good as those?* In the main BFCL experiment, the same credit on random turns differs from the targeted arm by #ours("shuffled_vs_per_turn_bfcl"), where the paper has #papers("shuffled_vs_per_turn_bfcl"). So their likeness is #judged("shuffled_vs_per_turn_bfcl").
-]
-#if has(slope) [
-  - *Is #Vd enough?* #by-side(slope, below: [Not for our miniatures.], above: [Not for our miniatures, though we had predicted the other sign.], unclear: [We could not show that it is not.])
-    On further miniatures, with #Vd held fixed, moving the policy's errors from its writes to its reads takes that contrast from #ours("error_sweep/bfcl_per_turn/reads_0") to #ours("error_sweep/bfcl_per_turn/reads_100").
-    #by-side(at-reads, above: [With the errors at the reads, random turns beat the targeted ones by #ours(at-reads).])
-]
-#if has-small [
-  - *A pretrained model.* One update changes its held-out score by #ours(small("bfcl_gain_support"))#by-side(
-      small("bfcl_gain_support"), unclear: [, too little to tell credit schemes apart], below: [, which is a loss]).
-]
-#if has(crossing("random")) [
-  - *The boundary.* In the synthetic task, targeting wins from a #Vd of #ours(crossing("random")) if the verifier exposes random turns, and from
-    #ours(crossing("first")) if it exposes the first ones. The paper gives #papers(crossing("random")), and does not say which it exposes.
-]
+An agent that serves a customer may look up the user, then the order, then the product, and only then change the
+order. A verifier scores the final state of the database. Reinforcement learning must turn that one score into credit
+for each turn (@episode). Much recent work _targets_ the credit at the turns that mattered. The paper argues for
+_coverage_: the verifier sees only the final change, every earlier call was needed too, and so credit that follows the
+verifier starves most of the chain. It measures what the verifier sees as $V_d = k slash C$, where $k$ is the number
+of turns that show progress and $C$ is the number of calls. It finds a #Vd of #papers("vd_retail") on the retail tasks of
+τ²-bench @tau2 and of #papers("vd_bfcl") on BFCL's multi-turn tasks @bfcl, while in a synthetic task targeting pays only above
+#quoted.paper.crossover.
 
-*What was easy, and what was hard.* The protocol is simple and clearly told, and both benchmarks' verifiers run offline. The hard part was a stand-in that learns: one update does
-little for a small model's own errors, so noise can swamp the differences between arms. The paper also
-leaves open several choices that could decide its headline (@open).
+#drawn("figure1", width: 92%)[
+  The question, on one episode of our training batch. A shaded turn raised the verifier's score. The blue bars are the
+  credit that each rule gives each turn.
+] <episode>
 
-Each section ends with the ids of the rows that it cites. `turncredit audit results/paper.pdf --row ID` traces one to its episodes, settings and code, and works it out again.
+The paper trains models of 4B to 14B parameters, and sums up its account in eight predictions. We found no address for
+its code, so we worked from its text. We test those predictions (@results), and then ask what it leaves out: whether #Vd
+alone decides the matter (@errors), what happens after the first update (@runs), and whether an update that small
+survives rounding (@rounding).
 
-#rows-cited
+= The protocol <protocol>
 
-= The claims, and how we test them <claims>
+An _episode_ is one attempt at a task. In each _turn_ the agent calls a tool or speaks. A call is a _read_ if it only
+fetches something, and a _write_ if it changes the state. _Success_ is the verifier's yes or no. The _partial-credit
+score_, which the paper calls support, is the share of the wanted changes that were made; on BFCL we take the share of
+the user's requests that were met. A turn's _progress_ is what it adds to that score. As in the paper, results are in
+the partial-credit score on retail and in success on BFCL. Both run from 0 to 1.
 
-An _episode_ is one attempt at a task. In each _turn_ the agent calls a tool or speaks. A call is a _read_ if it only fetches something, and a _write_ if it changes the
-environment's state. The verifier compares the final state with the right one. _Success_ is its yes or no. _Support_, $S$, is the share of the wanted changes that were made; on BFCL, it is
-the share of the user's requests that were met. A turn's _progress_ is what it adds to $S$.
+For each seed, a _base_ policy samples one batch of episodes, several for each task. An episode's _advantage_ $A$ is its
+reward, normalised among the episodes of its task. An _arm_ is a rule for sharing $A$ among the turns (@arms). Every arm
+makes one GRPO update @grpo of the same LoRA adapter @lora on the same batch, and is then scored on the same held-out
+tasks. So the arms differ only in their credit, and each contrast is a difference within a seed.
 
-#let trained-how = if replication [Directly] else if stand-in [By analogy, on stand-ins] else [Not tested]
-#block(breakable: false, ruled(
-  ([The paper claims that], [Tested], [Section]),
+#tabled(
+  ([Arm], [Name in the data], [Credit of a turn]),
   (
-    ([A. A graded reward, spread over all turns, trains better than a binary one.], trained-how, ref(<trained>, supplement: none)),
-    ([B. Concentrating that reward on the turns with progress hurts, and the more so the fewer turns get any.], trained-how, [#ref(<pretrained>, supplement: none), #ref(<trained>, supplement: none)]),
-    ([C. Concentrating it on random turns hurts just as much: coverage matters, and targeting does not.], trained-how, [#ref(<pretrained>, supplement: none), #ref(<trained>, supplement: none)]),
-    ([D. Real verifiers see about one turn of a long chain, so #Vd is low.], [Directly], ref(<density>, supplement: none)),
-    ([E. Targeting pays only above a high #Vd.], [Directly, in its synthetic task], ref(<boundary>, supplement: none)),
-    ([F. The effect holds across families of large models.], if replication [Directly] else [Not tested], []),
+    ([_uniform_], ident("uniform"), [$A$ on every turn, as in ordinary GRPO. Long episodes therefore weigh more.]),
+    ([_binary_], ident("binary"), [The same, but the reward is success. For all other arms it is the partial-credit score.]),
+    ([_all turns_], ident("all_turns"), [$A$ split evenly over the turns. This arm and those below spend $abs(A)$ on each episode.]),
+    ([_all calls_], ident("all_calls"), [$A$ split over the turns with a tool call.]),
+    ([_writes only_], ident("visible"), [$A$ split over the turns that changed the state. It is the paper's targeted arm on BFCL.]),
+    ([_per-turn_], ident("per_turn"), [$A$ split in proportion to progress. It is the paper's targeted arm on retail.]),
+    ([_one turn_], ident("spike"), [$A$ on the turn with the most progress.]),
+    ([_shuffled_], [#ident("shuffled"), \ #ident("visible_shuffled")],
+      [The targeted arm's values, moved to random turns of the same episode. This keeps the concentration and removes the targeting.]),
   ),
-))
+  [The main arms.],
+  columns: (auto, auto, 1fr),
+  placement: none,
+) <arms>
 
-*One comparison.* For each seed, a base policy samples one batch of episodes, in groups of one task. An episode's _advantage_ $A$ is its reward, normalised within its group.
-An _arm_ is a rule for sharing $A$ among the episode's turns. Every arm makes one GRPO update @grpo of the same LoRA adapter @lora on that batch, and is then
-evaluated on the same held-out tasks. So arms differ in their credit alone, and each contrast is a difference within a seed.
+A verdict rests on a paired $t$ interval over #if has-population [independently trained models] else [seeds].
+A predicted direction is _supported_ if the 95% interval is on the predicted side of zero. It is _contradicted_ if that
+interval is on the other side, or if it includes zero and the 90% interval is within a margin, so that any effect is too
+small to count. A prediction of no difference is supported if the 90% interval is within the margin, and otherwise
+contradicted if the 95% interval excludes zero. The margin counts only where uniform credit clearly learns, since two
+arms that learn nothing are also alike. A quantity is supported if its interval is within the paper's range, and
+contradicted if it is wholly outside. All else is _inconclusive_, which is no evidence that an effect is absent.
+Verdicts are not adjusted for the number of tests, but we say where one of the paper's contrasts would not survive Holm's adjustment.
+@registration says what was registered in advance.
 
-*The arms.* `uniform` gives every turn $A$. So does `binary`, with success in place of $S$ as the reward. The others split a budget of $abs(A)$: `all_turns` evenly, `per_turn` by
-progress, `visible` over the turns that changed state, `all_calls` over those with a call, and `spike` on the one turn of most progress. A _shuffle_ puts another arm's values on random turns of the
-same episode. It keeps the concentration and destroys the targeting. `uniform` spends more on long episodes than on short ones, and `all_turns` separates that from coverage.
+= The paper's eight predictions <results>
 
-#drawn("figure1")[One training episode, with the verifier's progress and each arm's credit.]
+@predictions sets our results beside those in the paper's own Table 2.
+#if stand-in [The trained rows compare a stand-in with a large model, so their signs matter more than their sizes.]
 
-*Verdicts.* A predicted direction is _supported_ or _contradicted_ if the 95% paired $t$ interval lies wholly on one side of zero. Failing that, it is contradicted if the 90% interval is within a margin that was fixed beforehand.
-A prediction of no difference is supported if the 90% interval is within the margin, and otherwise contradicted if the 95% interval excludes zero. The margin decides only in an experiment that could have shown a difference, since two arms that learn nothing are alike. A quantity is supported if
-its interval is within the paper's range, and contradicted if it misses that range. All else is _inconclusive_, which is no evidence that an effect is absent. We give no tally of verdicts, since the rows are neither independent nor equally important.
+#tabled(
+  ([Prediction, and its verdict], [Test], [Paper], [Ours, with its 95% interval], [Verdict]),
+  run.predictions.map(prediction => (
+    [#prediction.text: #strong(verdict(prediction.verdict))],
+    ..("label", "paper", "ours").map(key => prediction.parts.map(part => box(part.at(key))).join(linebreak())),
+    prediction.parts.map(part => verdict(part.verdict)).join(linebreak()),
+  )),
+  [
+    The paper's eight predictions, and what we observed. Differences are in held-out score after one update.
+    “Real logs” are other people's public runs of real models. A star marks an exploratory row.
+    #origin(run.claims.filter(id => id in run.compared).map(id => cell(id, "short_policy")).dedup(), "table2.csv")
+  ],
+  align: (left, left, right, left, left),
+) <predictions>
 
-= The paper's own numbers <published>
-
-We judged the paper's results by the rules that judge ours (@forest). It publishes its retail scores seed by seed, so those intervals are recomputed. The others follow from its
-estimates and $t$ statistics. This is a stricter reading than its own: its tests also treat tasks as replicates, and pairs of task and seed are not independent.
-
-#let reading(id) = by-verdict(theirs(id), supported: [holds], inconclusive: [is not established], contradicted: [is contradicted])
-On retail, in support, the advantage of the graded reward is #ours(theirs("table1/uniform_vs_binary")), which #reading("table1/uniform_vs_binary")\; graded at three levels it is #ours(theirs("table1/ternary_vs_binary")), which #reading("table1/ternary_vs_binary"). Both bear on claim A. The loss from concentration is
-#ours(theirs("table1/per_turn_vs_uniform")), which #reading("table1/per_turn_vs_uniform")\; in success it is #ours(theirs("table7/per_turn_vs_uniform")), which #reading("table7/per_turn_vs_uniform")#if calc.abs(number(theirs("table7/per_turn_vs_uniform"), column: "ci_high")) < 1 / 1000 [, narrowly].
-The shuffle differs from the targeted arm by #ours(theirs("table1/shuffled_vs_per_turn")), so their likeness #reading("table1/shuffled_vs_per_turn").
-A wide interval refutes nothing. Those seeds could detect a loss from concentration of #value(theirs("table1/per_turn_vs_uniform"), column: "detectable_effect", digits: 3) or more.
-
-On BFCL the paper has many more seeds. Pooled, `visible` − `uniform` is #ours(theirs("pooled/visible_vs_uniform")), which #reading("pooled/visible_vs_uniform").
-But that contrast changes two things at once, and the paper's own breadth sweep separates them. The weight that `uniform` gives to long episodes accounts for
-#ours(theirs("table8/all_turns_vs_uniform")). Concentration at an equal budget accounts for #ours(theirs("table8/visible_vs_all_turns")), which #reading("table8/visible_vs_all_turns").
-The most concentrated arm, `spike`, differs from `all_turns` by #ours(theirs("table8/spike_vs_all_turns")), which #reading("table8/spike_vs_all_turns").
-
-#rows-cited
-
-#drawn("published_contrasts", width: 88%)[Every contrast that the paper reports. A grey band covers the effects that are too small for its seeds to detect reliably.] <forest>
-
-= What verifiers see, and where real agents go wrong <density>
-
-The paper defines $V_d = k slash C$. Here $k$ is the effective number of turns that show progress, and $C$ is the number of calls in a successful episode; both are medians. This needs no training, only episodes and a verifier.
-
-#if has(logs("retail", "vd")) [
-  We replayed public logs of the paper's models, and of a later release of one, through the official verifiers: #value(logs("retail", "vd"), column: "episodes", digits: 0) retail episodes of τ-bench @tau and τ²-bench#if has(logs("bfcl", "vd")) [, and
-  #value(logs("bfcl", "vd"), column: "episodes", digits: 0) of BFCL]. They are a sample of convenience, and none is from the paper's own runs. Intervals resample tasks, and so hold for these models alone.
-]
-#if has("vd_retail") [
-  On retail the median $k$ is #ours("k_median") and the median $C$ is #ours("chain_length"), so #Vd is #ours("vd_retail").
-  #by-verdict("vd_retail", supported: [That is within the paper's range, so claim D holds for other episodes than its own.], contradicted: [That is outside the paper's range.], inconclusive: [That overlaps the edge of the paper's range.])
-  The paper also says that $k = 1$ in #percent("k1_share", column: "paper") of its episodes with progress. We find #ours("k1_share").
-  #if cell("k1_share", "verdict") == "contradicted" [That figure does not carry over: a task that needs several writes can show progress at each.]
-]
-#if has("vd_bfcl") [On BFCL, whose verifier looks after each of the user's requests, #Vd is #ours("vd_bfcl"), against the paper's #papers("vd_bfcl").]
-
-#drawn("figure3")[(a) $k$ and $C$ on the benchmarks' own tasks. (b) In the synthetic task, credit on a fixed number of turns against credit on all. Bands are 95% intervals, and small points are seeds.]
-
-A low #Vd says that most turns get no signal of their own. It does not say that those turns are the ones that need it. If an agent's reads are sound and its writes are not, then credit on the writes alone may lose little. @trained tests that.
-#if has(logs("retail", "first_error_read")) [
-  So we classed each failed episode by its first error that was never made good. On retail, that is a read in #percent(logs("retail", "first_error_read")) of the failures, a wrong write in
-  #percent(logs("retail", "first_error_write")), and a write that never came in #percent(logs("retail", "first_error_missing_write")).
-  #if has(logs("bfcl", "first_error_read")) [On BFCL the three shares are #percent(logs("bfcl", "first_error_read")), #percent(logs("bfcl", "first_error_write")) and #percent(logs("bfcl", "first_error_missing_write")).]
-  The two benchmarks' classes are not comparable. The classifier was checked against
-  a small model-labelled sample, and not against people's labels.
-]
-
-#rows-cited
-
-= The synthetic boundary <boundary>
-
-The paper's evidence for claim E is a toy. A small network picks one action on each turn, and only $C$ hidden turns count, each only if all before it were right. The verifier gives a share #Vd of those turns a signal of their own. The targeted arm uses these signals,
-and the uniform arm spreads the return evenly.
-
-#if has("exposure/chain/random/0") [
-  The paper does not say which turns are exposed, so we tried three ways (@sweep). Targeting overtakes uniform credit at a #Vd of #ours(crossing("random")) with random turns, #ours(crossing("last")) with the last, and #ours(crossing("first")) with the first.
-  The paper has #papers(crossing("random")).
-  #if has(crossing("first"), column: "ci_high") and side(crossing("random"), from: number(crossing("first"), column: "ci_high")) == "above" [
-    So the boundary is no function of #Vd alone. In a chain, an early turn gates all the later ones, and a signal there is worth more.
+#for (verdict, opening) in (
+  supported: [*Where we agree.* As the paper predicts,],
+  contradicted: [*Where we differ.* Against the paper's predictions,],
+  inconclusive: [*What stays open.* Our data leave these undecided:],
+) {
+  let item(id) = [#finding(id) (prediction #cell(id, "claim")#if fails-holm(id) [; not significant after Holm's adjustment])]
+  if judged(verdict) != () [
+    #block(sticky: true, below: 0.65em, opening)
+    #list(..judged(verdict).map(id => [#item(id)#if id == judged(verdict).last() [.] else [;]]))
   ]
+}
 
-  #if has("crossover/chain_tuned/random/quarters", column: "learning_rate") [
-    The paper says that GRPO, a mean baseline and plain REINFORCE agree once their effective learning rates are matched, and relies on its gradient clip to match them. In our toy that clip hardly ever binds.
-    So we also gave each algorithm the rate with the best mean return of the two arms, on pilot seeds.
-    #let tuned(condition) = {
-      let id = crossing("random", condition: condition)
-      if has(id) [at #ours(id)] else [at no #Vd]
-    }
-    With random turns exposed, targeting then overtakes uniform credit #tuned("chain_tuned") under GRPO, #tuned("baseline_tuned") under the baseline, and #tuned("reinforce_tuned") under REINFORCE.
+= The policies, and where their mistakes come from <policies>
+
+#if miniatures == () [
+  We trained #trained. @what-ran says which policy stands behind each experiment. All seeds of an experiment share one
+  base policy, so our intervals hold for that policy alone.
+] else [
+  Our _miniatures_ are Transformers of #size, small enough to train by the dozen on two processor cores. Each is
+  trained from scratch to imitate a script. The script solves generated requests on the benchmarks' real tools, and the
+  benchmarks' own verifiers grade it. Every write needs a read before it, and each tool, value or id is one token.
+  A miniature stopped earlier in its training stands in for each of the paper's smaller models, and #second-family for
+  its second family.
+  #if has-population and has("per_turn_vs_uniform") and has("bfcl_per_turn") [
+    The main contrasts rest on #units("per_turn_vs_uniform") on retail and #units("bfcl_per_turn") on BFCL, each trained independently.
   ]
-  A crossover can agree with the paper's while the levels do not. Our uniform arm scores #value("exposure/chain/random/0", column: "against_mean"), and with no turn exposed our gap is #ours("exposure/chain/random/0"). The figure marks the paper's points.
-
-  #drawn("figure4")[The #Vd sweep, as in the paper's Figure 4. Bands are 95% intervals, and small points are seeds.] <sweep>
-] else [This run leaves the toy out.]
-
-#rows-cited
-
-= A pretrained model on BFCL's tasks <pretrained>
-
-#if has-small [
-  A model that is small enough to train on two processor cores earned no reward when we prompted it with these benchmarks' tools. So we fine-tuned SmolLM2 @smollm2 on the faultless reference solutions of some of BFCL's scenarios, in a
-  short rendering without the tools' descriptions, and ran the comparison on other scenarios, with #value(small("bfcl_gain_support"), column: "seeds", digits: 0) seeds. Its errors are its own. Its scores are not leaderboard scores.
-  #if run.pretrained != "" [This section quotes the committed run of the scale `small`.]
-
-  On held-out tasks the base has support #value(small-base("sampled_support")) and success #value(small-base("sampled_success"))\; decoded greedily, it has #value(small-base("greedy_support")) and #value(small-base("greedy_success")).
-  One update of `uniform` changes its support on fresh episodes of the update's own tasks by #ours(small("bfcl_own_tasks_gain_support"))#by-side(small("bfcl_own_tasks_gain_support"), above: [, so the update works], unclear: [, so even there we cannot show that it works], below: [, so the update does harm]).
-  On held-out tasks the change is #ours(small("bfcl_gain_support")).
-  #by-side(small("bfcl_gain_support"), unclear: [*With no clear gain to share out, this experiment cannot tell the arms apart.*])
-
-  In success, `visible` − `uniform` is #ours(small("bfcl_per_turn")), where the paper has #papers(small("bfcl_per_turn")), and the shuffle differs from `visible` by #ours(small("shuffled_vs_per_turn_bfcl")).
-  In support they are #ours(small("bfcl_per_turn_support")) and #ours(small("shuffled_vs_per_turn_bfcl_support")).
-  #if number(small-base("sampled_success")) < 1 / 10 [Success is near its floor, so a seed's difference is an episode or two, and those intervals are rough.]
-  Of the base's failures, #percent(small-base("first_error_read")) first go wrong where a read was due, and #percent(small-base("first_error_write")) at a write. All seeds share one fine-tuned model, so the intervals hold for that model alone.
-] else [No pretrained stand-in has run in this study.]
-
-#rows-cited
-
-= Training, and its mechanism <trained>
-
-#if run.has_population [
-  To study why an arm wins, we need many policies, and control over their faults. Our _miniatures_ are Transformers of a few layers, trained from scratch to imitate a script that solves generated requests on the benchmarks' real tools. Each write needs a read before it.
-  *Their mistakes are planted.* The script stops early, skips a look-up, or gives a read or a write a wrong argument. It does so in the shares, or _mix_, in which a model labelled those mistakes in public failures of the paper's own models.
-  Some of each miniature's mistakes are habits, which greedy decoding makes too.
-  #if has("mistakes/bfcl/skipped") [
-    On BFCL, skips are #percent("mistakes/bfcl/skipped", column: "mix") of the mix and #percent("mistakes/bfcl/skipped") of the miniatures' own first mistakes; wrong writes are #percent("mistakes/bfcl/wrong_write", column: "mix") and #percent("mistakes/bfcl/wrong_write").
+  #if is-tuned [
+    We chose the main learning rates on other models and other tasks, for the best mean gain over the compared arms, so that
+    the choice favours no arm.
   ]
-
-  Each contrast on retail rests on #value("per_turn_vs_uniform", column: "warm_starts", digits: 0) independently trained models, and on BFCL on #value("bfcl_per_turn", column: "warm_starts", digits: 0). The model is the unit of inference. Each experiment has the learning rate that gave the
-  best mean gain over the arms, on other models and other tasks. No held-out request reads like one that was trained on.
-] else [The appendix says which policy stands behind each experiment. Intervals are over the seeds of that one policy.]
-
-== The paper's contrasts
-
-#if has("uniform_vs_base") [
-  On retail, one update of `uniform` changes held-out support by #ours("uniform_vs_base").
-  The graded reward differs from the binary one by #ours("dense_vs_binary"), so claim A is #judged("dense_vs_binary"). `per_turn` − `uniform` is #ours("per_turn_vs_uniform"), so there claim B is #judged("per_turn_vs_uniform").
-  The shuffle differs from `per_turn` by #ours("shuffled_vs_per_turn"), so claim C is #judged("shuffled_vs_per_turn").
-  #if has("writes_vs_uniform") [From the paper's trial of reads against writes, we predicted that credit on the writes alone loses to `uniform`. The difference is #ours("writes_vs_uniform"), so that is #judged("writes_vs_uniform")#after-holm("writes_vs_uniform").]
 ]
 
-#if has("bfcl_per_turn") [
-  On BFCL's tools, one update of `uniform` changes success by #ours("bfcl_gain")#if has("bfcl_gain", column: "arm_greedy") [, and takes greedy success from #value("bfcl_gain", column: "base_greedy") to #value("bfcl_gain", column: "arm_greedy")]. `visible` − `uniform` is #ours("bfcl_per_turn"), which is #judged("bfcl_per_turn").
-  #if has("cross_family") [In a second #if stand-in [architecture] else [family] it is #ours("cross_family"), which is #judged("cross_family").]
-  The shuffle differs from `visible` by #ours("shuffled_vs_per_turn_bfcl"), so their likeness is #judged("shuffled_vs_per_turn_bfcl").
-  #if has("breadth_spike") [Against `all_turns`, `spike` gives #ours("breadth_spike") and `visible` gives #ours("breadth_visible")\; the paper has #papers("breadth_spike") and #papers("breadth_visible").]
+#let mechanisms = (
+  stopped: [Stops, or talks, where a call is due], skipped: [Skips a look-up and guesses],
+  wrong_read: [Makes a wrong read], wrong_write: [Makes a wrong write],
+)
+#let mixed = ("retail", "bfcl").filter(benchmark => has("mistakes/" + benchmark + "/skipped"))
+#if planted [
+  *The miniatures' mistakes are planted.* The script goes wrong on purpose, in the ways and shares in which real agents
+  do. To find those shares, a language model labelled the first mistake in #quoted.labelled.retail retail failures and
+  #quoted.labelled.bfcl BFCL failures, drawn from public logs of Qwen3 models and #quoted.paper.llama. It labelled them once, and no person
+  checked the labels. We left out the #{ quoted.labelled.retail-other + quoted.labelled.bfcl-other } failures that had another cause, such as the simulated user.
+  #if is-tuned [Each miniature also has habits: places in which a mistake is its likeliest action, so that an update has more to correct than sampling noise.]
+  #if mixed != () [
+    @mistakes compares the labelled shares with the mistakes that the trained miniatures make.
+
+    #let name(benchmark) = if benchmark == "bfcl" [BFCL] else [Retail]
+    #tabled(
+      ([First mistake], ..mixed.map(b => ([#name(b): real agents], [#name(b): miniatures])).flatten()),
+      mechanisms.pairs().map(((kind, words)) => (
+        words, ..mixed.map(b => ("mix", "estimate").map(column => percent("mistakes/" + b + "/" + kind, column: column))),
+      )),
+      [
+        The shares of first mistakes. Those of real agents are model-labelled, on a small sample. The miniatures' other
+        failures are malformed turns, or have no mistake that we could find.
+        #origin(mixed.map(b => cell("mistakes/" + b + "/skipped", "policy")).dedup(), "mistakes.csv")
+      ],
+    ) <mistakes>
+  ]
 ]
 
 #if has("unplanted_gain") [
-  We also trained miniatures on faultless demonstrations, and stopped early, so that their mistakes are their own. One update of `uniform` changes their success by #ours("unplanted_gain"), and `visible` − `uniform` is #ours("unplanted_per_turn").
-  #if has("bfcl_gain") and number("unplanted_gain") < number("bfcl_gain") / 3 [
-    *This goes against our stand-in.* One update corrects planted mistakes, and does little for those that a miniature makes by itself.
+  As a control, we trained miniatures on a faultless script and stopped early, so that their mistakes are their own.
+  They succeed on #percent("unplanted_gain", column: "against_mean") of their episodes. One update with uniform credit changes that by
+  #ours("unplanted_gain")#if has("bfcl_gain") [, against #ours("bfcl_gain") for the miniatures with planted mistakes].
+  #if only-planted-learn [
+    *This counts against our stand-in.* One update corrects planted mistakes, and does little for those that a miniature
+    makes by itself. Our contrasts therefore say which rule best corrects mistakes of the planted kind.
   ]
 ]
 
-#drawn("figure6")[The contrasts on BFCL, as in the paper's Figure 6.]
+= What the verifier sees in real logs <density>
 
-== Is #Vd enough?
+Measuring #Vd needs no training, only episodes and a verifier. On retail, $k$ is the effective number of turns with
+progress, and on BFCL it is the number of turns that change the state. #Vd is the median $k$ of the episodes that have
+one, divided by the median number of calls $C$ in the successful episodes.
 
-#if has(slope) [
-  If #Vd alone decided the matter, two policies on the same tasks would show the same loss from concentration. We tested that with #value(slope, column: "warm_starts", digits: 0) further models. Their scripts make from none to all of their errors at the reads, where we count every mistake but a wrong write, at rates
-  that keep the chance of a faultless episode the same. The tasks stay the same, and so by design do $k$ and $C$. Our prediction was that `visible`, which credits no read, would lose more as the errors moved to the reads.
-
-  From one end to the other, `visible` − `uniform` changes by #ours(slope), so the prediction is #judged(slope) (@errors). With no error planted at a read the contrast is #ours("error_sweep/bfcl_per_turn/reads_0"), and with all of them there it is #ours("error_sweep/bfcl_per_turn/reads_100").
-  We also predicted that there the shuffle would beat `visible`. It differs from it by #ours(at-reads), so that is #judged(at-reads).
-  Real agents lie between the ends, with #percent("error_sweep/mix/bfcl") of their first mistakes at the reads on BFCL, and #percent("error_sweep/mix/retail") on retail.
-  Over the whole range, `uniform`'s own gain changes by #ours("error_sweep/bfcl_gain/slope").
-  #by-side(slope, below: [
-    *So at one #Vd, the cost of concentration depends on where the policy errs.* Credit has to cover the errors, and #Vd does not say where they are. That agrees with the paper's account if its models err at their reads, and it marks a limit of that account if they do not.
-    The errors here are ours, so this shows that the mechanism can matter, and not how much it does in a large model.
-  ], unclear: [So we cannot show that the place of the errors matters.], above: [So the place of the errors matters, but not as we thought.])
-
-  #drawn("error_sweep")[The contrasts as the errors move from the writes to the reads. Dashed lines mark the mixes of real agents. Bands are 95% intervals, and small points are models.] <errors>
-] else [The error sweep, which asks this, has not run in this study.]
-
-== Bias or variance?
-
-#let scored(arm, column) = {
-  let part(end) = value("fidelity/" + arm, column: column + end, digits: if column == "noise" { 1 } else { 2 })
-  box[#part("") \[#part("_low"), #part("_high")\]]
-}
-#if has("fidelity/visible_shuffled", column: "cosine_high") and has("fidelity/all_turns", column: "cosine_low") and has("fidelity/visible", column: "cosine_high") [
-  A miniature is cheap enough that the true gradient of its success can be estimated, on episodes apart from those that score the arms. An arm's bias is then the angle between its mean gradient and the true one. Its noise is the length of one batch's error over that of the mean.
-
-  #if cell("fidelity/visible", "note") != "" [We leave out the models whose true gradient is itself lost in noise, by a rule that we chose after seeing such gradients.]
-  The cosine with the true gradient is #scored("all_turns", "cosine") for `all_turns`, #scored("visible", "cosine") for `visible` and #scored("visible_shuffled", "cosine") for its shuffle. Their noise is #scored("all_turns", "noise"), #scored("visible", "noise") and
-  #scored("visible_shuffled", "noise"). In expectation a shuffle equals `all_turns`, so it can add no bias of its own, and whatever it loses to that arm is variance, which a larger batch would shrink.
-  #if number("fidelity/visible", column: "cosine_high") < number("fidelity/visible_shuffled", column: "cosine_low") [
-    `visible` points further from the true gradient, and no batch would mend that. So where the two lose alike, *they do so for different reasons*.
-  ] else if number("fidelity/visible", column: "cosine") < number("fidelity/visible_shuffled", column: "cosine") [
-    `visible` seems to point further from the true gradient, which no batch would mend. But its interval overlaps its shuffle's, so this only suggests that the two lose for different reasons.
+#let each-log = ids("density/public_logs/").filter(id => id.ends-with("/vd") and id.split("/").len() == 5)
+#let from-logs(id) = has(id) and cell(id, "source").starts-with("public_logs")
+// A row's reason first places its interval. Any further sentences break the row down.
+#let breakdown(id) = cell(id, "reason").split(". ").slice(1).join(". ")
+#if each-log == () [This run measured no public logs.] else [
+  We replayed #each-log.len() public logs of real models, from τ-bench @tau, τ²-bench and BFCL, through the official
+  verifiers (@by-model). They are a sample of convenience, and none is from the paper's own runs. Our list leaves out a log in which the
+  simulated user's private reasoning reached the agent.
+  #let highest = each-log.filter(has).sorted(key: number).at(-1, default: none)
+  #if highest != none [
+    The highest #Vd of any log is #value(highest).
+    #if each-log.all(id => has(id, column: "ci_high") and number(id, column: "ci_high") < quoted.paper.crossover) [
+      *Every log's interval lies below the paper's crossover of #quoted.paper.crossover*, so we confirm that these verifiers see only part of the chain.
+    ]
   ]
 
-  Can such a score stand in for training? Over the built-in schemes and controls, the rank correlation of the predicted gain with the trained gain is #value("fidelity_ranks/all/predicted_gain", column: "spearman"). The appendix has every scheme.
-] else [The comparison with the true gradient has not run in this study.]
+  #let beside(id, row) = id.slice(0, -2) + row
+  #tabled(
+    ([Model], [Log], [Episodes], [Successes], [$k$], [$k = 1$], [$C$], [#Vd \[95% interval\]]),
+    each-log.sorted(key: id => cell(id, "benchmark") == "bfcl").map(id => (
+      cell(id, "policy"), ident(id.split("/").slice(2, 4).join("/")), cell(id, "episodes"), cell(id, "successful"),
+      value(beside(id, "k_median"), digits: 1), percent(beside(id, "k1_share")), value(beside(id, "calls"), digits: 1), ours(id),
+    )),
+    [
+      What the verifier sees in each public log. $k$ and $C$ are medians, “$k = 1$” is a share of the episodes that have a $k$, and intervals resample tasks.
+      #aside[#ident("config/public_logs.yaml") credits the logs' publishers. Data: #ident("density.csv").]
+    ],
+    size: 8pt,
+    inset: (x: 4pt, y: 2.5pt),
+  ) <by-model>
 
-#rows-cited
+  #if from-logs("vd_retail") [
+    The rows of @predictions pool the logs of the paper's own models and of their later releases. We chose that rule
+    after seeing the logs. On retail, the pooled #Vd is #ours("vd_retail"), which #against-range("vd_retail") the paper's
+    range of #value("vd_retail", column: "paper_low") to #value("vd_retail", column: "paper_high"). #breakdown("vd_retail")
+    If $C$ counts only the calls that feed a write, #Vd is #ours(logs("retail", "vd_ancestors")).
+  ]
+  #if from-logs("vd_bfcl") [
+    On BFCL, the pooled #Vd is #ours("vd_bfcl"), and the paper has #papers("vd_bfcl"). #breakdown("vd_bfcl")
+    That $C$ rests on #count(logs("bfcl", "vd"), "successful") successful episodes.
+  ]
 
-= What the paper leaves open <open>
+  #if from-logs("k1_share") [
+    The paper also reports $k = 1$ in #percent("k1_share", column: "paper") of its retail episodes. We find it in
+    #percent("k1_share") of those with progress#by-verdict("k1_share", contradicted: [, so *that figure does not carry over*]).
+    #breakdown("k1_share")
+  ]
+]
 
-#if has("concentration/turn_drop") [
-  *An episode without progress* gives `per_turn` no turn to credit, and such episodes hold most of the negative advantages. In our main comparison they carry #percent("per_turn_vs_uniform", column: "no_progress_credit") of that arm's credit. We spread it evenly, which makes the arm
-  far less concentrated than its name suggests. On the same batches, `per_turn` − `uniform` is #ours("concentration/turn_spread") under that rule, #ours("concentration/turn_last") with the credit on the last turn, and #ours("concentration/turn_drop") with it dropped.
+= One update <one-update>
 
-  *The loss* can average over each turn's tokens, as ours does, or over all of a batch's. Only the first makes an equal budget mean the same whatever the turns' lengths. Under the second, the three rules give #ours("concentration/token_spread"), #ours("concentration/token_last") and #ours("concentration/token_drop").
-  #for (loss, how) in (turn: [first], token: [second]) {
-    for (rule, where) in (spread: [spread], last: [on the last turn], drop: [dropped]) {
-      let id = "concentration/" + loss + "_" + rule
-      if cell(id, "verdict") in ("supported", "contradicted") [Under the #how loss, with that credit #where, claim B is #judged(id)#after-holm(id). ]
+== Concentration, and random turns
+
+#if has("bfcl_per_turn") [
+  *On BFCL,* one update with uniform credit #changes("bfcl_gain") held-out success (#ours("bfcl_gain"), from a base of
+  #value("bfcl_gain", column: "against_mean")). _Writes only_ #versus("bfcl_per_turn") _uniform_ (#evidence("bfcl_per_turn")), as
+  @bfcl-contrasts shows. _Shuffled_ #versus("bfcl_shuffled") _uniform_ (#evidence("bfcl_shuffled")). The paper finds the two
+  concentrated arms alike. Here _shuffled_ #versus("shuffled_vs_per_turn_bfcl") _writes only_ (#evidence("shuffled_vs_per_turn_bfcl")).
+  #if standing("shuffled_vs_per_turn_bfcl") == "above" and not fails-holm("shuffled_vs_per_turn_bfcl") [
+    *So with our batches it matters where the credit goes, and the verifier's choice is worse than chance.* One reading is that credit on the writes
+    never corrects a read, while a shuffle credits every turn on average, and only adds noise.
+  ]
+  #if has-small-batch [
+    Noise matters more in a small batch, and ours is larger than the paper's. With the paper's batch, _shuffled_
+    #versus(small-batch) _writes only_ (#evidence(small-batch, paper: false)), and _writes only_
+    #versus("bfcl_per_turn_paper_batch") _uniform_ (#evidence("bfcl_per_turn_paper_batch", paper: false)).
+  ]
+
+  #drawn("figure6", width: 88%)[
+    The contrasts on BFCL after one update, as in the paper's Figure 6. Panel (b) divides our seeds into the paper's sets.
+  ] <bfcl-contrasts>
+]
+
+#if has("breadth_spike") [
+  *At equal total credit,* the paper's loss shrinks as more turns get credit. Our differences from _all turns_ are
+  #ours("breadth_spike") for _one turn_, #ours("breadth_visible") for _writes only_, and #ours("breadth_all_calls") for _all calls_.
+  #if has("length_weighting") [
+    _Uniform_ differs from _all turns_ only in the weight that it gives to long episodes. Here _uniform_
+    #versus("length_weighting") _all turns_ (#evidence("length_weighting")).
+  ]
+]
+
+#if has("per_turn_vs_uniform") [
+  *On retail,* one update with uniform credit #changes("uniform_vs_base") the held-out score (#ours("uniform_vs_base")), as
+  @retail-contrasts shows. _Per-turn_ #versus("per_turn_vs_uniform") _uniform_ (#evidence("per_turn_vs_uniform")).
+  #if has("shuffled_vs_per_turn") [_Shuffled_ #versus("shuffled_vs_per_turn") _per-turn_ (#evidence("shuffled_vs_per_turn")).]
+  #if has("binary_vs_base") [
+    The paper finds that the pass/fail reward harms the base policy. Here it #changes("binary_vs_base") the score
+    (#evidence("binary_vs_base")), and _uniform_ #versus("dense_vs_binary") _binary_ (#evidence("dense_vs_binary")).
+    #if standing("dense_vs_binary") != "above" and has("dense_vs_binary", column: "wilcoxon_p") and number("dense_vs_binary", column: "wilcoxon_p") < 1 / 20 [
+      The paper's Wilcoxon test would call that lead significant, and @published says why we do not rely on it.
+    ]
+    #let with-signal(arm) = {
+      let shares = reported("groups_with_variance", experiment: cell("dense_vs_binary", "experiment"), arm: arm)
+      if shares == () [(not measured)] else [#fixed(100 * shares.sum() / shares.len(), 0)%]
     }
-  }
+    The paper explains its gap by tasks whose episodes all fail, and so teach nothing. Its rewards vary within #quoted.paper.groups-with-signal.binary
+    of its tasks under _binary_ and #quoted.paper.groups-with-signal.uniform under _uniform_, and ours within #with-signal("binary") and #with-signal("uniform").
+  ]
+
+  #drawn("figure2", width: 88%)[
+    The contrasts on retail after one update, as in the paper's Figure 2. Ternary is _uniform_ with a reward of three levels.
+  ] <retail-contrasts>
 ]
 
-#if has("bfcl_per_turn_paper_batch") [
-  *The batch.* Our batches are larger than the paper's, and variance matters more in a small one. At the paper's size, `visible` − `uniform` on BFCL is #ours("bfcl_per_turn_paper_batch"), and the shuffle differs from `visible` by #ours("shuffled_vs_per_turn_bfcl_paper_batch").
+#let greedy(id) = [from #value(id, column: "base_greedy") to #value(id, column: "arm_greedy")]
+#if has("bfcl_gain", column: "arm_greedy") and has("uniform_vs_base", column: "arm_greedy") [
+  These scores are of sampled episodes, so an update can raise them by sharpening the policy alone. Under greedy decoding,
+  uniform credit takes the score #greedy("bfcl_gain") on BFCL, and #greedy("uniform_vs_base") on retail.
 ]
 
-*Precision.* The paper names none. Its models are published in bfloat16, whose rounding is known to disturb such training @fp16. A LoRA term is added to an output that is already rounded, and at the paper's learning rate much of the term is too small to survive that. What remains can look like
-a KL divergence from the base. Each of our updates therefore records the share of its effect that its precision keeps. We suspect that this matters for the paper's models, and have not measured one.
+#if not has("bfcl_per_turn") and not has("per_turn_vs_uniform") [This run has neither of the main contrasts.]
 
-#rows-cited
+== Choices that the paper leaves open <open>
 
-= Limits
+An episode without progress gives _per-turn_ no turn to credit, and the paper does not say what it does then. Nor does it
+say whether its loss averages over each turn's tokens or over all of a batch's. By default we spread such an episode's
+advantage evenly, which makes _per-turn_ more like _uniform_, and we average over each turn's tokens.
+#let choices(row) = ids(row + "/t").filter(has)
+#let how-many(row, kind) = [#choices(row).filter(id => standing(id) == kind).len() of #choices(row).len()]
+#if has("concentration/turn_drop") [
+  On retail, those episodes hold #percent("per_turn_vs_uniform", column: "no_progress_credit") of the credit of _per-turn_. If that credit is dropped, _per-turn_
+  #versus("concentration/turn_drop") _uniform_ (#evidence("concentration/turn_drop", paper: false)), and _shuffled_
+  #versus("targeting/turn_drop") _per-turn_ (#evidence("targeting/turn_drop", paper: false)). _Per-turn_ loses to _uniform_ under
+  #how-many("concentration", "below") combinations of these choices (@more-contrasts).
+]
+#if has("dense/token_spread") [
+  With the mean over all tokens, _uniform_ #versus("dense/token_spread") _binary_ (#evidence("dense/token_spread", paper: false)).
+]
 
-#if not replication [The main limit is scale. Nothing here confirms or refutes a claim about the training of large models.]
-#if run.has_population [The miniatures' mistakes are planted, in shares that a model labelled once in a small sample. A planted skip is nearly always refused by the tool, while a real one often ends in an accepted write, which `visible` would credit. A miniature's requests are far simpler than real ones.]
-Every comparison is of one update, so nothing here says what longer training does. The intervals hold for these held-out tasks, and not for others. Among so many rows some verdicts will be wrong by chance, and the tables give Holm's adjustment.
-Another processor rounds differently, and so trains other policies, which can change a narrow verdict.
+== Is #Vd enough? <errors>
 
-*Departures.* We leave an overlong episode out of every arm, where the paper cuts it, since a cut can remove the write. The optimiser, the training tasks, the graded score on BFCL, the margins and the toy's network are our choices. The paper also tried to raise #Vd by giving the agent the target ids, and we did not.
+#let at-reads = "error_sweep/shuffled_vs_per_turn_bfcl/reads_100"
+A low #Vd says that most turns get no signal of their own. It does not say that those turns need one. If an agent's
+reads are sound and its writes are not, then credit on the writes alone may lose nothing.
+#if has(slope) [
+  We tested this on BFCL's tools with further miniatures. We moved their planted mistakes from the writes to the reads,
+  where “the reads” means every mistake but a wrong write. The tasks stay the same, and so by design do $k$ and $C$.
+  We predicted that _writes only_ would lose more to _uniform_ as the mistakes moved.
 
-*Compute.* The rows of Table 2 rest on #run.updates updates.#if run.has_population [ A miniature needs no GPU.] `turncredit audit` gives the machine and the time behind each number.
+  With no mistake planted at the reads, _writes only_ − _uniform_ is #ours("error_sweep/bfcl_per_turn/reads_0"), and with all of them there it
+  is #ours("error_sweep/bfcl_per_turn/reads_100") (@error-sweep). The fitted change from end to end is #ours(slope).
+  #(
+    below: [
+      *So at one #Vd, the cost of concentration depends on where the policy errs.* Credit has to cover the errors,
+      and #Vd does not say where they are.
+    ],
+    above: [So the place of the errors matters, but in the direction opposite to our prediction.],
+  ).at(standing(slope), default: [So we cannot show that the place of the errors matters.])
+  #if has(at-reads, column: "verdict") [
+    We also predicted that _shuffled_ would beat _writes only_ with all mistakes at the reads. The difference there is
+    #ours(at-reads), so that prediction is #cell(at-reads, "verdict").
+  ]
+  #if has("error_sweep/mix/bfcl") [By our labels, real agents make #percent("error_sweep/mix/bfcl") of their first mistakes on BFCL at the reads.]
+  #if has(logs("bfcl", "first_error_read")) [Replaying the pooled logs, we find that #percent(logs("bfcl", "first_error_read")) of their failures first go wrong where a read was due.]
 
-*Related work.* Per-turn credit has been drawn from repeated states @gigpo, similar states @proxmo, turn-level rewards @mtgrpo, a learnt decomposition of the return @rudder and a value function @gae; the usual baselines give every turn one value @rloo @drgrpo.
-Recent work scores such signals without training: against exact advantages in tiny tasks @creditbench, against a reference policy's values @qval, or against replays of the episode @disputed. We both score and train, and so can ask whether the one predicts the other.
-Our stress on intervals over few runs follows Agarwal et al. @precipice.
+  #drawn("error_sweep", width: 92%)[
+    The contrasts after one update, as the planted mistakes move from the writes to the reads. Each level has its own models.
+    Bands are 95% intervals, small points are models, and dashed lines mark the model-labelled shares of real agents.
+  ] <error-sweep>
+] else [The target `error_sweep` tests this, and has not run in this study.]
 
-#text(size: 9pt, bibliography("references.bib", title: "References"))
+= Whole training runs <runs>
+
+The paper stops after one update, since only then do all arms share their data, and it leaves longer training open. But
+people who choose a rule train for longer, and an early loss might be made good.
+
+#if not has-runs [The target `curves` tests this, and has not run in this study.] else [
+  #let metric = if cell(whole("uniform/final"), "metric") == "success" [success] else [partial-credit score]
+  #let arms = run.words.keys().filter(arm => whole(arm + "/final") in run.results)
+  #let further = (
+    per_user_turn: [_per user turn_ gives each turn the score earned during the same request of the user, less the group's mean],
+    gigpo: [_GiGPO_ @gigpo adds an advantage among the turns that start from the same state],
+    light_failures: [_light failures_ is uniform with less weight on failed episodes],
+  ).pairs().filter(((arm, _)) => arm in arms)
+  So we trained #arms.len() arms for #run-length updates each, with #count(whole("uniform/final"), "seeds") seeds. At every update, each arm samples
+  a new batch from its own policy.
+  #if run.scale == "laptop" [Each seed has a miniature of its own, on BFCL's tools. Each arm has the learning rate at which it ended best on pilot models, from the same few candidates.]
+  #if further != () [Some arms are not the paper's: #in-a-row(further.map(pair => pair.last())).]
+  @curves shows the runs, and @curve-ends how they end. Uniform credit #changes(whole("uniform/final")) held-out #metric
+  (#ours(whole("uniform/final"))), and ends at #value(whole("uniform/final"), column: "score").
+
+  #drawn("curves")[Whole training runs. (a) Each arm's mean over the seeds. (b) The paired differences at the end.] <curves>
+
+  #let gap(arm, measure) = if has(whole(arm + "/" + measure)) { ours(whole(arm + "/" + measure)) } else [diverged]
+  #tabled(
+    ([Arm], [Rate], [Final score], [At the end], [At the end, greedy], [Mean over the run], [After one update]),
+    arms.map(arm => (
+      run.words.at(arm), cell(whole(arm + "/final"), "learning_rate"),
+      value(whole(arm + "/final"), column: "score"), ..("final", "greedy", "area", "one_update").map(gap.with(arm)),
+    )),
+    [
+      How the runs end. The last four columns are differences from uniform in held-out #metric, and for uniform itself
+      differences from the base. The last is the protocol of @protocol, repeated on these runs' models and seeds, so it need not equal @predictions.
+      #origin(run.policies.curves, "curves_summary.csv")
+    ],
+    size: 7.5pt,
+    inset: (x: 3pt, y: 3pt),
+  ) <curve-ends>
+
+  #let reply(id, ..words) = words.named().at(standing(whole(id)), default: [We cannot tell.])
+  #let course(arm) = [
+    #emph(run.words.at(arm)) − _uniform_ is #gap(arm, "one_update") after the single update of the paper's protocol, and #gap(arm, "final") at the end of a run.
+    Averaged over the run it is #gap(arm, "area"), and under greedy decoding it ends at #gap(arm, "greedy").
+  ]
+  #if "visible/final" in run-questions [
+    *Does concentration's loss last? #reply("visible/final", below: [Yes.], above: [No, it turns into a gain.])*
+    The difference #course("visible")
+  ]
+
+  #if "visible_shuffled/final" in run-questions [
+    *Does the shuffle catch up? #reply("visible_shuffled/final", below: [Not within these runs.], above: [Yes, and it overtakes uniform.])*
+    A shuffle gives every turn the same credit on average, so its noise might cancel over many updates.
+    The difference #course("visible_shuffled")
+  ]
+
+  #if "ranking" in run-questions [
+    *Does the ranking after one update predict the final one? #reply("ranking", above: [Better than chance.], below: [No, it misleads.])*
+    For each seed we ranked the built-in arms by their score after that single update, and by their final score.
+    Spearman's correlation of the two rankings averages #ours(whole("ranking")), where 1 would be the same order.
+  ]
+
+  #let ending(kind) = arms.filter(arm => not has(whole(arm + "/final"), column: "verdict") and standing(whole(arm + "/final")) == kind)
+  #let listed(kind) = ending(kind).map(arm => emph(run.words.at(arm))).join([, ], last: [ and ])
+  #if ("above", "below", "unclear").any(kind => ending(kind) != ()) [
+    We made no prediction for the other arms, and their intervals are not adjusted for their number.
+    #if ending("above") != () [Runs of #listed("above") end above _uniform_.]
+    #if ending("below") != () [Runs of #listed("below") end below _uniform_.]
+    #if ending("unclear") != () [We cannot rank #listed("unclear") against _uniform_.]
+  ]
+]
+
+= The synthetic task <boundary>
+
+The paper's crossover comes from a toy, which is cheap to repeat. A small network picks one action on each
+turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all before it were right.
+
+#let crossing(exposure, condition: "chain") = "crossover/" + condition + "/" + exposure + "/quarters"
+#let overtakes(id) = if has(id) [from #ours(id)] else [at no #Vd]
+#if has("exposure/chain/random/0") [
+  *The crossover.* The verifier exposes a share #Vd of those turns, which the targeted arm then credits one by one.
+  The paper has that arm overtake uniform credit at a #Vd of #papers(crossing("random")), and does not say which turns are exposed.
+  We tried three ways (@sweep). It overtakes #overtakes(crossing("random")) with random turns exposed,
+  #overtakes(crossing("last")) with the last turns, and #overtakes(crossing("first")) with the first.
+  #let is-early = cell(crossing("first"), "verdict") == "contradicted" and has(crossing("first"), column: "ci_high") and number(crossing("first"), column: "ci_high") < number(crossing("first"), column: "paper_low")
+  #if is-early and has(crossing("random")) and cell(crossing("random"), "verdict") != "contradicted" [
+    The interval for random turns thus overlaps the paper's range of #value(crossing("random"), column: "paper_low") to #value(crossing("random"), column: "paper_high"), and that for the first
+    turns lies below it. *So the crossover depends on which turns the verifier sees, and not only on how many.*
+    In a chain an early turn gates all the later ones, which may be why a signal there is worth more.
+  ]
+  Our uniform arm earns a return of #value("exposure/chain/random/0", column: "against_mean"), and the paper's #quoted.paper.toy-uniform.
+
+  #drawn("figure4")[
+    The synthetic sweep of #Vd, as in the paper's Figure 4. Bands are 95% intervals, and small points are seeds.
+  ] <sweep>
+]
+
+// The points of the other sweep, without those in longer episodes. "negative" is a predicted loss of concentration.
+#let points = ids("chain_length/").filter(id => not cell(id, "condition").starts-with("turns"))
+#let settings(grpo, tuned, predicts: "negative") = points.filter(id => (
+  cell(id, "predicts") == predicts and (cell(id, "algorithm") == "grpo") == grpo and cell(id, "condition").ends-with("_tuned") == tuned
+))
+#let wins(found) = found.filter(id => cell(id, "verdict") == "supported").len()
+#let tally(found) = [#wins(found) of #found.len()]
+#let mostly(found) = 2 * wins(found) > found.len()
+#if settings(false, false) != () [
+  *The algorithms.* A second sweep gives credit to a fixed budget of turns. The paper reports that this wins if the budget covers all
+  $C$ turns, which under GRPO we can show in #tally(settings(true, false, predicts: "positive")) such settings. Otherwise it has uniform credit win, under GRPO, a mean
+  baseline and plain REINFORCE alike. It runs all three at one learning rate, and relies on its gradient clip to match their
+  steps. With that rate and clip, uniform wins in #tally(settings(true, false)) such settings under GRPO, and in #tally(settings(false, false)) under the other two.
+  #if not mostly(settings(false, false)) [*So at the paper's own settings, its result on algorithms does not repeat.*]
+  #if settings(false, true) != () [
+    A clip cannot enlarge a small step, so we also tuned a rate for each algorithm, on pilot seeds and for the mean
+    return of both arms. Uniform then wins in #tally(settings(true, true)) settings under GRPO, and in #tally(settings(false, true)) under the other two.
+    #if mostly(settings(false, true)) and mostly(settings(true, true)) [That agrees with the paper's wider claim, which is for matched effective rates.]
+  ]
+  #let tuned(condition) = overtakes(crossing("random", condition: condition))
+  #if crossing("random", condition: "chain_tuned") in run.results [
+    At tuned rates and with random turns exposed, the targeted arm overtakes #tuned("chain_tuned") under GRPO,
+    #tuned("baseline_tuned") under the baseline, and #tuned("reinforce_tuned") under REINFORCE. An interval with a missing end allows that there is no crossover.
+    #if has(crossing("random")) and not has(crossing("random", condition: "chain_tuned")) [So the paper's crossover also depends on its learning rate.]
+  ]
+]
+
+#if not has("exposure/chain/random/0") and points == () [This run leaves the toy out.]
+
+= A pretrained model <pretrained>
+
+#let small-base(id) = run.pretrained + "base_policy/" + id
+#if has-small [
+  A pretrained model makes its own mistakes. #if "SmolLM2-135M" in cell(small("bfcl_gain_support"), "policy") [
+    SmolLM2-135M @smollm2 is small enough to train on two cores, but earned no reward when we prompted it with BFCL's tools. So we fine-tuned it
+  ] else [We fine-tuned #cell(small("bfcl_gain_support"), "policy").split(",").first()] on the faultless solutions of some of BFCL's scenarios, in
+  a short rendering without the tools' descriptions, and ran the comparison on other scenarios. Its
+  #count(small("bfcl_gain_support"), "seeds") seeds share that one model.
+  #if run.pretrained != "" [This section quotes the committed run of the scale `small`.]
+
+  The base has a held-out success of #value(small-base("sampled_success")), which is no leaderboard score, and a partial-credit score of
+  #value(small-base("sampled_support")). One update with uniform credit #changes(small("bfcl_own_tasks_gain_support")) the partial-credit score on the update's own
+  tasks (#ours(small("bfcl_own_tasks_gain_support"))). On held-out tasks the change is #ours(small("bfcl_gain_support")).
+  #by-side(small("bfcl_gain_support"), unclear: [*With no clear gain to share out, this experiment cannot rank the arms.*])
+  In success, _writes only_ − _uniform_ is #ours(small("bfcl_per_turn")), and _shuffled_ − _writes only_ is
+  #ours(small("shuffled_vs_per_turn_bfcl"))#if fails-holm(small("shuffled_vs_per_turn_bfcl")) [, which is not significant after Holm's adjustment].
+  #if number(small-base("sampled_success")) < 1 / 10 [Success is near its floor, so a seed's difference is an episode or two.]
+] else [No pretrained stand-in has run in this study.]
+
+= Rounding <rounding>
+
+#let measured = quoted.rounding
+The paper names no numerical precision. Its models are published in bfloat16, whose rounding is known to disturb such
+training @fp16. PEFT and vLLM add LoRA's term to a layer's output after that output has been rounded to 16 bits. One update at
+the paper's learning rate can change the output by less than a rounding step, so much of the update can be lost.
+
+We measured this apart from the runs above, on a CPU. We made one update of SmolLM2-135M at the paper's learning rate and LoRA rank, on
+eight replies of 48 tokens with advantages of ±1. The _share kept_ is the slope of the update's effect on log-probabilities in 16 bits against its effect in
+float32. *In bfloat16, PEFT kept #measured.bfloat16-kept of the update.* In float16, vLLM kept #measured.usual.plain of it, and less of a smaller update
+(@kept). So the loss is no common factor, and it can bias a contrast between arms. Our remedy is a _dither_: every served
+adapter gets 16 further random ranks, the same for all arms, which move each output by about one rounding step. Rounding
+then keeps the update on average.
+
+#tabled(
+  ([Learning rate], [Kept by vLLM as it is], [Kept with the dither]),
+  (half: [half the paper's], usual: [the paper's], double: [twice the paper's]).pairs().map(((dose, words)) => (
+    [#measured.at(dose).rate, #words], measured.at(dose).plain, measured.at(dose).dithered,
+  )),
+  [
+    The share of one update that survives float16. Each figure is a single measurement, and none was made on a GPU or a larger model.
+    #aside[SmolLM2-135M-Instruct on a CPU build of vLLM #measured.vllm, by #ident(measured.command).]
+  ],
+  columns: 3,
+) <kept>
+
+In bfloat16, rounding alone gave a KL divergence from the base of #measured.bfloat16-kl. The paper reports #quoted.paper.retail-kl after its
+retail updates. If it ran in bfloat16, that figure may be mostly rounding, but we do not know its precision and have
+measured no model of its size.
+#if reported("update_kept") != () [
+  Each of our updates records its share kept, and a contrast gets no verdict if that clearly falls short. In this run's main experiments the lowest share is
+  #fixed(calc.min(..reported("update_kept")), 2).
+]
+#if has("concentration_bfloat16") [Repeated in bfloat16 with no remedy, _per-turn_ − _uniform_ is #ours("concentration_bfloat16").]
+
+= The paper's own numbers <published>
+
+#let reading(id) = [#ours(theirs(id)), which #by-verdict(
+  theirs(id), supported: [holds], inconclusive: [is not established], contradicted: [is contradicted],
+)]
+#let claimed = ids(theirs("table1/")).filter(id => has(id, column: "predicts"))
+We judged the paper's results by the rules that judge ours (@their-contrasts). *On BFCL* it has many seeds. For Qwen3-8B, _writes only_ − _uniform_ is
+#reading("bfcl/visible_vs_uniform"). For ToolACE-2-8B, over #count(theirs("pooled/visible_vs_uniform"), "seeds") seeds, it is
+#reading("pooled/visible_vs_uniform"). That contrast changes two things at once, and the paper's own Table 8 separates them. Of a
+difference of #ours(theirs("table8/visible_vs_uniform")) there, the weight that _uniform_ gives to long episodes accounts for
+#ours(theirs("table8/all_turns_vs_uniform")). Concentration at equal total credit accounts for #reading("table8/visible_vs_all_turns").
+The narrowest arm, _one turn_, differs from _all turns_ by #reading("table8/spike_vs_all_turns").
+
+*On retail* it has #count(theirs("table1/per_turn_vs_uniform"), "seeds") seeds, whose scores it publishes. Of the #claimed.len() contrasts that it draws from its
+Table 1, a $t$ interval over seeds excludes zero for #claimed.filter(id => side(id) != "unclear").len(). _Uniform_ − _binary_ is #reading("table1/uniform_vs_binary") by
+that rule. The paper's own tests do establish it: a bootstrap that resamples seeds and then tasks gives #quoted.paper.bootstrap,
+and a one-sided Wilcoxon test over task–seed pairs gives #quoted.paper.wilcoxon. We prefer the $t$ interval because pairs that share a seed are not
+independent, and a percentile bootstrap of so few seeds tends to be too narrow. _Per-turn_ − _uniform_ is #reading("table1/per_turn_vs_uniform"),
+although #count(theirs("table1/per_turn_vs_uniform"), "seeds_agreeing") of the #count(theirs("table1/per_turn_vs_uniform"), "seeds") seeds have the predicted sign. In success it is
+#reading("table7/per_turn_vs_uniform")#if calc.abs(number(theirs("table7/per_turn_vs_uniform"), column: "ci_high")) < 1 / 1000 [ narrowly].
+A wide interval refutes nothing: those seeds could reliably detect only a loss of
+#value(theirs("table1/per_turn_vs_uniform"), column: "detectable_effect", digits: 3) or more in the partial-credit score.
+
+= Limits <limits>
+
+#if not replication [*Scale.* Nothing here confirms or refutes a claim about the training of large models.]
+#if miniatures != () [The miniatures' requests are far simpler than real ones, and have no simulated user.]
+#if planted [
+  Their mistakes are planted, and a planted skip differs from a real one. The tool nearly always refuses its guessed id, so _writes only_
+  gives that turn no credit. In #quoted.labelled.accepted-skips of the #quoted.labelled.skips skips that were labelled in real logs, the tool accepted a write, which that arm would
+  credit. We may therefore overstate what it loses.
+]
+#if "NeoX" in cell("cross_family", "policy") [Our second family differs from the first in architecture alone, which is a far weaker test than the paper's.]
+
+#let either(values) = values.map(str).join(" or ")
+#let departures = (
+  "update.learning_rate": name => [
+    our main learning rate is #either(our(name).map(rate => calc.round(rate / their(name).first(), digits: 1))) times the paper's],
+  "sampling.temperature": name => [we sample at a temperature of #either(our(name)), not #either(their(name))],
+  "rollouts.tasks": name => [a batch has #either(our(name)) tasks, not #either(their(name))],
+  "evaluation.tasks": name => [we evaluate on #either(our(name)) tasks, not #either(their(name))],
+).pairs().filter(((name, _)) => our(name).any(value => value not in their(name)))
+*Departures.*
+#if departures != () [Our settings differ from the paper's: #in-a-row(departures.map(((name, words)) => words(name))).]
+#if has("per_turn_vs_uniform", column: "against_kl") [
+  One uniform update on retail moves the policy by a KL divergence of #value("per_turn_vs_uniform", column: "against_kl", digits: 4), against the paper's #quoted.paper.retail-kl.
+]
+#if our("update.gradient_clip") != () [
+  The paper's gradients reached the clip in every logged epoch, and ours reached it in the first epoch of
+  #reported("gradient_norm_epoch1").filter(norm => norm > calc.min(..our("update.gradient_clip"))).len() of #run.updates.len() updates.
+]
+We leave an overlong episode out of every arm, since cutting it at the paper's limit could remove its write. The optimiser,
+the training tasks, the partial-credit score on BFCL and the margins are our choices. The toy's network is the paper's, with our choice of
+activation and initialisation. The paper also tried to raise #Vd by giving the agent the target ids, and we did not.
+
+*Inference.* The intervals hold for our held-out tasks, and not for others. Among so many rows, some verdicts will be wrong by
+chance. Another processor rounds differently and so trains other policies, which can change a narrow verdict.
+#if run.scale == "laptop" [The scale `second_set` repeats @predictions on other miniatures, and its tables are committed beside ours.]
+
+*Compute.* The main experiments took #run.updates.len() updates#if only-miniatures [, which need no GPU]. `turncredit audit` gives the machine and
+the time behind each number (@sources).
+
+= Related work
+
+Per-turn credit has been drawn from repeated states @gigpo, similar states @proxmo, turn-level rewards @mtgrpo, a learnt
+decomposition of the return @rudder and a value function @gae. The usual baselines give every turn one value @rloo @drgrpo.
+Recent work scores such signals without training: against exact advantages in tiny tasks @creditbench, against a reference
+policy's values @qval, or against replays of the episode @disputed. Our stress on intervals over few runs follows Agarwal et al. @precipice.
+
+= Conclusion
+
+#let trained-results = if stand-in [Our stand-ins' results] else [Our results]
+#let summed(verdict) = in-a-row(judged(verdict, among: headlines.filter(id => id in run.compared)).map(finding))
+#if from-logs("vd_retail") and cell("vd_retail", "verdict") == "supported" [
+  The paper's measurement of a low #Vd on retail holds on other people's logs of real models.
+]
+#if summed("supported") != none [#trained-results agree with the paper's that #summed("supported").]
+#if summed("contradicted") != none [#if summed("supported") == none { trained-results } else [They] differ from the paper's in that #summed("contradicted").] #batch-caveat
+#if summed("supported") == none and summed("contradicted") == none [Our training decides none of the paper's main predictions.]
+#if "visible/final" in run-questions [After #run-length updates, #run-answer("visible/final").]
+#if standing(slope) == "below" [The cost of concentration depends on where the policy errs, so #Vd alone does not predict it.]
+
+The paper's advice on method stands whatever the signs: compare a new credit rule with uniform credit and with its own
+shuffle, on shared episodes. We would add the arm _all turns_, which separates coverage from the weight of long episodes, and a check that
+the update survives rounding.
+#if not replication [Whether the paper's results repeat in its own models remains open. The scale `paper` of our workflow is written for that test.]
+
+#text(size: 8.5pt, bibliography("references.bib", title: "References"))
 
 #pagebreak()
-#set heading(numbering: (..n) => if n.pos().len() > 1 { numbering("A", n.pos().last()) })
-#counter(heading).update(0)
-= Appendix
-
-Tables with a number correspond to the paper's.
-
-== Every prediction
-
-#tabulated("table2", "Table 2")
-
-#let noted = run.claims.filter(c => cell(c.id, "verdict") != "supported")
-#text(size: 8pt, list(..noted.map(c => [#ident(c.id): #cell(c.id, "reason")])))
-
-#if run.settings != () { text(size: 9pt)[#block(sticky: true)[*What was run.*] #list(..run.settings.map(((name, setting)) => [#raw(name): #setting.]))] }
-
-== Registration
-
-#if run.plan == none [No plan was registered for this scale, so every result is exploratory (\*).] else [
-  Each claim's contrast, direction, metric, seeds, margin and settings are frozen in plan #raw(run.plan). A result is registered only if that was committed before its data were first made.
-  #if run.exploratory == () [No result here departs from it.] else [
-    Other results are exploratory, and marked \*. The column `plan_note` of each table says why; the commonest cause is “#run.exploratory.first()”.
-  ]
-  The plan's file lists each freeze and its departures from the one before. The records cannot show a run that was deleted before any plan was frozen.
-]
-
-== Seeds
-
-#tabulated("table1", "Table 1")
-#tabulated("table7", "Table 7")
-#tabulated("replications", "Table A")
-
-#if "leaderboard" in run.finished or "fidelity" in run.finished [
-  == The field's schemes
-
-  #if "leaderboard" in run.finished [
-    A scheme that is told each turn's reward has more to go on than uniform credit has. So each is ranked among those that see as much, against that track's baseline, and at an equal KL from the base. All run under our one update, so a rank here is no rank of the published methods.
-    #drawn("leaderboard", placement: none)[Each scheme against its baseline, and the three parts of that effect: episode weighting, coverage and targeting.]
-  ]
-  #if "fidelity" in run.finished { drawn("fidelity", placement: none)[Each scheme's gradient against the true one.] }
-]
-
-#if "oracle_sweep" in run.finished [
-  == Raising #Vd with an oracle
-
-  This repeats the toy's sweep on the language-model policy, and is exploratory. An oracle labels each of a task's right calls as made or missed, and the targeted arm is shown a share of those labels.
-  With random labels shown, it overtakes `all_turns` at a share of #ours("oracle_sweep/all_turns/random/crossover"), and with all of them the gap is #gap("oracle_sweep/all_turns/random/1").
-  #drawn("oracle_sweep", placement: none)[Targeted credit, as the oracle exposes more of the chain.]
-]
-
-== Further results
-
-#tabulated("table8", "Table 8")
-#drawn("figure7", placement: none)[The breadth sweep, as in the paper's Figure 7.]
-#drawn("figure2", placement: none)[The contrasts on retail, as in the paper's Figure 2.]
-#drawn("figure5", placement: none)[How often each base policy gets as far as an accepted write, and the shape of its episodes.]
-#tabulated("table3", "Table 3")
-#tabulated("table4", "Table 4")
-#tabulated("table5", "Table 5")
-#tabulated("table6", "Table 6")
-#tabulated("chain_length", "Table B")
-#tabulated("crossover", "Table C")
-#tabulated("noise", "Table D")
-#tabulated("other_arms", "Table E")
-#tabulated("open_choices", "Table F")
-#tabulated("paper_batch", "Table G")
-#tabulated("bases", "Table H")
-#tabulated("further", "Table I")
+#include "appendix.typ"

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -35,6 +36,22 @@ _UNDATED: dict[str, dict[str, Any]] = {
     "png": {},
 }
 WIDTH = 7.2  # inches
+# Labels for the names that are no plain words. The arms have the names that Table 2 gives them.
+_WORDS = {
+    **{"per_turn": "per-turn", "visible": "writes only", "visible_shuffled": "shuffled"},
+    **{"spike": "one turn", "all_calls": "all calls", "all_turns": "all turns"},
+    **{"visible_2x": "writes only, rate doubled", "reward_to_go": "reward-to-go"},
+    **{"per_user_turn": "per user turn", "light_failures": "light failures", "gigpo": "GiGPO"},
+    **{"retail_smaller": "retail, smaller model", "retail_floor": "retail, weak model"},
+    **{"retail_floor_llama": "retail, second weak model", "thin_signal": "thin signal"},
+    **{"bfcl": "BFCL", "cross_family": "BFCL, second family", "breadth": "BFCL, breadth sweep"},
+    **{"references": "gold calls", "public_logs": "real logs", "rollouts": "own episodes"},
+}
+
+
+def in_words(label: str) -> str:
+    """Put words for the names in a label, such as `writes only − uniform`. A user's names stay."""
+    return re.sub(r"[\w-]+", lambda name: _WORDS.get(name[0], name[0]), label).replace(" - ", " − ")
 
 
 @contextmanager
@@ -88,15 +105,21 @@ def add_legend(figure: Figure, columns: int = 6) -> None:
 
 
 def save(figure: Figure, stem: Path) -> None:
-    """Save a figure as STEM.pdf and STEM.png. Call it within `styled`."""
-    for format in ("pdf", "png"):
-        stem.with_suffix(f".{format}").write_bytes(rendered(figure, format))
+    """Save a figure as STEM.png and STEM.pdf. Call it within `styled`.
+
+    The PNG stands alone, so its top line says where its numbers come from. The PDF goes into a
+    document, whose caption says that, so it has that line only as the title in its metadata.
+    """
+    stem.with_suffix(".png").write_bytes(rendered(figure, "png"))
+    origin = " ".join(figure.get_suptitle().split())
+    figure.suptitle("", visible=False, in_layout=False)
+    stem.with_suffix(".pdf").write_bytes(rendered(figure, "pdf", Title=origin))
 
 
-def rendered(figure: Figure, format: str) -> bytes:
+def rendered(figure: Figure, format: str, **metadata: str) -> bytes:
     """Give a figure's bytes, which are the same each time. Call it within `styled`."""
     stream = io.BytesIO()
-    figure.savefig(stream, format=format, dpi=160, metadata=_UNDATED[format])
+    figure.savefig(stream, format=format, dpi=160, metadata=_UNDATED[format] | metadata)
     return stream.getvalue()
 
 
@@ -143,7 +166,7 @@ def contrasts(axes: Axes, rows: Mapping[str, Cells | None]) -> None:
             axes.plot([float(row["ci_low"]), float(row["ci_high"])], [line] * 2, color="black")
         mean = {"color": "black", "markersize": 4, "label": "mean, with its 95% interval"}
         axes.plot(float(row["estimate"]), line, "D", **mean, zorder=5)  # type: ignore[arg-type]
-    axes.set_yticks(range(len(rows)), [label.replace(" - ", " − ") for label in rows])
+    axes.set_yticks(range(len(rows)), list(rows))
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.grid(False, axis="y")
     axes.locator_params(axis="x", nbins=6)
@@ -191,7 +214,7 @@ def k_and_c(axes: Axes, rows: Mapping[str, Cells]) -> None:
         if row["paper_c"]:
             papers = [1, float(row["paper_c"])]
             axes.plot(papers, [line + 0.25] * 2, **PAPER_MARK, label="the paper")
-    axes.set_yticks(range(len(rows)), [textwrap.fill(label, 28) for label in rows])
+    axes.set_yticks(range(len(rows)), [textwrap.fill(in_words(label), 28) for label in rows])
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlim=(0, None), xlabel="turns (k), or calls (C)")
     axes.grid(False, axis="y")
 

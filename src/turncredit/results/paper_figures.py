@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-import pandas as pd
-import seaborn as sns
+import numpy as np
 
 from turncredit.credit.assign import Credit
+from turncredit.density.measures import measure
 from turncredit.episodes.record import Episode
 from turncredit.results import drawing, published
 from turncredit.results.columns import choices
 from turncredit.results.csv_file import Cells, FinishedTables, where
 from turncredit.results.drawing import GREY, OURS, PAPER, PAPER_MARK, SECOND, SERIES, Drawn
-from turncredit.wording import printable
+from turncredit.wording import counted, printable
 
 _NAME_CHARACTERS = 32
 _RETAIL = (
@@ -24,13 +25,22 @@ _LADDER = ("spike", "visible", "visible_shuffled", "visible_2x", "all_calls")
 _STRUCTURES = ("independent", "chain", "graded")
 _EXPOSURES = {"random": "random turns", "last": "the last turns", "first": "the first turns"}
 _MAX_SOURCES = 12
+_PROGRESS = "progress, ΔS"
+_PANELS = {
+    _PROGRESS: "The verifier:\nhow much the\nscore rose",
+    "uniform": "Uniform:\nall of it to\nevery turn",
+    "all_turns": "All turns:\nan equal part\nto every turn",
+    "per_turn": "Per-turn:\nonly where the\nscore rose",
+    "shuffled": "Shuffled:\nthe same, on\na random turn",
+}
+_HEADING: dict[str, Any] = {"ha": "left", "fontsize": 10, "fontweight": "bold"}
 
 
 def in_order(
     run: FinishedTables, episodes: Sequence[Episode], credits: Mapping[str, Sequence[Credit]]
 ) -> Iterator[Drawn]:
     """Draw Figures 1 to 8. Figure 1 shows one of `episodes`, with each arm's `credits` for it."""
-    yield example_figure(episodes, credits, run.rows("table1")[0]["policy"], run.scale)
+    yield example_figure(run, episodes, credits)
     yield retail_figure(run)
     yield coverage_gap_figure(run)
     yield boundary_figure(run)
@@ -41,7 +51,7 @@ def in_order(
 
 
 def example_figure(
-    episodes: Sequence[Episode], credits: Mapping[str, Sequence[Credit]], policy: str, scale: str
+    run: FinishedTables, episodes: Sequence[Episode], credits: Mapping[str, Sequence[Credit]]
 ) -> Drawn:
     """Draw each arm's credit for the first successful episode with an advantage, or the nearest."""
 
@@ -50,35 +60,60 @@ def example_figure(
         return has_credit, episodes[index].success, episodes[index].training_support > 0
 
     index = max(range(len(episodes)), key=merit)
-    episode = episodes[index]
-    panels = {"progress, ΔS": episode.progress_deltas} | {
+    episode, first = episodes[index], run.rows("table1")[0]
+    panels = {_PROGRESS: episode.progress_deltas} | {
         arm: batch[index].turn_advantages / (abs(batch[index].advantage) or 1)
         for arm, batch in credits.items()
     }
     names = [printable(turn.calls[0].name) if turn.calls else "(no call)" for turn in episode.turns]
     steps = [f"{number}. {name[:_NAME_CHARACTERS]}" for number, name in enumerate(names, start=1)]
-    origin = {"task_id": episode.task_id, "replicate": str(episode.replicate), "policy": policy}
+    origin = {"scale": run.scale, "task_id": episode.task_id, "replicate": str(episode.replicate)}
+    origin["policy"] = first["policy"]
     rows = [
-        {"panel": panel, "turn": step, "value": f"{value + 0.0:.6g}", "scale": scale, **origin}
+        {"panel": panel, "turn": step, "value": f"{value + 0.0:.6g}", **origin}
         for panel, values in panels.items()
         for step, value in zip(steps, values, strict=True)
     ]
-    figure = drawing.new_figure(1.1 + min(0.2 * len(steps), 7))
-    all_axes = figure.subplots(
-        1, len(panels), sharex=True, sharey=True, squeeze=False, gridspec_kw={"wspace": 0.1}
-    )[0]
-    for number, (axes, (panel, values)) in enumerate(zip(all_axes, panels.items(), strict=True)):
-        data = pd.DataFrame({"turn": steps, "value": values})
-        sns.barplot(data, x="value", y="turn", ax=axes, color=OURS if number else SECOND)
-        axes.set(title=panel, ylabel="", xlabel="a_t / |A|" if number else "share of the goal")
-        axes.locator_params(axis="x", integer=True)
-    return drawing.finish(figure, rows, scale)
+    figure = drawing.new_figure(1.45 + min(0.24 * len(steps), 7))
+    seen, given = figure.subfigures(1, 2, width_ratios=(3.1, 4.1), wspace=0.03)
+    on_bfcl = run.rows("table6", source=f"rollouts/{first['experiment']}", benchmark="bfcl")
+    seen.suptitle(_worked_density(episode, bool(on_bfcl)), x=0.01, parse_math=True, **_HEADING)
+    question = "So which turns should get the credit?\nEach rule below shares out the same reward."
+    given.suptitle(question, x=0.01, **_HEADING)
+    all_axes = [seen.subplots(), *given.subplots(1, len(credits) or 1, squeeze=False)[0]]
+    for axes, (panel, values) in zip(all_axes, panels.items(), strict=False):
+        bars = axes.barh(range(len(steps)), values, 0.7, color=OURS if panel in credits else SECOND)
+        axes.bar_label(bars, [f"{value:.2g}" if value else "" for value in values], padding=2)
+        axes.set_title(_PANELS.get(panel, panel), fontsize=8)
+        axes.set(xlim=(-1.5 if min(values) < 0 else 0, 1.3), ylim=(len(steps) - 0.5, -0.5))
+        axes.set(xticks=[], yticks=[])
+        axes.spines["bottom"].set_visible(False)
+        for line in np.flatnonzero(episode.progress_deltas > 0):
+            axes.axhspan(line - 0.5, line + 0.5, color=SECOND, alpha=0.12, linewidth=0, zorder=0)
+    all_axes[0].set_yticks(range(len(steps)), [step.replace("_", " ") for step in steps])
+    all_axes[0].grid(False)
+    seen.supxlabel("One episode of the agent, turn by turn", fontsize=8)
+    given.supxlabel("Each turn's credit, as a share of the episode's advantage", fontsize=8)
+    return drawing.finish(figure, rows, run.scale)
+
+
+def _worked_density(episode: Episode, k_counts_writes: bool) -> str:
+    """Work out one episode's V_d, in two lines."""
+    found = measure(episode, k_counts_writes)
+    moving = sum(len(episode.turns[t].calls) for t in np.flatnonzero(episode.progress_deltas > 0))
+    share = f"{counted(moving, 'call')} of {found.calls} move{'s' if moving == 1 else ''} the score"
+    worked = "is not defined"
+    if found.k and found.calls:
+        worked = f"= {found.k:.2g} / {found.calls} = {found.k / found.calls:.2g}"
+    return f"{share},\nso $\\mathbf{{V_d}}$ {worked}."
 
 
 def retail_figure(run: FinishedTables) -> Drawn:
     """Draw Figure 2: the contrasts on retail, seed by seed."""
     rows = run.by_id("table2_details", *_RETAIL)
-    return _stacked(run, "difference in held-out support", {"Retail": _by_quantity(rows)})
+    return _stacked(
+        run, "difference in held-out partial-credit score", {"Retail": _by_quantity(rows)}
+    )
 
 
 def bfcl_figure(run: FinishedTables) -> Drawn:
@@ -89,7 +124,7 @@ def bfcl_figure(run: FinishedTables) -> Drawn:
     second = {row["id"].replace("_", " "): row for row in run.rows("replications")}
     panels = {
         "(a) BFCL": _by_quantity(first),
-        "(b) The second model family: visible − uniform": second,
+        "(b) The second model family: writes only − uniform": second,
     }
     return _stacked(run, "difference in held-out success", panels)
 
@@ -121,23 +156,23 @@ def open_choices_figure(run: FinishedTables) -> Drawn:
     for axes, (quantity, panel) in zip(all_axes, panels.items(), strict=False):
         drawing.contrasts(axes, {name: panel.get(name) for name in order})
         axes.set_yticks(range(len(order)), [labels[name] for name in order])
-        axes.set(title=quantity.replace(" - ", " − "), xlabel="difference in support")
+        axes.set(title=drawing.in_words(quantity), xlabel="difference in partial credit")
         axes.locator_params(axis="x", nbins=4)
     return drawing.finish(figure, rows, run.scale)
 
 
 def _by_quantity(rows: Sequence[Cells]) -> dict[str, Cells]:
-    return {row["quantity"]: row for row in rows}
+    return {drawing.in_words(row["quantity"]): row for row in rows}
 
 
-def _stacked(run: FinishedTables, measure: str, panels: dict[str, dict[str, Cells]]) -> Drawn:
+def _stacked(run: FinishedTables, x_label: str, panels: dict[str, dict[str, Cells]]) -> Drawn:
     lines = [max(len(rows), 1) for rows in panels.values()]
     figure = drawing.new_figure(0.8 + 0.3 * len(panels) + 0.27 * sum(lines))
     all_axes = figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=lines)[:, 0]
     for axes, (title, rows) in zip(all_axes, panels.items(), strict=True):
         drawing.contrasts(axes, rows)
         axes.set_title(title)
-    all_axes[-1].set_xlabel(measure)
+    all_axes[-1].set_xlabel(x_label)
     return drawing.finish(
         figure, [row for rows in panels.values() for row in rows.values()], run.scale
     )
@@ -196,9 +231,11 @@ def boundary_figure(run: FinishedTables) -> Drawn:
         )
     else:
         drawing.say_not_run(scores)
-    chain.set(title="(a) A chain", xlabel="V_d", ylabel="targeted − uniform")
-    independent.set(title="(b) Independent turns", xlabel="V_d")
-    scores.set(title="(c) The chain's scores", xlabel="V_d", ylabel="expected return of targeted")
+    chain.set(title="(a) A chain", ylabel="targeted − uniform")
+    independent.set_title("(b) Independent turns")
+    scores.set(title="(c) The chain's scores", ylabel="expected return of targeted")
+    for axes in figure.axes:
+        axes.set_xlabel("share exposed, $V_d$", parse_math=True)
     return drawing.finish(figure, rows, run.scale, columns=3)
 
 

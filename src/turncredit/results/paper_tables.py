@@ -36,14 +36,6 @@ _OURS: Layout = {
 }
 _BRIEF: Layout = {"Paper": columns.papers, **_OURS}
 _FULL: Layout = {"Quantity": columns.quantity, **_BRIEF}
-_BASES: Layout = {
-    "Success": column("sampled_success", ".2f"),
-    "Greedy success": column("greedy_success", ".2f"),
-    "After uniform": column("uniform_success", ".2f"),
-    "Greedy after": column("uniform_greedy_success", ".2f"),
-    "Support": column("sampled_support", ".2f"),
-    "Greedy support": column("greedy_support", ".2f"),
-}
 _CENSUS: Layout = {
     "Checks": column("verifier"),
     "When": column("checked"),
@@ -79,8 +71,8 @@ _NOISE: Layout = {
 }
 # Each table's caption, and its columns after the id.
 _LISTED: dict[str, tuple[str, Layout]] = {
-    "table2": ("The paper's predictions, and what we observed.", _FULL),
-    "further": ("Further rows of Table 2.", _FULL),
+    "table2": ("Each test of the paper's eight predictions.", _FULL),
+    "further": ("Further tests of the same predictions.", _FULL),
     "table3": (
         "What verifiers check, and their V_d. References omit reads, which raises it.",
         _CENSUS,
@@ -92,7 +84,6 @@ _LISTED: dict[str, tuple[str, Layout]] = {
         _CHAINS,
     ),
     "paper_batch": ("The headline contrasts, with the paper's 8 tasks a batch.", _FULL),
-    "bases": ("Each base policy on the held-out tasks.", _BASES),
     "table8": ("The breadth sweep, in success.", _BRIEF),
     "replications": ("The second model family, set by set.", _FULL),
     "other_arms": ("Reward-to-go, in success, and the read and write arms, in support.", _BRIEF),
@@ -108,7 +99,7 @@ def paper_tables(run: FinishedTables) -> dict[str, Table]:
     """Lay out each of the paper's tables, and our further ones, by its name in the report."""
     selected = {
         "table2": run.rows("table2_details", section="rows"),
-        "further": [row for row in run.rows("table2_details") if row["section"] != "rows"],
+        "further": [row for row in run.rows("table2_details") if row["section"] == "further_rows"],
         "other_arms": [*run.rows("reward_to_go"), *run.rows("reads_writes")],
     }
     for name in ("paper_batch", "open_choices"):

@@ -25,6 +25,8 @@ _PICTURE = b"""
 #let shown = json(bytes(sys.inputs.shown))
 #set page(width: 290mm, height: auto, margin: 8mm)
 #set text(size: 11pt)
+#show "V_d": $V_d$
+#show regex("\\\\w = \\\\d+( to \\\\d+)?|per-turn"): box
 #let colours = (supported: rgb("#0072B2"), contradicted: rgb("#B34700"))
 #let coloured(words) = text(fill: colours.at(words.trim("*"), default: black), words)
 #let lines(cell, look: box) = cell.split("\\n").map(look).join(linebreak())
@@ -34,7 +36,7 @@ _PICTURE = b"""
   align: (left, left, left, right, left, left, left),
   inset: 6pt,
   stroke: (_, y) => (bottom: if y == 0 { 0.8pt } else { 0.4pt + luma(170) }),
-  ..shown.header.map(strong),
+  ..shown.header.slice(0, -2).map(strong), strong[Each test], strong[Verdict],
   ..shown.rows.map(((prediction, regime, ..numbers, verdicts, joint)) => (
     prediction, regime, ..numbers.map(lines),
     lines(verdicts, look: coloured), strong(coloured(joint)),

@@ -32,6 +32,15 @@ _SUMMARY_COLUMNS = (
 _HEADER = ("Arm, and its rate", "Final", "Greedy", "Area", "One update")
 # Okabe and Ito's other colours follow the usual four. The first arm is `uniform`.
 _LOOKS = (("black", "D"), *drawing.SERIES, ("#56B4E9", "P"), (drawing.PAPER, "X"), ("grey", "*"))
+_GLOSSES = {
+    "uniform": "(every turn gets the reward)",
+    "visible": "(turns that change the state)",
+    "visible_shuffled": "(as many turns, at random)",
+    "per_turn": "(turns that raise the score)",
+    "per_user_turn": "(a reward for each request)",
+    "gigpo": "(compares like states)",
+    "light_failures": "(uniform; failures weigh less)",
+}
 
 
 class CurveSettings(BeyondSettings):
@@ -141,21 +150,31 @@ def _row(row_id: str, contrast: Contrast, settings: CurveSettings) -> EstimateRo
 
 
 def _draw(rows: Sequence[Cells]) -> drawing.Drawn:
-    figure = drawing.new_figure(3.6)
-    scores, gaps = figure.subplots(1, 2, sharex=True)
-    for arm, look in zip(distinct(rows, "arm"), cycle(_LOOKS)):
-        for axes, against in ((scores, ""), (gaps, "uniform")):
-            # Each seed's point would hide the bands of so many arms.
-            points = [row | {"per_seed": "[]"} for row in where(rows, arm=arm, against=against)]
-            drawing.curve(axes, points, "update", look, arm)
-    gaps.axhline(0, color="black", linewidth=0.8)
-    scores.set(title="(a) Learning curves, with 95% bands", ylabel=f"held-out {rows[0]['metric']}")
-    gaps.set(title="(b) Paired differences from uniform", ylabel="arm − uniform")
-    for axes in (scores, gaps):
-        for band in axes.collections:  # fainter than usual, since many overlap
-            band.set_alpha(0.1)
-        axes.set_xlabel("updates")
-        axes.locator_params(axis="x", integer=True)
+    """Draw each arm's mean curve, and beside it how far the arm ends from uniform."""
+    arms, last = distinct(rows, "arm"), rows[-1]["update"]
+    figure = drawing.new_figure(max(3.3, 0.8 + 0.35 * len(arms)))
+    scores, gaps = figure.subplots(1, 2, width_ratios=(3, 2))
+    gaps.axvline(0, color=drawing.GREY, linewidth=0.8)
+    for line, (arm, (colour, marker)) in enumerate(zip(arms, cycle(_LOOKS))):
+        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4.5}
+        points = [row for row in where(rows, arm=arm, against="") if row["estimate"]]
+        scores.plot(*([float(row[x]) for row in points] for x in ("update", "estimate")), **look)
+        for end in where(rows, arm=arm, against="uniform", update=last) or [{"estimate": "0"}]:
+            if end.get("ci_low"):
+                gaps.plot([float(end["ci_low"]), float(end["ci_high"])], [line] * 2, color=colour)
+            if end["estimate"]:
+                gaps.plot(float(end["estimate"]), line, **look)
+    labels = [f"{drawing.in_words(arm)}\n{_GLOSSES.get(arm, '')}".strip() for arm in arms]
+    gaps.set_yticks(range(len(arms)), labels)
+    gaps.yaxis.tick_right()
+    gaps.tick_params(right=False)
+    gaps.spines["left"].set_visible(False)
+    gaps.locator_params(axis="x", nbins=4)
+    gaps.set(title=f"(b) After {last} updates", ylim=(len(arms) - 0.5, -0.5))
+    gaps.set_xlabel("difference from uniform,\nwith its 95% interval")
+    scores.set(title="(a) Learning curves", ylabel=f"mean held-out {rows[0]['metric']}")
+    scores.set_xlabel("updates")
+    scores.locator_params(axis="x", integer=True)
     return drawing.finish(figure, rows, rows[0]["scale"])
 
 

@@ -36,7 +36,7 @@ SWEPT_CONTRASTS = {
     "shuffled_vs_per_turn_bfcl": ("visible_shuffled", "visible"),
     "bfcl_gain": ("uniform", BASE),
 }
-_TITLES = ("writes only − uniform", "random turns − writes only", "uniform − no update")
+_TITLES = ("writes only − uniform", "shuffled − writes only", "uniform − no update")
 _COLUMNS = (
     *("id", "kind", "quantity", "metric", "planted_share", "reads_share", "base_success"),
     *("estimate", "ci_low", "ci_high", "predicts", "verdict", "warm_starts", "seeds", "note"),

@@ -15,12 +15,13 @@ from pydantic import Field
 from turncredit.errors import InputError
 from turncredit.results import columns
 from turncredit.results.csv_file import Cells, FinishedTables, distinct, where
+from turncredit.results.drawing import in_words
 from turncredit.results.experiment import Run, TargetSettings
 from turncredit.results.paper_tables import paper_tables
-from turncredit.results.render import with_interval, written
+from turncredit.results.predictions import predictions_in
+from turncredit.results.render import with_interval
 from turncredit.results.rows import row_id
 from turncredit.results.target import Target
-from turncredit.statistics.inference import Verdict
 from turncredit.store.record import damage_to
 
 _MAIN, _REPORT = "paper/paper.typ", "paper.pdf"
@@ -28,9 +29,12 @@ _CITED = (
     *("table2_details", "table4", "table8", "replications", "reward_to_go", "reads_writes"),
     *("open_choices", "paper_batch", "unplanted", "noise", "synthetic", "crossover"),
 )
-OPTIONAL_TARGETS = ("error_sweep", "fidelity", "leaderboard", "oracle_sweep")
+OPTIONAL_TARGETS = ("curves", "error_sweep", "fidelity", "leaderboard", "oracle_sweep")
 # The ids of these tables' rows are not unique without the table's name.
-_BY_TABLE = (*OPTIONAL_TARGETS, "published_contrasts", "fidelity_ranks", "density", "mistakes")
+_BY_TABLE = (
+    *OPTIONAL_TARGETS,
+    *("curves_summary", "published_contrasts", "fidelity_ranks", "density", "mistakes", "table5"),
+)
 PRETRAINED_TABLES = ("table2_details", "base_policy")
 
 
@@ -71,9 +75,9 @@ def _show(results: Path) -> None:
 
 def content_of(run: FinishedTables, pretrained: Mapping[str, list[Cells]]) -> dict[str, Any]:
     """Gather all the numbers and words that the report's Typst source reads, as plain data."""
-    claims = run.rows("table2_details", section="rows")
+    details = run.rows("table2_details")
     cited = [row for table in _CITED for row in run.rows(table)]
-    compared = [row for row in run.rows("table2_details") if row["metric"] and row["setting"]]
+    compared = [row for row in details if row["metric"] and row["setting"]]
     exploratory = Counter(row["plan_note"] for row in where(cited, registration="exploratory"))
     named = {row["id"]: row for row in cited}
     named |= {f"{t}/{row_id(Path(t), row)}": row for t in _BY_TABLE for row in run.rows(t)}
@@ -81,62 +85,30 @@ def content_of(run: FinishedTables, pretrained: Mapping[str, list[Cells]]) -> di
         pretrained = {name: run.rows(name) for name in PRETRAINED_TABLES}
     folder = "" if is_fine_tuned else "reference/small/"
     named |= {f"{folder}{t}/{row['id']}": row for t, rows in pretrained.items() for row in rows}
+    figures = [*(f"figure{number}" for number in range(1, 9)), *OPTIONAL_TARGETS]
     return {
         "scale": run.scale,
         "pretrained": folder,
         "finished": [name for name in OPTIONAL_TARGETS if run.rows(name)],
-        "updates": len(run.rows("training")),
+        "updates": run.rows("training"),
         "results": {name: _result(row) for name, row in named.items()},
-        "claims": [{"id": row["id"], "claim": int(row["claim"])} for row in claims],
-        "tally": _tally(claims),
-        "open_choices": {
-            quantity: _tally(run.rows("open_choices", quantity=quantity))
-            for quantity in distinct(run.rows("open_choices"), "quantity")
-        },
-        "evidence": distinct(compared, "evidence"),
-        "has_population": any(row.get("per_warm_start") for row in compared),
-        "settings": list({row["experiment"]: row["setting"] for row in compared}.items()),
+        "predictions": list(map(asdict, predictions_in(details))),
+        "claims": distinct(where(details, section="rows"), "id"),
+        "compared": distinct(compared, "id"),
+        "policies": {name: distinct(run.rows(name), "policy") for name in figures},
+        "words": {arm: in_words(arm) for arm in distinct(run.rows("curves"), "arm")},
         "plan": next((row["plan"] for row in cited if row.get("plan")), None),
         "exploratory": [note for note, _ in exploratory.most_common(1)],
-        "tables": {
-            name: asdict(table) | {"origin": table.footnote}
-            for name, table in paper_tables(run).items()
-        },
+        "tables": {name: asdict(table) for name, table in paper_tables(run).items()},
     }
 
 
 def _result(row: Cells) -> dict[str, Any]:
+    """Give a row's cells, with its estimate and the paper's value as a reader sees them."""
     is_crossover = "grid" in row or row.get("id", "").endswith("/crossover")
     spec = ".2f" if is_crossover else "+.2f" if "sweep" in row else None
-    row = dict.fromkeys(("quantity", "estimate"), "") | row
-    return {
-        "cells": row,
-        "quantity": columns.quantity(row),
-        "metric": row.get("metric", ""),
-        "measured": bool(row["estimate"]),
-        "ours": with_interval(row, spec),
-        "paper": columns.papers(row),
-        "against_mean": written(row.get("against_mean"), ".2f"),
-        "verdict": columns.verdict(row) if row.get("verdict") else "",
-        **{name: row.get(name, "") for name in ("evidence", "note", "policy")},
-        "prediction": _prediction(row),
-        "paper_in_interval": row.get("paper_in_interval", ""),
-        "no_progress_credit": written(row.get("no_progress_credit"), ".0%"),
-    }
-
-
-def _prediction(row: Cells) -> str:
-    if row.get("predicts") == "no_difference":
-        return "no difference" + (f", within ±{row['margin']}" if row["margin"] else "")
-    if row.get("predicts"):
-        return f"a {row['predicts']} difference"
-    low, high = row.get("paper_low"), row.get("paper_high")
-    return "" if not low else low if low == high else f"{low} to {high}"
-
-
-def _tally(rows: list[Cells]) -> list[tuple[str, int]]:
-    counts = Counter(row["verdict"] or "without a verdict" for row in rows)
-    return [(name, counts[name]) for name in (*Verdict, "without a verdict") if counts[name]]
+    spec = "+.3f" if "measure" in row else spec  # as in curves.tex
+    return {"cells": row, "ours": with_interval(row, spec), "paper": columns.papers(row)}
 
 
 TARGET = Target(PaperSettings, lambda study: [_REPORT], finish=_compile, show=_show)

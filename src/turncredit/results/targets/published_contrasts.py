@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import special
 
-from turncredit.results import columns, drawing
+from turncredit.results import drawing
 from turncredit.results.contrasts import judge, of_gaps
 from turncredit.results.csv_file import Cell, Cells, csv_text, per_seed
 from turncredit.results.estimate_row import EstimateRow
@@ -92,10 +92,12 @@ def _forest(rows: Sequence[Cells]) -> drawing.Drawn:
     headings = set[int]()
     for (setting, metric), group in groupby(rows, lambda row: (row["setting"], row["metric"])):
         headings.add(len(labels))
-        labels[len(labels)] = f"{setting}, {metric}"
+        labels[len(labels)] = f"{setting}, {metric}".replace("support", "partial credit")
         for row in group:
             line, is_quoted = len(labels), row["evidence"] == "quoted"
-            labels[line] = f"{columns.quantity(row)} ({row['where']}; n = {row['seeds']})"
+            labels[line] = (
+                f"{drawing.in_words(row['quantity'])} ({row['where']}; n = {row['seeds']})"
+            )
             colour = drawing.OURS if row["verdict"] == Verdict.SUPPORTED else drawing.GREY
             if row["ci_low"]:
                 reach, label = float(row["detectable_effect"]), "too small to detect"
