@@ -18,7 +18,7 @@ In a column of seeds, “6/8” means that six of eight have the predicted sign.
     Other results are exploratory, and have a star. The column `plan_note` of each table says why, and the commonest cause
     is “#run.exploratory.first()”.
   ]
-  Figures that only describe have no prediction, and no star. The plan's file lists each freeze and its departures from the
+  Numbers that only describe have no prediction, and no star. The plan's file lists each freeze and its departures from the
   one before. The records cannot show a run that was deleted before any plan was frozen.
 ]
 
@@ -31,7 +31,7 @@ The column `margin` gives each row's margin.#if is-tuned [ It is a quarter of th
 
 #tabulated("table5")[gives our settings beside those of the paper's Table 5.]
 
-@floor shows how far the base policies get in their tasks.
+#block(sticky: true)[@floor shows how far the base policies get in their tasks.]
 
 #drawn("figure5", placement: none)[
   How often each base policy gets as far as an accepted write, and the shape of its episodes, as in the paper's Figure 5.
@@ -86,7 +86,9 @@ The column `margin` gives each row's margin.#if is-tuned [ It is a quarter of th
 
 #tabulated("table3")[is the census of verifiers in the paper's Table 3, with the rows that we measured.]
 #tabulated("table6")[counts $C$ in three ways, like the paper's Table 6.]
-#tabulated("chain_length")[has every setting of the toy's sweep of the chain's length.]
+#tabulated("chain_length")[
+  has every setting of the toy's sweep of the chain's length. A condition is named by what it changes, and `_tuned` marks a tuned learning rate.
+]
 #tabulated("crossover")[has every crossover of the toy.]
 
 = The paper's contrasts <their-contrasts>
@@ -97,7 +99,7 @@ are quoted, or follow from its estimates and $t$ statistics. The figure leaves o
 higher learning rates (its Table 4).
 
 #drawn("published_contrasts", width: 88%, placement: none)[
-  The paper's contrasts, judged by our rules. A grey band covers the effects that are too small for its seeds to detect with 80% power.
+  The paper's contrasts, judged by our rules. The labels name its own tables and sections, and n is its number of seeds. A grey band covers the effects that are too small for its seeds to detect with 80% power.
   #aside[The numbers are those of @zhou. Data: #ident("published_contrasts.csv").]
 ] <forest>
 
@@ -141,7 +143,7 @@ higher learning rates (its Table 4).
 = Where each number comes from <sources>
 
 The command `turncredit audit results/paper.pdf --row ID` traces a row to its episodes, settings and code, and works it out again. These are the ids of the rows
-that each section cites. The figures of @rounding, the counts of labelled mistakes and some of the paper's own figures come from no run, and
+that each section cites. The measurements of @rounding, the counts of labelled mistakes and some of the paper's own numbers come from no run, and
 #ident("paper/quoted.typ") gives their sources.
 
 #context {

@@ -53,7 +53,7 @@
   if rows == () { return }
   let target = label("table-" + name)
   block(sticky: true)[#ref(target) #sentence]
-  show figure: set block(breakable: rows.len() > 16)
+  show figure: set block(breakable: rows.len() > 21)
   let size = if shown.header.len() > 6 { 7.5pt } else { 8pt }
   [#tabled(shown.header, rows, [#shown.caption #aside(shown.footnote)], placement: none, size: size)#target]
 }

@@ -152,7 +152,6 @@ Verdicts are not adjusted for the number of tests, but we say where one of the p
 #for (verdict, opening) in (
   supported: [*Where we agree.* As the paper predicts,],
   contradicted: [*Where we differ.* Against the paper's predictions,],
-  inconclusive: [*What stays open.* Our data leave these undecided:],
 ) {
   let item(id) = [#finding(id) (prediction #cell(id, "claim")#if fails-holm(id) [; not significant after Holm's adjustment])]
   if judged(verdict) != () [
@@ -160,6 +159,12 @@ Verdicts are not adjusted for the number of tests, but we say where one of the p
     #list(..judged(verdict).map(id => [#item(id)#if id == judged(verdict).last() [.] else [;]]))
   ]
 }
+
+#let undecided = run.claims.filter(id => cell(id, "verdict") == "inconclusive")
+#if undecided != () [
+  *What stays open.* Of the #run.claims.len() tests, #undecided.len() #if undecided.len() == 1 [is] else [are] inconclusive.
+  #if "shuffled_vs_per_turn" in undecided [In particular, #finding("shuffled_vs_per_turn").]
+]
 
 = The policies, and where their mistakes come from <policies>
 
@@ -212,7 +217,7 @@ Verdicts are not adjusted for the number of tests, but we say where one of the p
 
 #if has("unplanted_gain") [
   As a control, we trained miniatures on a faultless script and stopped early, so that their mistakes are their own.
-  They succeed on #percent("unplanted_gain", column: "against_mean") of their episodes. One update with uniform credit changes that by
+  They succeed on #percent("unplanted_gain", column: "against_mean") of their episodes. One update with uniform credit#if is-tuned [, at the best of three rates,] changes that by
   #ours("unplanted_gain")#if has("bfcl_gain") [, against #ours("bfcl_gain") for the miniatures with planted mistakes].
   #if only-planted-learn [
     *This counts against our stand-in.* One update corrects planted mistakes, and does little for those that a miniature
@@ -242,12 +247,13 @@ one, divided by the median number of calls $C$ in the successful episodes.
     ]
   ]
 
-  #let beside(id, row) = id.slice(0, -2) + row
+  #let beside(id, row, spec) = if has(id.slice(0, -2) + row) { spec(number(id.slice(0, -2) + row)) } else [–]
   #tabled(
     ([Model], [Log], [Episodes], [Successes], [$k$], [$k = 1$], [$C$], [#Vd \[95% interval\]]),
     each-log.sorted(key: id => cell(id, "benchmark") == "bfcl").map(id => (
       cell(id, "policy"), ident(id.split("/").slice(2, 4).join("/")), cell(id, "episodes"), cell(id, "successful"),
-      value(beside(id, "k_median"), digits: 1), percent(beside(id, "k1_share")), value(beside(id, "calls"), digits: 1), ours(id),
+      beside(id, "k_median", k => fixed(k, 1)), beside(id, "k1_share", share => fixed(100 * share, 0) + "%"),
+      beside(id, "calls", calls => fixed(calls, 1)), ours(id),
     )),
     [
       What the verifier sees in each public log. $k$ and $C$ are medians, “$k = 1$” is a share of the episodes that have a $k$, and intervals resample tasks.
@@ -261,11 +267,14 @@ one, divided by the median number of calls $C$ in the successful episodes.
     The rows of @predictions pool the logs of the paper's own models and of their later releases. We chose that rule
     after seeing the logs. On retail, the pooled #Vd is #ours("vd_retail"), which #against-range("vd_retail") the paper's
     range of #value("vd_retail", column: "paper_low") to #value("vd_retail", column: "paper_high"). #breakdown("vd_retail")
-    If $C$ counts only the calls that feed a write, #Vd is #ours(logs("retail", "vd_ancestors")).
   ]
   #if from-logs("vd_bfcl") [
     On BFCL, the pooled #Vd is #ours("vd_bfcl"), and the paper has #papers("vd_bfcl"). #breakdown("vd_bfcl")
     That $C$ rests on #count(logs("bfcl", "vd"), "successful") successful episodes.
+  ]
+  #if has(logs("retail", "vd_ancestors")) and has(logs("bfcl", "vd_ancestors")) [
+    If $C$ counts only the writes and the calls whose results they use, #Vd is #ours(logs("retail", "vd_ancestors")) on retail and
+    #ours(logs("bfcl", "vd_ancestors")) on BFCL, where the paper too finds that count too small to use.
   ]
 
   #if from-logs("k1_share") [
@@ -282,7 +291,9 @@ one, divided by the median number of calls $C$ in the successful episodes.
 #if has("bfcl_per_turn") [
   *On BFCL,* one update with uniform credit #changes("bfcl_gain") held-out success (#ours("bfcl_gain"), from a base of
   #value("bfcl_gain", column: "against_mean")). _Writes only_ #versus("bfcl_per_turn") _uniform_ (#evidence("bfcl_per_turn")), as
-  @bfcl-contrasts shows. _Shuffled_ #versus("bfcl_shuffled") _uniform_ (#evidence("bfcl_shuffled")). The paper finds the two
+  @bfcl-contrasts shows.
+  #if has("cross_family") [In #second-family it #versus("cross_family") _uniform_ (#evidence("cross_family")).]
+  #if has("cross_family") [In the first, _shuffled_] else [_Shuffled_] #versus("bfcl_shuffled") _uniform_ (#evidence("bfcl_shuffled")). The paper finds the two
   concentrated arms alike. Here _shuffled_ #versus("shuffled_vs_per_turn_bfcl") _writes only_ (#evidence("shuffled_vs_per_turn_bfcl")).
   #if standing("shuffled_vs_per_turn_bfcl") == "above" and not fails-holm("shuffled_vs_per_turn_bfcl") [
     *So with our batches it matters where the credit goes, and the verifier's choice is worse than chance.* One reading is that credit on the writes
@@ -300,7 +311,7 @@ one, divided by the median number of calls $C$ in the successful episodes.
 ]
 
 #if has("breadth_spike") [
-  *At equal total credit,* the paper's loss shrinks as more turns get credit. Our differences from _all turns_ are
+  *At equal total credit,* the paper's loss shrinks as more turns get credit. In #second-family, our differences from _all turns_ are
   #ours("breadth_spike") for _one turn_, #ours("breadth_visible") for _writes only_, and #ours("breadth_all_calls") for _all calls_.
   #if has("length_weighting") [
     _Uniform_ differs from _all turns_ only in the weight that it gives to long episodes. Here _uniform_
@@ -311,7 +322,12 @@ one, divided by the median number of calls $C$ in the successful episodes.
 #if has("per_turn_vs_uniform") [
   *On retail,* one update with uniform credit #changes("uniform_vs_base") the held-out score (#ours("uniform_vs_base")), as
   @retail-contrasts shows. _Per-turn_ #versus("per_turn_vs_uniform") _uniform_ (#evidence("per_turn_vs_uniform")).
-  #if has("shuffled_vs_per_turn") [_Shuffled_ #versus("shuffled_vs_per_turn") _per-turn_ (#evidence("shuffled_vs_per_turn")).]
+  #if has("per_turn_vs_all_turns") [At equal total credit it #versus("per_turn_vs_all_turns") _all turns_ (#evidence("per_turn_vs_all_turns")).]
+  #if has-small-batch and has("per_turn_vs_uniform_paper_batch") [
+    With the paper's batch it #versus("per_turn_vs_uniform_paper_batch") _uniform_ (#evidence("per_turn_vs_uniform_paper_batch", paper: false)).
+  ]
+  #if has("shuffled_vs_per_turn") [In the main experiment, _shuffled_ #versus("shuffled_vs_per_turn") _per-turn_ (#evidence("shuffled_vs_per_turn")).]
+
   #if has("binary_vs_base") [
     The paper finds that the pass/fail reward harms the base policy. Here it #changes("binary_vs_base") the score
     (#evidence("binary_vs_base")), and _uniform_ #versus("dense_vs_binary") _binary_ (#evidence("dense_vs_binary")).
@@ -403,7 +419,10 @@ people who choose a rule train for longer, and an early loss might be made good.
   ).pairs().filter(((arm, _)) => arm in arms)
   So we trained #arms.len() arms for #run-length updates each, with #count(whole("uniform/final"), "seeds") seeds. At every update, each arm samples
   a new batch from its own policy.
-  #if run.scale == "laptop" [Each seed has a miniature of its own, on BFCL's tools. Each arm has the learning rate at which it ended best on pilot models, from the same few candidates.]
+  #if run.scale == "laptop" [
+    Each seed has its own miniature of the second architecture, on BFCL's tools, and a batch has the paper's size. Each arm has the best of the same three
+    learning rates on two pilot models. That search is coarse, and a finer one might change the gaps.
+  ]
   #if further != () [Some arms are not the paper's: #in-a-row(further.map(pair => pair.last())).]
   @curves shows the runs, and @curve-ends how they end. Uniform credit #changes(whole("uniform/final")) held-out #metric
   (#ours(whole("uniform/final"))), and ends at #value(whole("uniform/final"), column: "score").
@@ -552,14 +571,14 @@ then keeps the update on average.
     [#measured.at(dose).rate, #words], measured.at(dose).plain, measured.at(dose).dithered,
   )),
   [
-    The share of one update that survives float16. Each figure is a single measurement, and none was made on a GPU or a larger model.
+    The share of one update that survives float16. Each share is a single measurement, and none was made on a GPU or a larger model.
     #aside[SmolLM2-135M-Instruct on a CPU build of vLLM #measured.vllm, by #ident(measured.command).]
   ],
   columns: 3,
 ) <kept>
 
 In bfloat16, rounding alone gave a KL divergence from the base of #measured.bfloat16-kl. The paper reports #quoted.paper.retail-kl after its
-retail updates. If it ran in bfloat16, that figure may be mostly rounding, but we do not know its precision and have
+retail updates. If it ran in bfloat16, that KL may be mostly rounding, but we do not know its precision and have
 measured no model of its size.
 #if reported("update_kept") != () [
   Each of our updates records its share kept, and a contrast gets no verdict if that clearly falls short. In this run's main experiments the lowest share is

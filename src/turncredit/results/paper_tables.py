@@ -119,7 +119,7 @@ def paper_tables(run: FinishedTables) -> dict[str, Table]:
 def _origin(run: FinishedTables, rows: Sequence[Cells], note: str = "") -> str:
     """Write the footnote that names the scale and the policies behind a table."""
     policies = distinct(rows, "policy")
-    policies += (row[name] for row in rows[:1] for name in row if name.endswith("_policy"))
+    policies += (row.get(name, "") for row in rows[:1] for name in ("tau2_policy", "bfcl_policy"))
     scale = ": ".join(filter(None, [f"Scale {run.scale}", "; ".join(filter(None, policies))]))
     exploratory = "* Exploratory" if any(map(columns.mark, rows)) else ""
     return ". ".join(filter(None, [scale, exploratory, note])) + "."
