@@ -195,7 +195,8 @@ def test_the_readme_draws_edges_of_the_rule_graph(config, monkeypatch):
         for folders in job.inputs.values()
         for folder in folders
     }
-    assert set(re.findall(r"(\w+) --> (\w+)", (ROOT / "README.md").read_text("utf-8"))) == edges
+    page = (ROOT / "workflow/README.md").read_text("utf-8")
+    assert set(re.findall(r"(\w+) --> (\w+)", page)) == edges
 
 
 @pytest.mark.slow

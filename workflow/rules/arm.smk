@@ -3,6 +3,8 @@
 # An arm is one way of sharing an episode's reward among its turns (config/arms.yaml). All arms of an
 # experiment start from the same base policy and train on the same episodes, so they differ only in
 # their credit. Each output is a folder with a link for each seed, such as train/uniform/seed1.
+# `annotate` comes before `credit` for a scheme with a critic. `scores` is for your own rules, since
+# our tables read the evaluations themselves.
 #
 # Among the params, `shape` is a batch's tasks × episodes, `noise` names its random numbers, and
 # `files` holds the hashes of a user's scheme file and of what it reads.
@@ -26,7 +28,7 @@ rule rollouts:
     params:
         code=code("rollouts", "sample", stage_settings.sampler_modules),
         seeds=setting("seeds"),
-        seed_offset=from_config(lambda comparison: comparison.seed_offset),  # only for `fidelity`
+        seed_offset=from_config(lambda comparison: comparison.seed_offset),  # usually 0
         tasks=from_config(stage_settings.tasks, purpose="training"),
         shape=setting("rollouts"),
         sampling=setting("sampling"),
@@ -71,7 +73,7 @@ rule credit:
         code=code("credit", "credit", stage_settings.scheme_modules),
         rule=from_config(stage_settings.credit_rule),
         files=from_config(lambda arm: stage_settings.scheme_files(arm)[0]),
-        max_tokens=from_config(stage_settings.longest_trained),
+        max_tokens=from_config(stage_settings.longest_trained),  # longer episodes are left out
     run:
         run_job(rule, input, output, params, wildcards, threads, log)
 
@@ -101,8 +103,8 @@ rule train:
 rule evaluate:
     """Sample episodes of held-out tasks with the arm's adapter. The arm `base` has none.
 
-    All arms meet the same tasks and the same random numbers. On vLLM, the episodes are only
-    copied out of `common_batch`.
+    By default, all arms get the same held-out tasks and the same random numbers. On vLLM, the
+    episodes are only copied out of `common_batch`.
     """
     input:
         benchmark=benchmark,
@@ -145,7 +147,11 @@ rule scores:
 
 
 rule common_batch:
-    """On vLLM, evaluate the base and all arms together, since two batches are not comparable."""
+    """On vLLM, evaluate the base and all arms in one batch.
+
+    vLLM's rounding depends on what else is in a batch, so the same adapter scores differently in
+    another one.
+    """
     input:
         benchmark=benchmark,
         policy=base_policy,
@@ -198,7 +204,10 @@ rule greedy:
 
 
 rule gradient:
-    """For `fidelity`: an arm's mean gradient on a large sample, against the true gradient."""
+    """For the target `fidelity`: compare an arm's mean gradient with the true gradient.
+
+    The true one is estimated by plain REINFORCE, on a larger sample of other tasks.
+    """
     input:
         policy=base_policy,
         rollouts="runs/{scale}/{experiment}/rollouts",

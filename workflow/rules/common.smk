@@ -49,7 +49,8 @@ wildcard_constraints:
 
 # Makes a function of the wildcards out of one whose arguments are named `study`, `experiment`,
 # `arm` or `comparison`. Each is given the settings of what the job's path names. A study is all of
-# config/ at one scale, and a comparison is an experiment together with its arms.
+# config/ at one scale, and a comparison is an experiment together with its arms. An argument named
+# `wildcards` is given all of them, and any other is given the wildcard of its name.
 from_config = this_run.project.param
 
 
