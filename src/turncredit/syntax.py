@@ -47,7 +47,10 @@ def imported_names(tree: ast.Module, package: str) -> Iterator[str]:
 
 
 def looks_at_itself(tree: ast.Module) -> bool:
-    """Whether the code may read docstrings or its own source, or use names that it never spells."""
+    """Whether the code may use introspection, such as `__doc__`, `globals()` or `eval`.
+
+    Such code can depend on its docstrings, or on definitions that it never names.
+    """
     for node in ast.walk(tree):
         match node:
             case ast.Name(name) | ast.Attribute(attr=name) if name in _NAMES_THAT_LOOK:

@@ -93,12 +93,12 @@ def load_keyed(
     folders: Iterable[str] = (),
     given: Iterable[Path] = (),
 ) -> ModuleType:
-    """Import a user's Python file afresh, unless it was edited since the run was planned.
+    """Import a user's Python file afresh, after checking that it still has the expected hashes.
 
-    `sources` are the hashes that `read_sources(file, only)` gave at planning, and `files` the
-    SHA-256 of each declared data file. A mismatch raises InputError. From now on the code may read
-    no other file of the user's, and list only `folders`. It may also read under `given`, the
-    folders of the workflow stage's inputs. Returns the imported module.
+    `sources` are the hashes of its code from `read_sources(file, only)`, taken before the run, and
+    `files` the SHA-256 of each declared data file. A mismatch raises InputError. From now on the
+    code may read only those files of the user's and anything under the `given` folders, and may
+    list only `folders`. Returns the imported module.
     """
     main, watch = Path(file), Watch(file, [*sources, *files], folders, given)
     edited = [name for name, sha256 in files.items() if _sha256(Path(name)) != sha256]

@@ -40,7 +40,11 @@ def table_behind(run: StoredRun, row: str | None) -> tuple[StoredRun, str | None
 
 
 def _cited_table(run: StoredRun, row: str | None) -> tuple[Path, str | None]:
-    """Return the CSV file and id of a row that a figure or the report cites as ID or TABLE/ID."""
+    """Find the CSV table and the row behind a number that a figure or our PDF report cites.
+
+    `run` is the opened figure or report, and `row` the citation, as ID or TABLE/ID. Returns the
+    table's path and the row's id.
+    """
     tables = _tables_of("tables", run) | _tables_of("supplement", run)
     if row is None:
         return tables.get(run.table.stem, tables["table2"]), None
@@ -59,9 +63,10 @@ def _cited_table(run: StoredRun, row: str | None) -> tuple[Path, str | None]:
 
 
 def _tables_of(target: str, run: StoredRun) -> dict[str, Path]:
-    """Return the CSV files of the set `target` that lie beside `run`'s file, by their names.
+    """Return the CSV tables that a figure or a report, opened as `run`, was made from, by name.
 
-    Raises a `Failure` unless `run`'s file was made from those very tables.
+    `target` names a set of tables in the same folder, such as `supplement`. Raises a `Failure` if
+    the tables there are not the versions that were used.
     """
     file, record = run.table, read_record(record_copy(run.table.parent, target))
     if run.versions.get(record["path"]) != record["content"]:

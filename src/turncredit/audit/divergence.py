@@ -68,9 +68,11 @@ def tally(pairs: Sequence[Pair]) -> dict[str, Any]:
 
 
 def tally_by_divergence(pairs: Sequence[Pair]) -> dict[str, Any]:
-    """Count wins and losses in episode pairs, by the kind and number of their first unequal turn.
+    """Count one policy's wins and losses against another, by the turn where their episodes diverge.
 
-    The `deciding_turn` is the one at which a divergence is surest to change the outcome.
+    Each pair is the two policies' episodes on one task. The counts are grouped `by_kind` of that
+    turn, such as read or write, and `by_turn` number. `deciding_turn` is the number at which a
+    divergence is surest to change the outcome.
     """
     kinds, turns = defaultdict(list), defaultdict(list)
     for pair in pairs:
@@ -87,7 +89,11 @@ def tally_by_divergence(pairs: Sequence[Pair]) -> dict[str, Any]:
 
 
 def _least_share_decided(counts: dict[str, Any]) -> float:
-    """Return the low end of Wilson's interval for the share of pairs whose outcomes differ."""
+    """Return a lower confidence bound on the share of episode pairs whose scores differ.
+
+    `counts` has the number of `pairs`, and how many the first policy `won` and `lost`. The rest are
+    ties. The bound is the low end of Wilson's 95% interval.
+    """
     test = binomtest(counts["won"] + counts["lost"], counts["pairs"])
     return float(test.proportion_ci(method="wilson").low)
 

@@ -90,9 +90,10 @@ def _require_whole(evidence: Evidence, paths: Iterable[str]) -> None:
 
 
 def _replay_logs(evidence: Evidence, path: str) -> int:
-    """Measure again the logs behind the cached output at `path`, and return their episode count.
+    """Recompute a cached analysis of agent logs from the log files, to check the stored numbers.
 
-    A difference from the stored measurements is added to `evidence.failures`.
+    `path` is the analysis's folder. A mismatch is added to `evidence.failures`. Returns how many
+    episodes were checked.
     """
     settings, inputs = evidence.records[path]["settings"], evidence.records[path]["inputs"]
     file, is_public = Path(path, MEASURES_FILE), "committed" in settings

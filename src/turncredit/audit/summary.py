@@ -125,7 +125,11 @@ def _outcome_lines(findings: Findings) -> Iterator[str]:
 
 
 def _readable_episodes(findings: Findings) -> str | None:
-    """Name a batch behind the audited table, as an argument for `turncredit episode`, or None."""
+    """Pick a batch of stored episodes that an audit can suggest reading, or None if none is kept.
+
+    Returns a name for `turncredit episode`, such as `rollouts/base/seed1`. Training batches are
+    preferred.
+    """
     experiments = list(findings["settings"]["experiments"].values())
     sources = [
         path if len(experiments) > 1 else without_key(short_name(path))

@@ -45,10 +45,11 @@ def power(
     ] = POWER,
     as_json: table.AsJson = False,
 ) -> None:
-    """Find the seeds that detect --effect, or the smallest effect that --seeds can detect.
+    """Plan how many seeds are needed to detect --effect, or what effect --seeds can detect.
 
-    The noise is estimated from the scores of a small earlier run. If its column `warm_start` says
-    that seeds share a base model, `compare` tests over those models, so models are planned.
+    The noise is estimated from two arms' scores in a small earlier run. If the column `warm_start`
+    shows that seeds share a base model, those seeds are not independent, so the number of base
+    models is planned instead.
     """
     if (effect is not None and not (math.isfinite(effect) and effect)) or math.isnan(wanted):
         raise InputError("--effect and --power: expected finite numbers other than 0")

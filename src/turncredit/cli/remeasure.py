@@ -13,9 +13,10 @@ from turncredit.store.wheels import benchmark_for_command
 
 
 def remeasure(folder: Annotated[str | None, typer.Argument()] = None) -> None:
-    """Measure the logs in config/public_logs.yaml again, into config/public_logs/*.parquet.
+    """Recompute the stored per-episode statistics of published agent logs, such as call counts.
 
-    Logs that FOLDER lacks are downloaded.
+    The logs are listed in config/public_logs.yaml, and those that FOLDER lacks are downloaded. The
+    statistics go to config/public_logs/*.parquet.
     """
     listing = Path("config", LIST_FILE)
     if not (listed := read_public_logs(listing.parent)):

@@ -21,10 +21,9 @@ def tune_toy(
         ),
     ] = None,
 ) -> None:
-    """Find the best learning rate for each condition of the paper's toy task.
+    """Find the best learning rate for each variant of the paper's synthetic toy environment.
 
-    The best rate has the highest mean return over both compared arms, on seeds that are not
-    reported.
+    It prints the mean return of the two compared arms at each rate, on seeds kept for tuning.
     """
     with in_project():
         sweeps = load_study(Path("config"), {}).synthetic

@@ -64,10 +64,10 @@ def vd(
         ),
     ] = None,
 ) -> None:
-    """Measure V_d = k / C in logs: how much of an agent's chain of calls the verifier can see.
+    """Measure verifier density, V_d = k / C, in logs of an agent's episodes.
 
-    k counts the turns that raise the verifier's score, and C the tool calls of a successful
-    episode.
+    It is the share of the agent's tool calls that the verifier can see. k counts the turns that
+    raise the verifier's score, and C the tool calls of a successful episode.
     """
     if plot and plot.suffix.lower() not in _PLOTS:
         raise InputError(f"{plot}: a plot's name ends in {', '.join(_PLOTS)}")

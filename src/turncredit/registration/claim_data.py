@@ -26,9 +26,10 @@ _SEEDED = re.compile(r".*/seed(\d+)")
 
 
 def scheme_of(claim_id: str) -> tuple[str, str] | None:
-    """Split a prediction's id of the form `beyond/TEST/SCHEME` into the test and the scheme.
+    """Return the test and the credit scheme that a pre-registered prediction's id names, if any.
 
-    TEST is `confirmation` or `leaderboard`. Any other id gives None.
+    For example, `beyond/leaderboard/gigpo` gives `("leaderboard", "gigpo")`. Only the tests
+    `confirmation` and `leaderboard` have such ids.
     """
     match claim_id.split("/"):
         case ["beyond", target, arm] if target in SCHEME_TESTS:
@@ -37,9 +38,10 @@ def scheme_of(claim_id: str) -> tuple[str, str] | None:
 
 
 def seedless_data(study: Study, claim_id: str, claim: Mapping[str, Any]) -> str | None:
-    """Name the folder under data/SCALE/ that a prediction is about, such as `references/bfcl`.
+    """Name the data that test a prediction which is not about a training experiment's seeds.
 
-    The result is None if the prediction is about the seeds of a training experiment.
+    The name is a path under data/SCALE/, such as `references/bfcl` for BFCL's replayed solutions. A
+    prediction about a training experiment gives None.
     """
     if "experiment" in claim:
         return None
@@ -67,7 +69,10 @@ class FirstPlans:
     """Finds which pre-registration was in git when each prediction's data were first made."""
 
     def __init__(self, study: Study, to_come: str | None) -> None:
-        """Take `to_come` as the hash of the pre-registration for data that do not exist yet."""
+        """Index the study's stored training batches by seed, to look up their pre-registrations.
+
+        `to_come` is the hash of the pre-registration to assume for data that do not exist yet.
+        """
         self._study, self._data, self._to_come = study, DATA / study.run.scale, to_come
         self._by_seed: dict[int, str | None] = {}
         self._batches = _by_seed(

@@ -48,16 +48,25 @@ class Registration:
 
     @property
     def margins(self) -> dict[str, dict[str, Any]]:
-        """By experiment, the largest gaps that count as no difference, as a pilot run set them."""
+        """The equivalence margins that a pilot run set, by experiment and metric.
+
+        A gap between two arms' scores that is within the margin counts as no difference.
+        """
         return self.plan.get("margins", {})
 
     def plans_with(self, claim_id: str) -> set[str]:
-        """Return the short hashes of the plan's versions since this prediction last changed."""
+        """Return the short hash of each pre-registration that has this prediction as it stands now.
+
+        These are the versions of the analysis plan since the prediction was added or last changed.
+        """
         return {freeze.sha256[:PLAN_DIGITS] for freeze in self.history[self.since[claim_id] - 1 :]}
 
 
 def seal(plan: AnalysisPlan, too_late: list[str]) -> str:
-    """Hash a pre-registered plan with the ids of its predictions that came after their data."""
+    """Return the checksum by which a later edit to a pre-registration file is detected.
+
+    It covers the plan, and `too_late`, the ids of predictions registered after their data existed.
+    """
     return digest_of([plan, too_late])
 
 

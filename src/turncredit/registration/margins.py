@@ -44,7 +44,11 @@ def margins_of(study: Study, piloted: PilotMargins) -> dict[str, Margin]:
 
 
 def null_settings(study: Study) -> dict[str, str]:
-    """Map each experiment that is meant to show no effect to the one whose setup it weakens."""
+    """Map each experiment in which an effect is predicted to vanish to its stronger counterpart.
+
+    The first is a weakened version of the second, such as with a weaker base model. The second must
+    show the effect.
+    """
     rows = (row for row in study.claims.all_rows.values() if isinstance(row, ContrastRow))
     return {row.experiment: row.weakened_from for row in rows if row.weakened_from}
 

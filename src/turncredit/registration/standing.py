@@ -123,9 +123,10 @@ def _claim(study: Study, row: Row, margins: Mapping[str, Margin]) -> dict[str, A
 
 
 def _scheme_claims(study: Study, target: str) -> dict[str, Any]:
-    """Return the entry to pre-register for each credit scheme that the test `target` runs.
+    """Build the pre-registration entry of each credit scheme in a final test, by prediction's id.
 
-    A user's scheme is registered with the hash of its code.
+    `target` names the test: `confirmation` or `leaderboard`. An entry fixes the seeds, the metric
+    and the arm's settings, and for a user's scheme the hash of its code.
     """
     experiment, claims = study.beyond[target], {}
     tested = study.tested_in(target)

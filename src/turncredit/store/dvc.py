@@ -73,7 +73,10 @@ def cached_snapshot(ask_remote: bool = False) -> dict[Path, dict[str, Path]] | N
 
 
 def _remote_listing() -> list[dict[str, str]]:
-    """Ask the remote for the snapshot's files. After a partial fetch, the cache has no listing."""
+    """Ask the DVC remote for the path and MD5 of each file in the stored snapshot of data/.
+
+    After a partial fetch, DVC's local cache lacks that list.
+    """
     listed = run_dvc("list", "--recursive", "--dvc-only", "--show-hash", "--json", ".", str(DATA))
     return [{"relpath": entry["path"], "md5": entry["md5"]} for entry in json.loads(listed)]
 

@@ -78,9 +78,9 @@ def readable_records(folders: list[Path]) -> Iterator[Record]:
 
 
 def record_copy(folder: Path, summary: str) -> Path:
-    """Return the path in `folder` of the copied record.json of a set of result files.
+    """Return the path of the file that says what made a set of tables in a results `folder`.
 
-    `summary` names the set, such as `tables` or `curves`.
+    `summary` names the set. For `curves`, the path is `folder/curves.record.json`.
     """
     return folder / f"{summary}.{RECORD_FILE}"
 

@@ -58,9 +58,10 @@ def recalling_first_plan(record: Record) -> Record:
 
 
 def held_out_set_of(evaluation: Record) -> int | None:
-    """Return the number of the set of held-out tasks that an evaluation's record.json names.
+    """Return the index of the set of held-out tasks on which an evaluation ran.
 
-    The result is None if the evaluation was copied from a larger batch that is gone.
+    `evaluation` is its record.json. An evaluation that was copied out of a joint one of all arms
+    takes that one's index, or gives None if that one is gone.
     """
     if batch := evaluation["inputs"].get("batch"):
         return next(map(held_out_set_of, readable_records([Path(batch)])), None)

@@ -82,8 +82,8 @@ def _take(
 ) -> list[Path]:
     """Restore one output folder from its `files` in DVC's cache, if it is missing or damaged.
 
-    A folder is left out if it conflicts with `ours`, the local content hashes by path. Returns the
-    list of `pulled` in which the folder belongs.
+    It is skipped if it, or an output that it was made from, differs from our local version. `ours`
+    maps local paths to content hashes. Returns the list for this outcome, such as `pulled.added`.
     """
     if RECORD_FILE not in files:
         raise InputError("it was snapshotted without its record")

@@ -99,9 +99,10 @@ def versions_in(record: Record) -> dict[str, str]:
 
 
 def disagreements(record: Record, versions: Mapping[str, str]) -> list[str]:
-    """Return the paths, of an output and its ancestors, whose content hash `versions` disputes.
+    """Return the paths at which an output, or anything it was made from, differs from `versions`.
 
-    `versions` maps paths to content hashes. A path that it lacks is no disagreement.
+    `record` is the output's record.json, and `versions` maps paths to the expected content hashes.
+    A path that `versions` lacks is not reported.
     """
     used = versions_in(record)
     return [path for path, content in used.items() if versions.get(path, content) != content]

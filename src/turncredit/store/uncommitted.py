@@ -107,7 +107,11 @@ def is_dirty(record: Record) -> bool:
 
 
 def is_unfiltered(changes: Record) -> bool:
-    """Return whether a stored git diff is an earlier release's, and so may hold private files."""
+    """Return whether a stored diff of uncommitted changes may include the user's private files.
+
+    `changes` is the diff's record.json. Earlier releases stored the whole diff, and not just that
+    of the files on which the outputs depend.
+    """
     return "keyed_files" not in changes["settings"]
 
 
@@ -117,7 +121,10 @@ def files_in(diff: str) -> list[str]:
 
 
 def private_leftovers() -> Iterator[tuple[Path, str]]:
-    """Yield each folder in data/ where an earlier release may have left a secret, and its kind."""
+    """Yield the folders in data/ where an earlier release may have stored something private.
+
+    Each comes with words for what it holds: the text of uncommitted files, or a credential.
+    """
     for record in readable_records(artifacts_under(DATA)):
         folder, diff = Path(record["path"]), record["git"].get("diff")
         if record["stage"] == "changes" and is_unfiltered(record) and (folder / DIFF_FILE).exists():

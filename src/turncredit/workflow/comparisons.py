@@ -44,9 +44,9 @@ class Comparison:
 
 
 def comparisons_of(study: Study, target: str) -> dict[str, Comparison]:
-    """Return the experiments, with their arms, behind a set of result files such as `tables`.
+    """Return the experiments and arms that must run to make a set of results, such as `curves`.
 
-    The keys are the names of their folders under runs/SCALE/.
+    Each experiment is under the name of its folder in runs/SCALE/.
     """
     match target:
         case "tables":
@@ -98,7 +98,11 @@ def reported_name(folder: str) -> str:
 
 
 def declared(study: Study, target: str, kind: type[B]) -> B:
-    """Return the experiment under `beyond.<target>` in config/. A missing one is an InputError."""
+    """Return the settings of an experiment that goes beyond the paper, such as `leaderboard`.
+
+    They are under `beyond.<target>` in config/. Raises InputError unless they are there, as a
+    `kind`.
+    """
     experiment = study.beyond.get(target)
     if not isinstance(experiment, kind):
         raise InputError(
@@ -109,9 +113,10 @@ def declared(study: Study, target: str, kind: type[B]) -> B:
 
 
 def oracle_arm(exposure: str, share: float) -> tuple[str, Arm]:
-    """Return the name and settings of the arm whose oracle grades a share of a task's right calls.
+    """Return the name and settings of an arm that gets its per-turn credit from an oracle.
 
-    `exposure` says which calls of the benchmark's solution those are: `first`, `last` or `random`.
+    The oracle knows a task's correct tool calls, and marks the fraction `share` of them as done
+    rightly or wrongly. `exposure` picks them: the `first`, the `last` or `random` ones.
     """
     order = exposure if 0 < share < 1 else "first"  # of none or all, the order does not matter
     name = f"oracle-{order}-{share * 100:g}".replace(".", "_")
@@ -119,7 +124,10 @@ def oracle_arm(exposure: str, share: float) -> tuple[str, Arm]:
 
 
 def leaderboard_rates(study: Study) -> list[float]:
-    """Return the multiples of its learning rate at which each arm of the leaderboard runs."""
+    """Return the learning-rate multipliers tried for each credit scheme on the leaderboard.
+
+    They are sorted, and always include 1.
+    """
     return sorted({1.0, *declared(study, "leaderboard", Leaderboard).lr_scales})
 
 
@@ -164,7 +172,10 @@ def _require_one_value(name: str, arm: Arm) -> None:
 
 
 def _require_apart_from_trial(study: Study, target: str) -> None:
-    """Refuse a scheme's final test if it shares a seed or held-out task with the earlier trial."""
+    """Refuse a credit scheme's final test if it could reuse seeds or tasks from its development.
+
+    `target` names the final test. The `trial` is the experiment on which the scheme was developed.
+    """
     experiment, trial = study.beyond[target], study.beyond.get("trial")
     if trial is None:
         return

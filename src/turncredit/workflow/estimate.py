@@ -102,5 +102,8 @@ def work_for(
 
 
 def paper_noise(experiment: Experiment) -> float:
-    """Return the paper's standard deviation over seeds of a gap between arms, on this benchmark."""
+    """Return how much the score gap between two arms varied from seed to seed in the paper.
+
+    This is a standard deviation: the paper's on BFCL, or for any other benchmark that on τ²-bench.
+    """
     return _PAPER_NOISE.get(experiment.benchmark, _PAPER_NOISE_TAU2)

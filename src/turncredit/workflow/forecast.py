@@ -58,9 +58,9 @@ def forecast(jobs: Sequence[Job]) -> str:
 
 
 def causes_in(job: Job, paths: set[Path]) -> dict[str, set[Path]]:
-    """Group these output folders of a job by why they have to be made, such as an edited setting.
+    """Group a job's output folders `paths` by why they must be computed, such as an edited setting.
 
-    Each is compared with the earlier version that the job's folder under runs/ still links to.
+    The cause is found by comparing each output with the version that the job made last time.
     """
     linked, causes = links_in(job.output), defaultdict(set)
     for link, artifact in job.artifacts.items():

@@ -22,9 +22,10 @@ _RUN_A_MODEL = ("warm_start", "fine_tune", "train", "gradient", *_SAMPLE)
 
 
 class Outputs:
-    """Looks up which cached folders in data/ a rule's output folder under runs/ links to.
+    """Finds the cached folders in data/ that hold a Snakemake job's results.
 
-    It reads the links on disk, or for a planned job gives the links that the job will make.
+    A job's output folder under runs/ holds only symlinks into data/. This reads them from disk, or,
+    for a job that has yet to run, gives the symlinks that it will make.
     """
 
     def __init__(self) -> None:
@@ -147,9 +148,11 @@ class Job:
         inputs: Mapping[str, Path],
         modules: Iterable[str] = (),
     ) -> Artifact:
-        """Describe the cached folder `data/SCALE/<place>-<hash>` that the function `stage` makes.
+        """Describe one output of this job, to be cached in `data/SCALE/<place>-<hash>`.
 
-        The hash also covers `modules`, which these settings make that function import by name.
+        Nothing is run. `stage` names the function that will compute it from `settings` and
+        `inputs`. The hash covers those and the code, including `modules`, which the function
+        imports dynamically.
         """
         stem, maker = DATA / self.study.run.scale / place, f"{self.code['module']}:{stage}"
         return keyed(stem, stage, maker, settings, inputs, [*self.code["loads"], *modules])

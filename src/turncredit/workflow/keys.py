@@ -40,7 +40,11 @@ _COLD = 1e-6  # a temperature at which only a tie within rounding is left to cha
 
 
 def setup(job: Job, source: Values) -> Linked:
-    """Yield the planned folder of a benchmark: a wheel, a user's file, or one that we ship."""
+    """Work out the cache folder in which a benchmark will be set up, without fetching anything.
+
+    `source` describes a wheel to download or a user's file. It is empty for a benchmark that we
+    ship. Yields one (symlink name, folder description) pair.
+    """
     name = job.wildcards["benchmark"]
     if "file" in source:
         artifact = job.artifact("", "own_benchmark", OwnBenchmarkSettings(**source), {})
@@ -52,16 +56,22 @@ def setup(job: Job, source: Values) -> Linked:
 
 
 def model(job: Job, source: Values) -> Linked:
-    """Yield the planned folder that points to a pretrained model's downloaded weights."""
+    """Work out the cache folder that will point to a pretrained model's downloaded weights.
+
+    Nothing is fetched. Yields one pair: the name of the job's symlink to that folder, and the
+    folder's description (its path, settings and inputs).
+    """
     yield ALL_SEEDS, _download(job, job.wildcards["model"], "model", FetchSettings, source)
 
 
 def warm_start(
     job: Job, models: dict[str, int], miniature: Values, demonstrations: Values
 ) -> Linked:
-    """Yield each seed's link name, and the planned folder of its tiny imitation-trained base model.
+    """Work out where each seed's tiny base model, trained to imitate a script, will be cached.
 
-    `models` maps each seed to its model's own seed. Seeds with the same model share its folder.
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs). `models` maps each seed to the seed of its
+    model, so several seeds can share one.
     """
     for seed, model_seed in models.items():
         schedule = miniature | {"seed": model_seed}
@@ -71,7 +81,11 @@ def warm_start(
 
 
 def checkpoint(job: Job, step: int) -> Linked:
-    """Yield each seed's link name, and the planned copy of its tiny base model at this step."""
+    """Work out where to cache each seed's tiny base model as it was at training step `step`.
+
+    This earlier copy serves as a weaker policy. For each seed, yields the name of the job's symlink
+    to that folder, such as `seed1`, and the folder's description (its path, settings and inputs).
+    """
     settings = CheckpointSettings(step=step)
     for link in job.links_of("warm_start"):
         inputs = job.inputs_for(link)
@@ -79,21 +93,31 @@ def checkpoint(job: Job, step: int) -> Linked:
 
 
 def fine_tune(job: Job, fine_tuning: Values) -> Linked:
-    """Yield the planned folder of the one fine-tuned base model that all seeds share."""
+    """Work out where the fine-tuned base model that all seeds start from will be cached.
+
+    Yields one pair: the name of the job's symlink to that folder, and the folder's description (its
+    path, settings and inputs).
+    """
     place, inputs = f"warm_start/{job.inputs['model'][0].name}", job.inputs_for(ALL_SEEDS)
     yield ALL_SEEDS, job.artifact(place, "fine_tune", TuningSettings(**fine_tuning), inputs)
 
 
 def screen(job: Job, seed: int, **sampled: Any) -> Linked:
-    """Yield the planned batch of episodes that finds the tasks whose rewards vary."""
+    """Work out where to cache a first batch of episodes, sampled to choose the training tasks.
+
+    That batch shows on which tasks the reward varies. Yields one pair: the name of the job's
+    symlink to that folder, and the folder's description (its path, settings and inputs).
+    """
     assert job.experiment is not None
     yield ALL_SEEDS, _sample(job, f"screen/{job.experiment.model}", ALL_SEEDS, seed, **sampled)
 
 
 def rollouts(job: Job, seeds: list[int], seed_offset: int, **sampled: Any) -> Linked:
-    """Yield each seed's link name, and the planned folder of its training episodes.
+    """Work out where each seed's batch of training episodes will be cached.
 
-    `seed_offset` is added to each seed, to draw episodes that no update trains on.
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs). `seed_offset` is added to each seed, to
+    draw separate episodes that no update trains on.
     """
     for seed in seeds:
         link, drawn = f"seed{seed}", seed + seed_offset
@@ -101,9 +125,11 @@ def rollouts(job: Job, seeds: list[int], seed_offset: int, **sampled: Any) -> Li
 
 
 def annotate(job: Job, judge: Values, files: Values) -> Linked:
-    """Yield each seed's link name, and the planned labels of its rollouts by a scheme's judge.
+    """Work out where to cache the labels that a credit scheme's judge gives to training episodes.
 
-    The folder is named after the credit scheme, since all the arms that use it share the labels.
+    The judge is the scheme's function `annotate`, and all arms with that scheme share its labels.
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs).
     """
     label = re.sub(r"[^a-z0-9_]", "_", Path(judge["scheme"]).stem.lower())
     for link, batch in job.links_of("rollouts").items():
@@ -114,7 +140,11 @@ def annotate(job: Job, judge: Values, files: Values) -> Linked:
 
 
 def credit(job: Job, rule: Values, files: Values, max_tokens: int | None) -> Linked:
-    """Yield each seed's link name, and the planned folder of one arm's per-turn advantages."""
+    """Work out where one arm's per-turn advantages on its training episodes will be cached.
+
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs).
+    """
     for link, batch in job.links_of("rollouts").items():
         seed = job.outputs.settings(batch)["seed"]
         fields = {"rule": rule, "seed": seed, "max_tokens": max_tokens, **files}
@@ -124,7 +154,11 @@ def credit(job: Job, rule: Values, files: Values, max_tokens: int | None) -> Lin
 
 
 def train(job: Job, grpo: Values, precision: str) -> Linked:
-    """Yield each seed's link name, and the planned folder of one arm's trained LoRA adapter."""
+    """Work out where the LoRA adapter from one arm's GRPO update will be cached.
+
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs).
+    """
     for link, batch in job.links_of("rollouts").items():
         settings = TrainSettings(**_training(job, link, batch, grpo, precision))
         place = f"train/{job.wildcards['arm']}/{link}"
@@ -132,9 +166,11 @@ def train(job: Job, grpo: Values, precision: str) -> Linked:
 
 
 def gradient(job: Job, grpo: Values, precision: str, batch: Values) -> Linked:
-    """Yield each seed's link name, and the planned estimate of one arm's mean policy gradient.
+    """Work out where the estimate of one arm's mean policy gradient will be cached.
 
-    A job without the input `truth` estimates the true gradient, with which the others are compared.
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs). A job without the input `truth` estimates
+    the true gradient, with which the arms' are compared.
     """
     kind = "gradient" if job.inputs["truth"] else "true_gradient"
     for link, sample in job.links_of("rollouts").items():
@@ -144,10 +180,11 @@ def gradient(job: Job, grpo: Values, precision: str, batch: Values) -> Linked:
 
 
 def evaluate(job: Job, seeds: list[int], noise: list[str | int], **sampled: Any) -> Linked:
-    """Yield each seed's link name, and the planned folder of one arm's held-out episodes.
+    """Work out where the episodes that evaluate one arm's policy will be cached.
 
-    The episodes are sampled, or copied from the input `batch`, where all arms were sampled
-    together.
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs). The episodes will be sampled, or copied
+    from the input `batch` if all arms were evaluated together.
     """
     arm = job.wildcards["arm"]
     for seed in seeds:
@@ -162,7 +199,11 @@ def evaluate(job: Job, seeds: list[int], noise: list[str | int], **sampled: Any)
 
 
 def common_batch(job: Job, seeds: list[int], noise: Values, **sampled: Any) -> Linked:
-    """Yield each seed's link name, and one planned batch that evaluates the base and every arm."""
+    """Work out where to cache an evaluation that samples the base policy and all arms together.
+
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs).
+    """
     served = _served(job, list(noise))
     served["streams"] = {policy: stream for policy, stream in noise.items() if stream}
     for seed in seeds:
@@ -173,7 +214,11 @@ def common_batch(job: Job, seeds: list[int], noise: Values, **sampled: Any) -> L
 def evaluate_greedily(
     job: Job, seeds: list[int], shape: Values, sampling: Values, **sampled: Any
 ) -> Linked:
-    """Yield each seed's link name, and a planned greedy evaluation, with one episode a task."""
+    """Work out where to cache one arm's evaluation with greedy decoding, one episode per task.
+
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs).
+    """
     sampled |= _cold(shape, sampling)
     if job.inputs["adapter"] and sampled["engine"]["engine"] == "vllm":
         sampled |= _served(job, [BASE, "policy"])
@@ -197,7 +242,11 @@ def training_run(
     scheme: Values,
     grpo: Values,
 ) -> Linked:
-    """Yield each seed's link name, and the planned folder of one arm's run of many GRPO updates."""
+    """Work out where to cache one arm's training run: many GRPO updates, evaluated at intervals.
+
+    Nothing is trained here. For each seed, yields the name of the job's symlink to that folder,
+    such as `seed1`, and the folder's description (its path, settings and inputs).
+    """
     arm = job.wildcards["arm"]
     held_out: Values = held_out_tasks | engine | {"streams": {"policy": noise} if noise else {}}
     train = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
@@ -218,7 +267,11 @@ def training_run(
 
 
 def run_evaluation(job: Job) -> Linked:
-    """Yield each seed's link name, and the planned copy of one evaluation of its training run."""
+    """Work out where to cache one evaluation, copied out of a training run of many GRPO updates.
+
+    For each seed, yields the name of the job's symlink to that folder, such as `seed1`, and the
+    folder's description (its path, settings and inputs).
+    """
     arm, name = job.wildcards["arm"], job.wildcards["name"]
     for link, folder in job.links_of("run").items():
         run = TrainingRunSettings.model_validate(job.outputs.settings(folder))
@@ -230,16 +283,22 @@ def run_evaluation(job: Job) -> Linked:
 
 
 def references(job: Job, tasks: Values) -> Linked:
-    """Yield the planned folder of a benchmark's own solutions, replayed as episodes."""
+    """Work out where to cache a benchmark's correct solutions, replayed as episodes.
+
+    Yields one pair: the name of the job's symlink to that folder, and the folder's description (its
+    path, settings and inputs).
+    """
     settings, inputs = ReferenceSettings(tasks=TaskSource(**tasks)), job.inputs_for(ALL_SEEDS)
     place = f"references/{job.wildcards['benchmark']}"
     yield ALL_SEEDS, job.artifact(place, "references", settings, inputs)
 
 
 def density(job: Job, k_counts_writes: bool) -> Linked:
-    """Yield the planned folder that measures an experiment's rollouts, or a benchmark's solutions.
+    """Work out where to cache the counts behind verifier density, k / C, for a set of episodes.
 
-    It holds each episode's k, the turns that the verifier's score responds to, and C, its calls.
+    k counts the turns that the verifier's score responds to, and C the tool calls. The episodes are
+    an experiment's rollouts, or a benchmark's correct solutions. Yields one pair: the name of the
+    job's symlink to that folder, and the folder's description (its path, settings and inputs).
     """
     inputs, place = job.links_of("episodes"), "density/rollouts"
     if benchmark := job.wildcards.get("benchmark"):
@@ -249,9 +308,11 @@ def density(job: Job, k_counts_writes: bool) -> Linked:
 
 
 def first_errors(job: Job, tasks: Values | None = None) -> Linked:
-    """Yield the planned folder that says where the base policy's failed episodes first went wrong.
+    """Work out where to cache the analysis of where the base policy's failures first went wrong.
 
-    `tasks` names a benchmark's own tasks, and is None for generated ones.
+    `tasks` selects a benchmark's own tasks, and is None for tasks that we generate. Yields one
+    pair: the name of the job's symlink to that folder, and the folder's description (its path,
+    settings and inputs).
     """
     evaluations = job.links_of("evaluations")
     inputs = evaluations | {"benchmark": job.links_of("benchmark")[ALL_SEEDS]}
@@ -265,34 +326,43 @@ def first_errors(job: Job, tasks: Values | None = None) -> Linked:
 
 
 def logs(job: Job, files: Values) -> Linked:
-    """Yield the planned folder that measures the episodes in a user's log files.
+    """Work out where to cache the counts behind verifier density, k / C, for a user's agent logs.
 
-    It holds each episode's k, the turns that the verifier's score responds to, and C, its calls.
+    In each logged episode, k counts the turns that the verifier's score responds to, and C the tool
+    calls. Yields one pair: the name of the job's symlink to that folder, and the folder's
+    description (its path, settings and inputs).
     """
     place = f"logs/{job.wildcards['name']}"
     yield ALL_SEEDS, job.artifact(place, "logs", SurveySettings(**files), _wheels(job))
 
 
 def public_logs(job: Job, files: Values) -> Linked:
-    """Yield the planned folder that measures the episodes in one benchmark's published logs.
+    """Work out where to cache the counts behind verifier density, k / C, for published agent logs.
 
-    It holds each episode's k, the turns that the verifier's score responds to, and C, its calls.
+    In each logged episode of one benchmark, k counts the turns that the verifier's score responds
+    to, and C the tool calls. Yields one pair: the name of the job's symlink to that folder, and the
+    folder's description (its path, settings and inputs).
     """
     place = f"public_logs/{job.wildcards['benchmark']}"
     yield ALL_SEEDS, job.artifact(place, "logs", PublicLogSettings(**files), _wheels(job))
 
 
 def synthetic(job: Job, sweep: Values) -> Linked:
-    """Yield the planned folder of results for one condition of a sweep on the paper's toy task."""
+    """Work out where to cache the returns of one parameter sweep in the paper's toy environment.
+
+    Yields one pair: the name of the job's symlink to that folder, and the folder's description (its
+    path, settings and inputs).
+    """
     kind, condition = job.wildcards["kind"], job.wildcards["condition"]
     settings = SweepSettings.model_validate({"kind": kind, "sweep": sweep})
     yield ALL_SEEDS, job.artifact(f"synthetic/{kind}/{condition}", "synthetic", settings, {})
 
 
 def target(job: Job, settings: Values) -> Linked:
-    """Yield the planned folder of one set of tables and figures, such as `tables` or `curves`.
+    """Work out where a set of final tables and figures, such as `curves`, will be cached.
 
-    Its inputs are named like `train/EXPERIMENT/ARM/SEED`.
+    Yields one pair: the name of the job's symlink to that folder, and the folder's description (its
+    path, settings and inputs).
     """
     name, inputs = job.output.name, dict[str, Path]()
     for kind, folders in job.inputs.items():
@@ -304,9 +374,10 @@ def target(job: Job, settings: Values) -> Linked:
 
 
 def _named_for_target(kind: str, folder: Path, links: dict[str, Path]) -> dict[str, Path]:
-    """Name the cached outputs that one input `folder` links to, as the tables' code expects.
+    """Rename the symlinks in a job's input `folder` to the names that the tables' code looks up.
 
-    The new names are like `evaluate/EXPERIMENT/ARM/SEED`. `kind` is the input's name in the rule.
+    Returns the cached folders that they point to, under names like `evaluate/EXPERIMENT/ARM/SEED`.
+    `kind` is the input's name in the Snakemake rule.
     """
     experiment, *rest = folder.parts[2:]
     if kind.startswith("example_"):  # the figure of one episode, from the lowest seed
@@ -331,7 +402,10 @@ def _named_for_target(kind: str, folder: Path, links: dict[str, Path]) -> dict[s
 
 
 def _download(job: Job, name: str, stage: str, schema: Any, source: Values) -> Artifact:
-    """Describe a download's folder in resources/. Its `source` pins it, so no code is hashed."""
+    """Describe the cache folder in resources/ for a benchmark or a model that is to be fetched.
+
+    The folder's hash covers `source`, such as a package's version, and none of our code.
+    """
     maker = f"{job.code['module']}:{stage}"
     return Artifact(Path("resources", name), stage, source, {}, {}, maker, schema)
 
@@ -359,14 +433,21 @@ def _cold(shape: Values, sampling: Values) -> Values:
 
 
 def _served(job: Job, policies: list[str]) -> Values:
-    """Return the policies that a vLLM server must make room for, and their adapters' LoRA rank."""
+    """Return the vLLM server's settings for an evaluation: the policies' names and the LoRA rank.
+
+    The rank is read from the settings of the job's first trained adapter.
+    """
     folder = (job.inputs.get("adapters") or job.inputs["adapter"])[0]
     trained = job.outputs.settings(next(iter(job.outputs.links(folder).values())))
     return {"policies": sorted(policies), "lora_rank": trained["update"]["lora_rank"]}
 
 
 def _training(job: Job, link: str, batch: Path, grpo: Values, precision: str) -> Values:
-    """Return the settings of one seed's GRPO update, at the temperature of its rollouts `batch`."""
+    """Return the settings of the GRPO update for the seed that `link` names, such as `seed1`.
+
+    The temperature and the limit on a turn's tokens are those with which the training episodes in
+    the folder `batch` were sampled.
+    """
     sampling = job.outputs.settings(batch)["sampling"]
     fields = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
     seed = int(link.removeprefix("seed"))

@@ -32,10 +32,11 @@ def write_links(folder: Path, artifacts: Mapping[str, Path]) -> None:
 
 
 def renew_stamp_if_needed() -> None:
-    """Have every job run again if Snakemake has lost its history, or a link under runs/ is broken.
+    """Force Snakemake to rerun every job, if it has lost its history or a result's link is broken.
 
-    Without its history, Snakemake would take any output for current. The jobs find their results
-    cached in data/, and only link to them again.
+    This rewrites the stamp, a file on which all jobs depend. Without its history, Snakemake would
+    take any output for current. The jobs find their results cached in data/, and only link to them
+    again.
     """
     is_needed = not (STAMP.exists() and RUNS.exists())
     if _broken_outputs(RUNS):

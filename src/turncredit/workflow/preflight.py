@@ -149,7 +149,10 @@ def preflight(
 
 
 def _without_repeats(jobs: Sequence[Job]) -> list[Job]:
-    """Return the jobs with something to compute, each without the outputs of earlier jobs."""
+    """Return the jobs that have work to do, leaving a shared output to the first that needs it.
+
+    A cost estimate then counts no output twice.
+    """
     seen: set[Path] = set()
     kept = []
     for job in jobs:

@@ -56,8 +56,9 @@ class Project:
         return arms[name]
 
     def param(self, function: Callable[..., Any], **fixed: Any) -> Callable[[Wildcards], Any]:
-        """Turn a function of `study`, `experiment`, `arm` or any wildcard into a rule's param.
+        """Wrap `function` so that Snakemake can call it with a job's wildcards, as a rule's param.
 
+        Its arguments are filled in by name: `study`, `experiment`, `arm`, any wildcard, or `fixed`.
         The value is plain JSON, since Snakemake notices no change in other objects. It is worked
         out once, so that an edit during a run cannot change it.
         """
@@ -108,10 +109,11 @@ class Project:
 
 
 def code_param(keys_function: str, module: str, loads: Iterable[str]) -> dict[str, Any]:
-    """Return a rule's param `code`, which changes whenever the code that its jobs run does.
+    """Build a Snakemake rule's param `code`, a dict with a hash that makes a code edit rerun it.
 
-    `keys_function` names the function of `keys.py` that works out a job's cached folders. `module`
-    holds the function that fills them, and `loads` are the modules that it imports by name.
+    `module` holds the function that computes the rule's outputs, and `loads` are the modules that
+    it imports dynamically. `keys_function` names the function of `keys.py` that works out where
+    those outputs are cached.
     """
     loads = sorted(set(loads))
     digest = _digest_of_code(module, *loads)

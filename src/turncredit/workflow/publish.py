@@ -17,9 +17,10 @@ _CATEGORIES = {".csv": "Tables", ".png": "Figures", ".pdf": "Report"}
 
 
 def copies_of(study: Study, target: str) -> list[Path]:
-    """Return the paths in results/SCALE/ and results/ of a set of result files, such as `curves`.
+    """Return the paths to which a set of finished tables and figures, such as `curves`, is copied.
 
-    The paths of its record.json, which says what made the files, are among them.
+    Each file goes to both results/SCALE/ and results/. So does the set's record.json, which says
+    what made the files.
     """
     names = target_named(target).files(study)
     folders = (RESULTS / study.run.scale, RESULTS)
@@ -28,7 +29,10 @@ def copies_of(study: Study, target: str) -> list[Path]:
 
 
 def require_distinct_names(study: Study) -> None:
-    """Refuse a table in claims.yaml whose CSV file would have the name of another result file."""
+    """Raise InputError if a table defined in config/claims.yaml would overwrite another result.
+
+    That happens if its NAME.csv is also the name of another file in results/.
+    """
     files = [name for target in target_names() for name in target_named(target).files(study)]
     if taken := [name for name in study.claims.tables if files.count(f"{name}.csv") > 1]:
         raise InputError(f"config/claims.yaml: tables.{taken[0]}: another table has this name")

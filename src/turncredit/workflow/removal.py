@@ -28,7 +28,11 @@ from turncredit.workflow.status import Plan, dry_run, last_plan_file, target_fol
 
 
 def stale_artifacts(scale: str) -> list[Path]:
-    """Return the folders in data/SCALE/ that no table, present setting or latest run needs."""
+    """Return the cached outputs in data/SCALE/ that can be deleted because nothing needs them.
+
+    An output is needed if a table in results/ was made from it, or if the present config or the
+    latest run uses it. Half-written files that no needed job can resume are returned too.
+    """
     plans = [_whole_plan({"scale": scale}), Plan.read(last_plan_file(scale))]
     if load_study(Path("config"), {"scale": scale}).run.only:  # the rest can still be asked for
         plans.append(_whole_plan({"scale": scale, "only": None}))
@@ -73,7 +77,10 @@ def remove(paths: Sequence[Path]) -> None:
 
 
 def _whole_plan(overrides: dict[str, Any]) -> Plan:
-    """Dry-run every result that this `--config` can build, and return the outputs that it needs."""
+    """List the cached outputs needed by every result that the study can build, by a dry run.
+
+    `overrides` are the values of Snakemake's `--config`.
+    """
     study = load_study(Path("config"), overrides)
     targets = []
     for target in target_names():

@@ -54,9 +54,11 @@ class Run:
 
     @exit_with_message()
     def stamp(self, wildcards: Any) -> str:
-        """Return the path of a file that the first rules depend on, renewed to rerun every job.
+        """Return the path of the stamp, a file that is rewritten to force every job to run again.
 
-        This is also the first moment at which Snakemake's own settings can be read.
+        The workflow's first rules take it as an input. Snakemake's own settings can first be read
+        during this call, so it also checks `--rerun-triggers` and lifts the limit on jobs per
+        second.
         """
         triggers = {trigger.name for trigger in self.workflow.dag_settings.rerun_triggers}
         if not {"PARAMS", "INPUT", "MTIME"} <= triggers:

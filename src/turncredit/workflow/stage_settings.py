@@ -135,9 +135,10 @@ def evaluation_shape(experiment: Experiment) -> BatchShape:
 
 
 def noise(experiment: Experiment, arm: str) -> list[str | int]:
-    """Return the labels that seed the random numbers of an arm's evaluation.
+    """Return the values that are mixed into the random seed when an arm's evaluation is sampled.
 
-    An empty list means the default numbers, which all the arms share.
+    They include the arm's name if each arm is to get random numbers of its own. An empty list means
+    the default numbers, which all the arms share.
     """
     draw = experiment.evaluation_draw
     if not experiment.common_noise:
@@ -213,9 +214,10 @@ def run_update(experiment: Curves, arm: Arm, wildcards: Mapping[str, str]) -> Up
 
 
 def run_scheme(experiment: Experiment, arm: Arm) -> Values:
-    """Return the settings and file hashes with which a run of many updates computes advantages.
+    """Return the settings with which a training run of many GRPO updates computes its advantages.
 
-    Such a run judges and credits each batch itself, without the rules `annotate` and `credit`.
+    `credit` has the arm's reward and credit scheme, with the hashes of a user's files. `annotate`
+    has those hashes for the scheme's judge, which labels episodes first, or is None if it has none.
     """
     credit = {"rule": credit_rule(experiment, arm), "max_tokens": longest_trained(experiment)}
     annotate = scheme_files(arm, "annotate")[0] if has_annotation(arm.scheme) else None
@@ -223,7 +225,10 @@ def run_scheme(experiment: Experiment, arm: Arm) -> Values:
 
 
 def survey(study: Study, name: str) -> SurveySettings:
-    """Return the result files that config lists under `logs.<name>`, and how to read them."""
+    """Return the settings for analysing a user's agent logs, listed in config as `logs.<name>`.
+
+    They hold each log file's SHA-256, and the options for reading the files.
+    """
     log = study.run.logs[name]
     try:
         hashes = hashes_of(files_read(map(Path, log.paths)))
@@ -234,7 +239,10 @@ def survey(study: Study, name: str) -> SurveySettings:
 
 
 def public_logs(study: Study, benchmark: str) -> PublicLogSettings:
-    """Return the logs that config/public_logs.yaml lists for a benchmark, and where to get them."""
+    """Return the settings for analysing the episodes that others have published for a benchmark.
+
+    They say which log files config/public_logs.yaml lists, and where to get them.
+    """
     file = committed_measures(benchmark)
     committed = sha256_of(file) if file.is_file() else None
     logs = study.public_logs[benchmark]
@@ -242,7 +250,10 @@ def public_logs(study: Study, benchmark: str) -> PublicLogSettings:
 
 
 def task_modules(experiment: Experiment) -> list[str]:
-    """Return the benchmark's modules, which a stage loads by name and so does not import."""
+    """Return the names of the modules that implement an experiment's benchmark.
+
+    They are imported dynamically, so they must be listed for the cache key to cover their code.
+    """
     return [str(experiment.spec.world) if experiment.is_generated else experiment.spec.tasks]
 
 

@@ -24,9 +24,9 @@ _FORMAT = "plan/1"
 
 @dataclass(frozen=True)
 class Plan:
-    """The cached folders in data/ that each job of a run will link to, noted before it starts.
+    """The cached folders in data/ that each job is expected to use, noted before a Snakemake run.
 
-    Each job checks its own links against these, to notice an edit made during the run.
+    A job that arrives at other folders knows that code or settings were edited during the run.
     """
 
     links: dict[str, dict[str, str]] = field(default_factory=dict)  # output → link → artifact

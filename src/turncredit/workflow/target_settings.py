@@ -44,7 +44,10 @@ _EXAMPLE_ARMS = ("uniform", "all_turns", "per_turn", "shuffled")
 
 
 def tables(study: Study) -> Values:
-    """Return the settings for making Table 2: its predictions, and which were pre-registered."""
+    """Return the settings for making Table 2, the main results, which test the paper's claims.
+
+    They hold the prediction that each row tests, and which predictions were pre-registered.
+    """
     claims = study.claims
     return _analysis(study, "tables", [*claims.rows, *claims.further_rows]) | {
         "rows": list(claims.rows.items()),
@@ -53,7 +56,10 @@ def tables(study: Study) -> Values:
 
 
 def supplement(study: Study) -> Values:
-    """Return the settings for making the tables besides Table 2, with the toy task's sweeps."""
+    """Return the settings for making the supplementary results: the tables beyond the main one.
+
+    They hold each table's rows, and the parameter sweeps in the paper's toy environment.
+    """
     claims = study.claims
     ids = [f"synthetic/{name}" for name in study.synthetic]
     ids += [row_id for rows in claims.tables.values() for row_id in rows]
@@ -71,9 +77,10 @@ def figures(study: Study) -> Values:
 
 
 def paper(study: Study) -> Values:
-    """Return the settings for making our PDF report: its sources' hashes, and tables to quote.
+    """Return the settings for building our PDF report, with the hashes of its Typst sources.
 
-    The quoted tables are committed results of the scale `small`, which has a pretrained model.
+    They also hold the committed results with a pretrained model (the preset `small`), which the
+    report quotes.
     """
     files = sorted(file for pattern in ("*.typ", "*.bib") for file in Path("paper").glob(pattern))
     quoted = {name: reference_of("small") / f"{name}.csv" for name in PRETRAINED_TABLES}
@@ -134,9 +141,10 @@ def leaderboard(study: Study) -> Values:
 
 
 def oracle_sweep(study: Study) -> Values:
-    """Return the settings for making oracle_sweep.csv, with the arm at each point of the sweep.
+    """Return the settings for oracle_sweep.csv, which tests when per-turn credit beats uniform.
 
-    A point is the share of a task's correct calls that an oracle grades one by one.
+    An oracle grades a growing share of a task's correct tool calls one by one. The settings name
+    the arm that is trained at each share.
     """
     sweep = declared(study, "oracle_sweep", OracleSweep)
     shares = sorted(set(sweep.shares))
@@ -148,9 +156,11 @@ def oracle_sweep(study: Study) -> Values:
 
 
 def error_sweep(study: Study) -> Values:
-    """Return the settings for making error_sweep.csv, with its pre-registered predictions.
+    """Return the settings for error_sweep.csv, which tests if it matters where a base policy errs.
 
-    Each of its experiments puts another share of the base model's planted mistakes on read calls.
+    The tiny base models imitate a script with deliberate mistakes. Each experiment moves another
+    share of those from the calls that change state to the calls that only read it. The settings
+    hold these shares, and the pre-registered predictions.
     """
     settings, sweep = _beyond(study, "error_sweep"), declared(study, "error_sweep", ErrorSweep)
     levels = zip(dict(settings["experiments"]), sweep.levels(), strict=True)
@@ -201,7 +211,10 @@ def fidelity(study: Study) -> Values:
 
 
 def gold_benchmarks(study: Study) -> list[str]:
-    """Return the benchmarks whose own solutions are replayed, to measure what the verifier sees."""
+    """Return the names of the benchmarks whose correct (gold) solutions the study replays.
+
+    Replaying a solution shows how many of its tool calls the verifier's score responds to.
+    """
     used = [e.benchmark for e in study.main_experiments.values() if e.spec.has_references]
     return list(dict.fromkeys([*study.run.references, *used]))
 
@@ -216,7 +229,11 @@ def _experiments(study: Study, target: str) -> Values:
 
 
 def _standing(study: Study, claims: Iterable[str] | None = None) -> Values:
-    """Return the pre-registration's hash, and why any of these predictions is not covered by it."""
+    """Say which of the predictions `claims` do not count as pre-registered, and why.
+
+    Returns `plan`, the pre-registration's hash, and `exploratory`, a reason by prediction's id. By
+    default all predictions are checked.
+    """
     found = standing(study, read_registration(study.run.scale))
     causes = found["exploratory"]
     wanted = causes if claims is None else claims
