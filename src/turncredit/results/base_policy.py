@@ -33,7 +33,11 @@ def listing(results: Results, errors: Path) -> str:
 
 
 def summary(results: Results, errors: Path, statistics: StatisticsSettings) -> str:
-    """Return the text of base_policy.csv: the base's scores, and the kinds of its first errors."""
+    """Return base_policy.csv's text: the base policy's held-out scores, and how it fails.
+
+    Each failed episode is classed by its first error, such as stopping early, and each class gets
+    its share of the failures. `errors` is the folder that lists those errors.
+    """
     rows = []
     for name, arm in (("sampled", BASE), ("greedy", GREEDY)):
         for metric in METRICS:
@@ -48,9 +52,10 @@ def summary(results: Results, errors: Path, statistics: StatisticsSettings) -> s
 def _shares(
     failures: Sequence[Failure], results: Results, statistics: StatisticsSettings
 ) -> Iterator[EstimateRow]:
-    """Yield, for each kind of first error, the share of the failed episodes that have it.
+    """Yield a results row for each kind of error, with the share of failures that began with it.
 
-    A task's episodes fail alike, so the interval comes from resampling tasks.
+    A last row gives the share whose first error changed the environment's state. A task's episodes
+    fail alike, so the 95% intervals come from resampling tasks.
     """
     tasks, task_of = np.unique([failure["task"] for failure in failures], return_inverse=True)
     rng = generator_for("bootstrap", statistics.seed)

@@ -23,7 +23,10 @@ Summarise = Callable[[Sequence[Cells]], Iterable[Table]]  # from a CSV's rows, f
 
 
 class BeyondSettings(TargetSettings):
-    """The settings for reporting an experiment that the paper does not have, on one metric."""
+    """The settings for tabulating one of our extra experiments, which the replicated paper lacks.
+
+    They add the score on which arms are compared, and the settings of the bootstrap.
+    """
 
     metric: Metric
     statistics: StatisticsSettings
@@ -91,7 +94,8 @@ def mean_row(
 ) -> EstimateRow:
     """Make a results row of an arm's mean score, minus that of the arm `against` if one is named.
 
-    The row has a t interval, the arm's mean KL, and `details` as further cells.
+    The row has a t interval, the mean KL divergence by which the arm's update moved the policy, and
+    `details` as further cells.
     """
     contrast = of_seed_scores(results, metric, arm, against)
     row = contrast.row(row_id, kl=results.mean_report("kl", arm), **details)

@@ -53,7 +53,11 @@ def crossover_row(
 
 @dataclass(frozen=True)
 class Condition:
-    """One condition of a sweep on the paper's toy task, with the scores of its arms."""
+    """The results of one variant of a sweep on the paper's toy RL task, ready to be tabulated.
+
+    A sweep compares credit schemes while it varies how many turns affect the return, or how many of
+    those the verifier scores.
+    """
 
     name: str  # such as exposure/chain
     sweep: Sweep
@@ -62,7 +66,11 @@ class Condition:
     paper: PaperValue  # the crossover that the paper reports for this condition
 
     def point_rows(self) -> Iterator[EstimateRow]:
-        """Yield the rows of synthetic.csv: each arm's lead over uniform credit, at each point."""
+        """Yield synthetic.csv's rows: a scheme's gain over uniform credit on the toy RL task.
+
+        There is a row for each value of what the sweep varies, such as the number of turns that
+        affect the return.
+        """
         for point in (point for point in self.points if point.arm != "uniform"):
             contrast = of_gaps(self._gaps(point), point.arm, "uniform")
             row = contrast.row(f"{self.name}/{point.causal}", **self._origin(point.causal))

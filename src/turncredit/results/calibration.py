@@ -29,10 +29,10 @@ SUPPORTED, CONTRADICTED = Verdict.SUPPORTED, Verdict.CONTRADICTED
 
 @dataclass(frozen=True)
 class Truth:
-    """A case to simulate: a prediction about the arm `a` against `uniform`, and the truth.
+    """A scenario with known true effects, simulated to see how often our verdicts are wrong.
 
-    `gains` are the arms' true gains over the base policy, and `wrong` the verdicts that would be
-    errors.
+    `predicts` says that the arm `a` beats uniform credit, or ties with it. `gains` are the arms'
+    true gains over the base policy, and `wrong` the verdicts that would therefore be errors.
     """
 
     predicts: Literal["positive", "no_difference"]

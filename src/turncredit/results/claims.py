@@ -58,7 +58,10 @@ class Analysis(TargetSettings):
 
 @dataclass(frozen=True)
 class ClaimTable:
-    """Tests predictions against a run's scores and measurements, and makes a table row of each."""
+    """Builds the table that says which predictions, such as "arm A beats arm B", a run supports.
+
+    Each prediction gets a row with our estimate, the paper's value and a verdict.
+    """
 
     settings: Analysis
     experiments: Mapping[str, Results]
@@ -72,11 +75,12 @@ class ClaimTable:
         return [row for row in rows if self.only in (None, row.id)]
 
     def log_rows(self, claims: Mapping[str, Claim]) -> Iterator[EstimateRow]:
-        """Test the predictions about what a verifier sees again, on each log of that benchmark.
+        """Yield results rows that test the paper's verifier statistics on each agent log.
 
-        They are about k, the turns that its score responds to, C, the tool calls, and V_d = k / C.
-        A public log also gets rows for those that the paper does not predict. A user's log gets a
-        row for V_d if no prediction applies to it.
+        The statistics are k, the number of turns at which the verifier's score rises, C, the number
+        of tool calls, and V_d = k / C. A log is tested against the paper's ranges for its
+        benchmark. A published log also gets rows for the statistics without such a range, and a
+        user's log gets a row for V_d if no range applies to it.
         """
         public = [log for source in self.sources.values() for log in source.logs]
         users = [source for source in self.sources.values() if source.kind == "logs"]
@@ -162,9 +166,10 @@ class ClaimTable:
     def _other_tests(
         self, claim: ContrastRow, results: Results, seeds: Sequence[str]
     ) -> dict[str, Cell]:
-        """Run the paper's bootstrap, sign count and Wilcoxon test on two arms, as table cells.
+        """Test two arms' score gap in the paper's three ways, and return table cells of that.
 
-        They are shown beside the verdict, and do not decide it.
+        They are a bootstrap interval and, if a direction is predicted, the number of seeds that
+        agree with it and Wilcoxon's p-value. They are only shown: our t test decides the verdict.
         """
         pairs = results.paired(claim.metric, claim.arm, claim.against, seeds)
         statistics, per_task = self.settings.statistics, pairs.pooled(results.warm_starts).per_task
@@ -209,11 +214,11 @@ class ClaimTable:
 
 
 def blind_spot(claim: ContrastRow, experiments: Mapping[str, Results]) -> str | None:
-    """Say why a prediction's experiment could not have shown a difference, or None if it could.
+    """Say why an experiment was too weak to show that two arms differ, or None if it was not.
 
-    Training with uniform credit must clearly beat the base policy. If the prediction is that an
-    effect vanishes in a weakened experiment, that is asked of the stronger one, which must also
-    show the effect.
+    Arms that learn nothing also score alike, so a tie counts only if training with uniform credit
+    clearly beats the base policy. Some predictions say that a gap vanishes in a weakened copy of an
+    experiment. Then the original must pass that check, and must also show the gap.
     """
     parent = claim.weakened_from
     results = experiments.get(parent or claim.experiment)
@@ -236,7 +241,11 @@ def blind_spot(claim: ContrastRow, experiments: Mapping[str, Results]) -> str | 
 
 
 def model_cells(contrast: Contrast, results: Results) -> dict[str, Cell]:
-    """Give a row's cells for the number of base models, and two arms' mean gap on each as JSON."""
+    """Return table cells that break down two arms' score gap by the base model trained from.
+
+    `warm_starts` is the number of base models that we trained. Where seeds are dealt among such
+    models, `per_warm_start` has the mean gap on each, as JSON.
+    """
     if not results.warm_starts:
         return {"warm_starts": 1 if results.has_warm_start else None}
     means = {unit: float(np.round(gap, 6)) for unit, gap in contrast.by_unit.items()}

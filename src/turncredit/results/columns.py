@@ -25,10 +25,11 @@ def quantity(row: Cells) -> str:
 
 
 def choices(row: Cells) -> str:
-    """Name the settings behind a results row that the paper leaves open, in a short phrase.
+    """Name the design choices behind a results row, on points that the paper does not specify.
 
-    They are where mistakes were planted, how the loss is averaged, and how an episode without
-    progress is credited.
+    An example is `errors at writes, token loss, spread`. It says at which tool calls the base
+    policy was taught to err, how the loss is averaged, and where an episode's advantage goes if no
+    turn raised its score.
     """
     errors = {"every_call": "errors anywhere", "writes": "errors at writes"}.get(row["errors_at"])
     loss = f"{row['aggregation']} loss"

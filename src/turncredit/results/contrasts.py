@@ -115,15 +115,15 @@ def judge(
     why_no_margin: str | None = None,
     blind_spot: Callable[[], str | None] = lambda: None,
 ) -> tuple[Verdict, str]:
-    """Judge a prediction about the gap between two arms. Return the verdict, and why in words.
+    """Judge a prediction about two arms' score gap. Return the verdict, and the reason in words.
 
     Args:
-        contrast: The measured difference.
+        contrast: The measured gap, with its t test.
         predicts: `positive`, `negative` or `no_difference`.
-        margin: The size of a gap that is too small to count, if one was registered.
-        why_no_margin: The words for the reason, where a missing margin prevents a verdict.
-        blind_spot: Says why the experiment could not have shown a difference, if it could not.
-            Arms that learn nothing are alike, so then an interval within the margin says nothing.
+        margin: The largest gap that counts as no difference, if one was pre-registered.
+        why_no_margin: Why there is no margin, to quote if that prevents a verdict.
+        blind_spot: Returns why the experiment was too weak to show a gap, or None. Arms that
+            learn nothing also tie, so with such a reason a tie is inconclusive.
     """
     test = contrast.test
     # Seeds that diverge are not missing at random, so those that remain cannot decide.

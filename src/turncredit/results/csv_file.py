@@ -28,7 +28,10 @@ def csv_text(rows: Iterable[Row], columns: Sequence[str] | None = None) -> str:
 
 
 def cell_text(cell: Cell) -> str:
-    """Write one value as a CSV cell. A float keeps 15 digits, and a formula is quoted."""
+    """Format one value as the text of a CSV cell. A float keeps 15 digits.
+
+    Text that a spreadsheet would run as a formula, such as `=A1`, gets an apostrophe before it.
+    """
     match cell:
         case None:
             return ""

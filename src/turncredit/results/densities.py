@@ -73,7 +73,11 @@ class Source:
         return self.row_of(self.density.estimates[quantity], row_id, QUANTITIES[quantity], scale)
 
     def row_of(self, found: Estimate | None, row_id: str, quantity: str, scale: str) -> EstimateRow:
-        """Make a results row of the estimate `found`, with cells that describe these episodes."""
+        """Make a table row of `found`, a statistic of this set of episodes with its interval.
+
+        Further cells give the episodes' number, benchmark and policy. With None, the estimate is
+        empty.
+        """
         row = EstimateRow(id=row_id, quantity=quantity, note=self.note)
         if found:
             row.estimate, row.interval = found.value, found.interval
@@ -85,7 +89,10 @@ class Source:
 
     @property
     def note(self) -> str:
-        """A note for the tables, which says how many of these episodes each measure rests on."""
+        """A table note on how many episodes lie behind each of two statistics, with any caveat.
+
+        They are k, the turns at which the verifier's score rises, and C, the tool calls.
+        """
         density = self.density
         counts = (
             f"k from {density.with_progress} episodes with progress; C from "
@@ -98,7 +105,11 @@ class Source:
 
 
 def reference_source(benchmark: str, experiment: str | None, density: Density) -> Source:
-    """Label the measurements of a benchmark's own solutions, for the tables to report."""
+    """Attach the labels that result tables need to the statistics of a benchmark's own solutions.
+
+    `density` estimates, for those solutions, the share of steps that the verifier's score responds
+    to.
+    """
     return Source(
         f"references/{benchmark}",
         benchmark,
@@ -132,11 +143,12 @@ def density_sources(
     references: Sequence[str] | None,
     logs: Sequence[tuple[str, LogSettings]],
 ) -> dict[str, Source]:
-    """Estimate how much the verifier sees in each set of episodes that a run has measured.
+    """Estimate the share of steps that the verifier's score responds to, in each set of episodes.
 
-    The result is keyed by names such as `rollouts/retail`. `references` names the benchmarks whose
-    own solutions were measured. The first release stored None, which stands for the benchmarks of
-    its experiments.
+    The sets are benchmarks' own solutions, published logs, the experiments' training rollouts and
+    the user's `logs`. The result maps a name such as `rollouts/retail` to that set's estimates.
+    `references` names the benchmarks whose solutions are used. None, which the first release
+    stored, stands for the benchmarks of the run's experiments.
     """
     draws, seed, experiments = statistics.bootstrap_draws, statistics.seed, run.experiments
 
@@ -183,9 +195,10 @@ def _is_the_rows(run: Run[TargetSettings], name: str) -> bool:
 
 
 def _pooled_source(name: str, pool: Pool, draws: int, seed: int) -> Source:
-    """Estimate what the verifier sees over a benchmark's public logs together, and in each alone.
+    """Estimate the share of steps that the verifier scores, in a benchmark's published logs.
 
-    Only the logs of the paper's models are pooled, or all the logs if none is of those models.
+    The estimate pools the logs of the models that the paper used, or all the logs if there are none
+    of those. The result also holds an estimate for each log alone.
     """
     fewer = min(draws, _DRAWS_FOR_ONE_LOG)
     alone = {
@@ -203,7 +216,11 @@ def _pooled_source(name: str, pool: Pool, draws: int, seed: int) -> Source:
 
 
 def _by_model(logs: Sequence[Source], quantity: str) -> str:
-    """Write a sentence that gives each model's value of `quantity`, or "" if all are the same."""
+    """Write a table note that gives a statistic, such as the median tool calls, for each model.
+
+    `logs` has the statistics of each model's logged episodes, and `quantity` names the one to give.
+    The note is "" if the values are all the same.
+    """
     values = [(log.policy, e.value) for log in logs if (e := log.density.estimates[quantity])]
     if len({value for _, value in values}) < 2:
         return ""
@@ -211,9 +228,10 @@ def _by_model(logs: Sequence[Source], quantity: str) -> str:
 
 
 def _by_gold_writes(measures: Sequence[Measures]) -> str:
-    """Write a sentence on how often just one turn raises the score, by the writes that tasks need.
+    """Write a table note on how often a single turn accounts for all of an episode's gain in score.
 
-    It compares tasks that need one state-changing call with the rest, and is "" without both kinds.
+    It counts this apart for the tasks whose solution has one state-changing tool call, and for the
+    others. The note is "" unless both kinds of task occur.
     """
     known = [m for m in measures if m.k is not None and m.gold_writes is not None]
     one = [m.k == 1 for m in known if m.gold_writes == 1]
@@ -246,7 +264,10 @@ def _public_source(name: str, pool: Pool, draws: int, seed: int) -> Source:
 
 
 def density_provenance(cells: Cells) -> Provenance:
-    """Say which statistic and input folder are behind a stored row on what the verifier sees."""
+    """Trace a table row on verifier density to its statistic and input folder, for an audit.
+
+    Verifier density is the share of an episode's steps that the verifier's score responds to.
+    """
     statistic = f"{cells['quantity']}, with an interval from resampling tasks"
     kind, name, *_ = source_in(cells).split("/")  # a log's domain follows
     return Provenance(
@@ -319,10 +340,12 @@ def density_table(sources: Collection[Source], scale: str) -> str:
 
 
 def chain_table(sources: Iterable[Source], scale: str) -> str:
-    """Return Table 6 as CSV text: the share of steps that the verifier sees, by set of episodes.
+    """Return our version of the paper's Table 6 as CSV text: verifier density, by set of episodes.
 
-    Steps are counted in three ways: as calls, as distinct tools, and as the calls that a write
-    depends on. On retail the paper's values stand beside ours.
+    That density is the number of turns at which the verifier's score rises, over the number of
+    steps. Steps are counted in three ways: all tool calls, distinct tools, and the state-changing
+    calls with those whose results they use. On τ²-bench retail the paper's values stand beside
+    ours.
     """
     rows = []
     for source, (chain, vd) in product(sources, CHAINS.items()):

@@ -34,7 +34,7 @@ _EVALUATED_ON = {"training": " on which the update trained", "pilot": " set asid
 
 @dataclass(frozen=True)
 class Results:
-    """One experiment's held-out scores, and what each of its updates reported about itself."""
+    """One experiment's held-out scores and training diagnostics (such as KL), by arm and seed."""
 
     scale: str
     name: str
@@ -60,9 +60,9 @@ class Results:
 
     @cached_property
     def context(self) -> dict[str, str]:
-        """Cells that describe the experiment in a table: `origin`, its setting and its evidence.
+        """Table cells that describe this experiment: its name, policy, benchmark and preset.
 
-        The evidence is "replication" on the paper's own models, and otherwise "stand-in".
+        The cell `evidence` is "replication" on the paper's own models, and otherwise "stand-in".
         """
         return {"setting": self.setting, "evidence": self.evidence, **self.origin}
 
@@ -106,7 +106,12 @@ class Results:
         return {seed: fmean(tasks.values()) for seed, tasks in by_seed if tasks}
 
     def per_unit(self, by_seed: Mapping[str, float]) -> dict[str, float]:
-        """Average values by seed within each base model. With one base model, keep them by seed."""
+        """Turn a value for each seed into one for each independent sample, for a t test.
+
+        Seeds that start from the same one of several base models are not independent, so their
+        values are averaged under that model's name. With a single base model, each seed keeps its
+        value.
+        """
         values = defaultdict(list)
         for seed, value in by_seed.items():
             values[self.warm_starts.get(seed, seed)].append(value)
@@ -154,7 +159,10 @@ class Results:
         return mean_of(self.training[arm, seed][figure] for seed in trained)
 
     def flaw(self, arms: Sequence[str], seeds: Sequence[str]) -> str | None:
-        """Say why these arms' updates cannot be judged, such as rounding, or None if they can."""
+        """Name a training fault that makes these arms' scores unfit to compare, or return None.
+
+        For example, no update had a gradient, or low-precision rounding erased most of an update.
+        """
         reports = {a: [self.training[a, seed] for seed in seeds] for a in arms if a != BASE}
         # On vLLM such arms still differ, by chance.
         if {report.get("kl") for arm in reports for report in reports[arm]} == {0}:
@@ -164,12 +172,19 @@ class Results:
         return next(flaws, None)
 
     def no_progress_rules_used(self, arms: Iterable[str]) -> list[str]:
-        """List the fallbacks, such as `spread`, that these arms used when no turn had credit."""
+        """List the rules that these arms fell back on for episodes in which no turn earned credit.
+
+        A rule says where such an episode's advantage goes: over all turns (`spread`), to the `last`
+        turn, or nowhere (`drop`).
+        """
         used = {arm for (arm, _), run in self.training.items() if run["no_progress_episodes"]}
         return list(dict.fromkeys(self.no_progress[arm] for arm in arms if arm in used))
 
     def share_of_rollouts(self, count: str) -> float:
-        """Give the share of training episodes under a count such as `overlong_episodes`."""
+        """Divide a training counter, such as `overlong_episodes`, by the number of episodes.
+
+        Both are summed over all arms and seeds.
+        """
         runs = self.training.values()
         return float(sum(run[count] for run in runs) / sum(run["episodes"] for run in runs))
 
@@ -190,10 +205,11 @@ def task_scores_in(evaluation: Path) -> TaskScores:
 
 
 class TargetSettings(BaseModel):
-    """The settings that every set of result files is made with: the scale and the experiments.
+    """The settings that all result tables need: the config preset's name, and the experiments.
 
-    Pairs are kept in lists, since a cache key ignores the order of a dict. A field that a release
-    adds needs a default, so that earlier results can still be audited.
+    They are stored with the results, so a field that a release adds needs a default, or earlier
+    results could not be checked. Ordered mappings are kept as lists of pairs, since the cache's
+    hash ignores the order of a dict.
     """
 
     scale: str
@@ -206,9 +222,10 @@ S = TypeVar("S", bound=TargetSettings, covariant=True)
 
 @dataclass(frozen=True)
 class Run(Generic[S]):
-    """The settings and input folders from which one set of result files is made.
+    """The settings and input folders from which a set of result tables and figures is computed.
 
-    An audit replaces the two functions that read the folders, to work from an archive.
+    `turncredit audit`, which recomputes stored results to check them, replaces the two functions
+    that read the folders, so that it can work from an archive.
     """
 
     settings: S
@@ -219,7 +236,7 @@ class Run(Generic[S]):
 
     @property
     def only(self) -> str | None:
-        """The id of the one table row that an audit is recomputing, or None for whole tables."""
+        """The id of the one table row to recompute in checking a stored result. None means all."""
         return self.row.get("id") if self.row else None
 
     @cached_property

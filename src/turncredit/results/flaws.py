@@ -15,11 +15,11 @@ from turncredit.training.limits import (
 
 
 def flaws_of(arm: str, reports: Sequence[Mapping[str, Any]], precision: str) -> Iterator[str]:
-    """Describe each fault of an arm's updates that makes its scores unfit to judge.
+    """Yield a message for each fault in an arm's training that makes its scores untrustworthy.
 
-    The faults are rounding, a sampler that disagrees with the trainer, and too many overlong
-    episodes. `reports` has each seed's training diagnostics. A figure that they lack is not
-    checked.
+    The faults are an update distorted by low-precision rounding, log-probabilities that differ
+    between the sampler and the trainer, and too many episodes too long to train on. `reports` has
+    each seed's training diagnostics. A check is skipped if they lack its number.
     """
 
     def known(figure: str) -> list[float]:

@@ -53,11 +53,11 @@ def task_scores(results: Results) -> Iterator[Row]:
 
 
 def scores_csv(folders: Mapping[str, Mapping[str, Path]]) -> str:
-    """Write each arm's mean scores on each seed and held-out task as CSV text.
+    """Return CSV text with each arm's mean scores on each seed and held-out task.
 
     `folders[arm][seed]` is the folder of that evaluation. The columns are arm, seed, task, success
-    and support. Support is empty for a task that it cannot grade. An update that diverged has no
-    episodes, and so no rows.
+    and support, which is the partial-credit score and is empty where a task has none. An update
+    that diverged has no episodes, and so no rows.
     """
     rows: list[Row] = []
     for arm, by_seed in folders.items():
@@ -144,10 +144,11 @@ def _column_of(results: Results) -> str:
 def noise_rows(
     experiments: Mapping[str, Results], inputs: Mapping[str, Path]
 ) -> Iterator[EstimateRow]:
-    """Yield rows that measure evaluation noise, from adapters that were evaluated a second time.
+    """Yield results rows on how much a trained policy's score changes when it is evaluated again.
 
-    They give how far the first arm's score moved, and the standard error of the second arm's gap to
-    the first.
+    Each experiment that re-evaluates another's LoRA adapters gets a row for the root mean square
+    change in its first arm's score, and one for the standard error of the gap between its first two
+    arms.
     """
 
     def adapters(results: Results, like: Results) -> list[Path | None]:

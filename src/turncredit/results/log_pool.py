@@ -17,7 +17,11 @@ _KEY = "turncredit.logs"
 
 
 class Entry(BaseModel):
-    """One published log in a file of per-episode measurements, with counts of its episodes."""
+    """An index entry for one published log of agent episodes, in a file that covers several logs.
+
+    It counts the log's episodes that were measured and skipped, and those whose logged success or
+    failure our replay confirms.
+    """
 
     name: str
     log: PublicLog
@@ -40,18 +44,21 @@ class Pool(NamedTuple):
 
     @property
     def measures(self) -> list[Measures]:
-        """The measures of every episode, over all the logs."""
+        """Each episode's counts, such as its number of tool calls, in one list for all the logs."""
         return [episode for _, episodes in self.logs for episode in episodes]
 
 
 def write_pool(pool: Pool, path: Path) -> None:
-    """Write several logs' measures to one Parquet file, which `read_measures` can also read."""
+    """Write the per-episode counts (tool calls, scored turns) of several agent logs to Parquet.
+
+    The file's metadata says which rows belong to which log.
+    """
     index = _Index(route=pool.route, entries=[entry for entry, _ in pool.logs])
     write_measures(pool.measures, path, **{_KEY: index.model_dump_json()})
 
 
 def read_pool(path: Path) -> Pool:
-    """Read a Parquet file of several logs' measures, and split its rows by log."""
+    """Read per-episode counts (tool calls, scored turns) from Parquet, grouped by agent log."""
     rows = iter(read_measures(path))
     if not (text := pq.read_schema(path).metadata.get(_KEY.encode())):
         raise InputError(f"{path}: does not say which logs it measures")

@@ -19,7 +19,11 @@ def mechanisms_in(folder: Path) -> Counter[str]:
 
 
 def mistake_rows(results: Results, folder: Path) -> Iterator[Row]:
-    """Yield a CSV row for each kind of mistake: its share of failures, and of those we planted."""
+    """Yield CSV rows that compare the mistakes a base model makes with those it was taught.
+
+    We plant mistakes in the demonstrations that it imitates. For each kind, such as a skipped
+    look-up, a row has its share of the model's failures and its share of the planted mistakes.
+    """
     counts, mix = mechanisms_in(folder), results.settings["mix"]
     for mechanism in (*map(str, Mechanism), _OTHER):
         yield {

@@ -46,7 +46,10 @@ _SOURCE_NOTES = {
 
 @dataclass(frozen=True)
 class Part:
-    """One test of a prediction of the paper's, as text: its value, ours and the verdict."""
+    """One test of one of the paper's predictions, formatted for a table.
+
+    It has a label, the number that the paper reports, the number that we measured, and the verdict.
+    """
 
     label: str
     paper: str
@@ -89,7 +92,11 @@ def joint_verdict(verdicts: Collection[str]) -> str:
 
 
 def notes_on(details: Iterable[Cells], experiments: Sequence[tuple[str, Described]]) -> list[str]:
-    """Write the footnotes of Table 2, the main results: on its policies, data and stars."""
+    """Return the footnotes of Table 2, which sets the paper's predictions beside our results.
+
+    They say which policies were trained, what the scores and data are, and that a star marks a test
+    that was not pre-registered.
+    """
     rows = [row for row in where(details, section="rows") if row["verdict"] != "not run"]
     trained = [row for row in rows if row["metric"]]
     described, notes = dict(experiments), []

@@ -130,9 +130,10 @@ def _kept_of(made: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _episodes_of(tables: Path) -> dict[str, bytes]:
-    """Choose episode files to commit with Table 2, up to a size limit. Return their bytes by path.
+    """Pick example episode files to commit with the main results, and return their bytes by path.
 
-    Each gap between two arms gets the seed whose gap is nearest the mean.
+    For each comparison of two arms in Table 2, it takes the files of the most typical seed: the one
+    whose score gap is nearest the mean. Files that would pass a total size limit are left out.
     """
     record, target, kept = record_in(tables), target_named("tables"), dict[str, bytes]()
     settings, inputs = target.settings(**record["settings"]), record["inputs"]
@@ -161,7 +162,10 @@ def make_reference(folders: Sequence[Path]) -> None:
 
 
 def _require_committed(folders: Sequence[Path]) -> None:
-    """Refuse a run that was made with uncommitted changes. Downloads are fixed by their hashes."""
+    """Raise InputError if the results in these folders rest on outputs of uncommitted changes.
+
+    Downloaded inputs are not checked, since their hashes already pin them.
+    """
     paths = {Path(path) for made in folders for path in versions_in(record_in(made))}
     records = readable_records(sorted(path for path in paths if path.is_relative_to(DATA)))
     dirty = {record["path"]: record for record in records if is_dirty(record)}

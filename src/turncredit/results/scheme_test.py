@@ -129,7 +129,11 @@ def _tested(
 def _described(
     name: str, controls: Mapping[str, str], run: Run[SchemeSettings], results: Results
 ) -> dict[str, Cell]:
-    """Give the cells that say what a scheme is, and what its credit and its updates were like."""
+    """Return the descriptive cells of a credit scheme's row in a results table.
+
+    They give its settings, how concentrated its credit was (such as the Gini coefficient over
+    turns), training diagnostics such as KL, and whether its test was pre-registered.
+    """
     settings = run.settings
     profiles, uniforms = (
         [read_profile(run.inputs[f"credit/{results.name}/{arm}/{seed}"]) for seed in results.seeds]

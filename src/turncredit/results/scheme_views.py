@@ -155,7 +155,11 @@ def _label(row: Cells) -> str:
 
 
 def _as_contrast(row: Cells, part: str) -> Cells:
-    """Copy one `part` of a scheme's gain, such as `targeting`, into the columns to be plotted."""
+    """Return a credit scheme's results row with one component of its gain as the main estimate.
+
+    The gain over uniform credit is split into components, such as `targeting`, which is due to the
+    choice of turns. The plot reads only `estimate` and its interval, so `part` is copied there.
+    """
     if part not in PARTS:
         return row
     endings = {"estimate": "", "ci_low": "_low", "ci_high": "_high", "per_seed": "_per_seed"}

@@ -31,7 +31,11 @@ _SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Point:
-    """The final return of one credit scheme, by seed, at one point of a sweep on the toy task."""
+    """One credit scheme's final return on each seed, in one configuration of the toy RL task.
+
+    `causal` turns affect the return. Where the verifier scores single turns, it scores `exposed` of
+    those, and `exposure` says which: the first, the last or random ones.
+    """
 
     arm: str
     causal: int
@@ -69,7 +73,10 @@ def pilot_return(kind: str, sweep: Sweep, rate: float) -> float:
 
 
 def chain_length_sweep(sweep: Sweep) -> Iterator[Point]:
-    """Train the toy task with credit on all turns and on a few, as more turns affect the return."""
+    """Compare uniform credit with credit concentrated on a few turns, on the toy RL task.
+
+    For each number of turns that affect the return, it trains both and yields their final returns.
+    """
     noise = _noise(sweep)
     for causal in sweep.causal:
         tasks = new_tasks(sweep, causal)
@@ -79,7 +86,11 @@ def chain_length_sweep(sweep: Sweep) -> Iterator[Point]:
 
 
 def exposure_sweep(sweep: Sweep) -> Iterator[Point]:
-    """Train the toy task with uniform credit, then per-turn credit as more turns are scored."""
+    """Measure how per-turn credit fares on the toy RL task as the verifier scores more turns.
+
+    It yields the final returns of uniform credit, and then those of per-turn credit when the
+    verifier scores 0, 1, ... or all of the turns that matter: the first, the last or random ones.
+    """
     (causal,), noise = sweep.causal, _noise(sweep)
     tasks = new_tasks(sweep, causal)
     yield Point(

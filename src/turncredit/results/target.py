@@ -51,7 +51,11 @@ def seeds_behind(cells: Cells, settings: TargetSettings) -> list[str]:
 
 
 def provenance_in_columns(table: str, cells: Cells, settings: TargetSettings) -> Provenance:
-    """Say which statistic, arms and seeds are behind a results row, judging by its own cells."""
+    """Trace a results row to the statistic, experiment, arms and seeds that it was computed from.
+
+    It reads the row's columns, such as `experiment` and `arms`, so that an audit can find its
+    inputs.
+    """
     experiment, metric, task = cells.get("experiment"), cells.get("metric"), cells.get("task")
     if "arms" in cells:
         arms, seeds = cells["arms"].split(), seeds_behind(cells, settings)
@@ -101,7 +105,8 @@ def target_names() -> list[str]:
 def target_named(name: str) -> Target[Any]:
     """Import the definition of a set of result files, such as `curves`, by its name.
 
-    It is imported only now, so that an edit to one set's code outdates no other set.
+    Cached results are rebuilt when code that they import changes. Importing on demand keeps an edit
+    to one set's code from rebuilding the others.
     """
     target: Target[Any] = import_module(f"{targets.__name__}.{name}").TARGET
     return target

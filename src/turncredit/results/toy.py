@@ -27,7 +27,11 @@ Flags = NDArray[np.bool_]
 
 
 def draws(name: str, seeds: range, *shape: int) -> Floats:
-    """Draw uniform numbers of shape seeds × `shape`. A seed's do not depend on the other seeds."""
+    """Draw uniform random numbers in [0, 1), as an array of shape seeds × `shape`.
+
+    Each seed has its own generator for the purpose `name`, so adding seeds changes no other's
+    numbers.
+    """
     return np.array([generator_for("synthetic", name, s).random(shape) for s in seeds])
 
 
@@ -51,9 +55,10 @@ class Tasks:
     chained: bool
 
     def counted(self, is_right: Floats) -> Floats:
-        """Give each turn's part of the toy's return. `is_right` is seeds × episodes × turns.
+        """Return each turn's reward in the toy RL task, given which turns had the right action.
 
-        Turns are sampled independently, so the chance of each being right gives the expectation.
+        `is_right` is seeds × episodes × turns. It may hold probabilities in place of 0 and 1, which
+        gives the expected rewards, since turns are sampled independently.
         """
         if self.chained:
             is_right = np.where(self.causal[:, None], is_right, 1.0).cumprod(axis=-1)
@@ -81,7 +86,10 @@ def new_tasks(sweep: Sweep, causal_turns: int) -> Tasks:
 
 @dataclass(frozen=True)
 class Policies:
-    """A two-layer network for each seed. The last row of each matrix is the layer's bias."""
+    """The toy RL task's policies: a two-layer network for each seed, stacked to train together.
+
+    The last row of each weight matrix is the layer's bias.
+    """
 
     first: Floats  # seeds × (features + 1) × width
     second: Floats  # seeds × (width + 1) × actions
@@ -117,7 +125,7 @@ class Policies:
 
 
 def new_policies(sweep: Sweep) -> Policies:
-    """Draw a network for each of the sweep's seeds, initialised as PyTorch's linear layers are."""
+    """Create a random two-layer policy for each seed of the toy RL task, as PyTorch would."""
 
     def layer(name: str, inputs: int, outputs: int) -> Floats:
         drawn = draws(name, sweep.seed_numbers, inputs + 1, outputs)
@@ -191,10 +199,11 @@ def exposed_turns(tasks: Tasks, count: int, exposure: Exposure) -> Flags:
 
 
 def targeted(tasks: Tasks, sweep: Sweep, exposed: Flags) -> Arm:
-    """Return the toy task's credit function that gives each `exposed` turn its own advantage.
+    """Return the toy RL task's per-turn credit scheme, which maps right actions to advantages.
 
-    The return of the other turns is credited to the last turn that affects the return. Each
-    episode's total is then rescaled to the size of its ordinary advantage.
+    Each turn that the verifier scores (`exposed`) gets an advantage from its own reward. The return
+    of the other turns is credited to the last turn that affects the return. An episode's advantages
+    are then rescaled, so that their absolute values sum to the size of its ordinary advantage.
     """
     turns = np.arange(sweep.turns)
     last = (turns == (tasks.causal * turns).max(axis=-1, keepdims=True))[:, None]

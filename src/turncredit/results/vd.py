@@ -54,9 +54,12 @@ _LISTED_DISAGREEMENTS = 100
 
 
 def vd_report(survey: Survey) -> Report:
-    """Summarise measured logs by file and by benchmark domain, as `turncredit vd --json` prints.
+    """Build the JSON report of `turncredit vd`, which measures verifier density in agent logs.
 
-    A file with several domains has an entry for each, and its skipped episodes go to the first.
+    Verifier density, V_d, is the number of turns at which the verifier's score rises, over the
+    number of tool calls. The report has it and related counts for each file, and for each benchmark
+    domain over all files. A file with several domains has an entry for each, and its skipped
+    episodes are counted in the first.
     """
     draws = min(_DRAWS, max(_FEWEST_DRAWS, _EPISODES_DRAWN // len(survey.measures)))
     files, summaries = [], defaultdict(list)
@@ -96,23 +99,31 @@ def vd_report(survey: Survey) -> Report:
 def log_density(
     measures: Sequence[Measures], draws: int, seed: int, guarded: bool = False
 ) -> Density:
-    """Estimate how much the verifier sees in one domain's logged episodes, with intervals.
+    """Estimate verifier density, with intervals, from one benchmark domain's logged episodes.
 
-    The estimates include k (the turns that its score responds to), C (the tool calls) and V_d = k /
-    C. With `guarded`, C comes from the episodes with progress where the successful ones would
-    mislead.
+    That density is V_d = k / C, where k counts the turns at which the verifier's score rises, and C
+    the tool calls of a successful episode. With `guarded`, V_d is at most 1, and C is taken from
+    the episodes whose score rose if those are unrelated to the successful ones.
     """
     rng = generator_for("density", seed)
     return summarise_density(_by_scenario(measures), draws, rng, guarded)
 
 
 def log_error_shares(measures: Sequence[Measures], draws: int) -> dict[ErrorClass, Estimate | None]:
-    """Estimate each class of first error's share of the failures in one domain's logs."""
+    """Estimate what share of a log's failed episodes began with each kind of error, with intervals.
+
+    The kinds include a missed look-up and a wrong change of state. `measures` has a record for each
+    episode of one benchmark domain, and `draws` is the number of bootstrap resamples.
+    """
     return error_shares(_by_scenario(measures), draws, generator_for("first errors", 0))
 
 
 def _by_scenario(measures: Sequence[Measures]) -> Sequence[Measures]:
-    """Give BFCL's episodes their scenario as their task, since its categories share scenarios."""
+    """Relabel BFCL episodes so that the variants of one scenario count as one task in a bootstrap.
+
+    The benchmark repeats each scenario in several categories, so those tasks are not independent.
+    Other benchmarks' episodes are returned unchanged.
+    """
     if measures[0].domain in BFCL_DOMAINS:
         return [replace(m, task_id=scenario_of(m.task_id)) for m in measures]
     return measures
@@ -127,12 +138,20 @@ def title_of(domain: str) -> str:
 
 
 def episodes_csv(survey: Survey) -> bytes:
-    """Return the CSV file of `turncredit vd --episodes`, with a row for each episode."""
+    """Return a CSV file with a row for each episode of a user's agent logs, as bytes.
+
+    A row has the episode's success, its number of tool calls, and the turns that changed the
+    verifier's score. `turncredit vd --episodes` writes this file.
+    """
     return csv_text(list(_episode_rows(survey)), _EPISODE_COLUMNS).encode(errors="backslashreplace")
 
 
 def _episode_rows(survey: Survey) -> Iterator[Row]:
-    """Yield each episode's cells, with flags as 0 or 1. A skipped episode has only its cause."""
+    """Yield a CSV row for each logged episode, with its scores and counts such as tool calls.
+
+    Booleans are written as 0 or 1. An episode that could not be measured has only its file, its
+    index and the reason.
+    """
     for file in survey.files:
         rows: dict[int, Row] = {index: {"skipped": cause} for index, cause in file.skipped.items()}
         for episode in file.episodes:
@@ -192,9 +211,10 @@ def _summary(
 
 
 def _bounds(episodes: Sequence[MeasuredEpisode]) -> tuple[float, float] | None:
-    """Bound the share of calls that the verifier sees, for logs without per-turn scores.
+    """Bound verifier density (scored turns over tool calls) for logs without per-turn scores.
 
-    It sees at least one turn, and at most all of them. Without any calls the result is None.
+    The verifier scores at least one turn and at most all, so the bounds are 1 / calls and turns /
+    calls, from the medians and capped at 1. The result is None if the median of calls is 0.
     """
     calls = median(episode.measures.calls for episode in episodes)
     turns = median(episode.turns for episode in episodes)

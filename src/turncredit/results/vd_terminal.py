@@ -75,7 +75,10 @@ def one_line(text: str) -> str:
 
 
 def short_names(report: Report) -> dict[str, str]:
-    """Map each file of a report to its name, or to a short path if two files share a name."""
+    """Map the path of each log file in a report to a short label to print: its file name.
+
+    If two files share a name, all the labels are paths from the files' common folder.
+    """
     files = list(dict.fromkeys(file["file"] for file in report["files"]))
     if len({Path(file).name for file in files}) == len(files):
         return {file: Path(file).name for file in files}
@@ -106,7 +109,10 @@ def _row(name: str, summary: Report) -> dict[str, str]:
 
 
 def _table(rows: Sequence[Mapping[str, str]], beside: Sequence[Mapping[str, str]] = ()) -> Table:
-    """Lay out rows, and dimmed rows `beside` them, without the columns that are always empty."""
+    """Build a terminal table of `rows`, followed by the rows `beside`, dimmed, for comparison.
+
+    A column that is empty in every row is left out.
+    """
     columns = [name for name in rows[0] if any(row.get(name) for row in (*rows, *beside))]
     table = plain_table(*columns)
     for row in (*rows, *beside):

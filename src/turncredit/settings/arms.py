@@ -90,9 +90,10 @@ class ShuffleEntry(Section):
 
 @dataclass(frozen=True)
 class Arm:
-    """One way to train on a batch: a reward, a credit scheme, and any controls applied to it.
+    """One of the training methods that are compared: a reward, and a credit scheme with options.
 
-    The fields are those of `SchemeEntry`, which describes them, and `controls`.
+    The scheme divides an episode's advantage among its turns. `controls` then alter that credit for
+    an ablation, for example by shuffling it. `SchemeEntry` describes the other fields.
     """
 
     reward: str
@@ -111,13 +112,13 @@ class Arm:
 
     @property
     def sees(self) -> Track:
-        """What the arm's scheme is shown: the terminal reward alone, or each turn's reward too."""
+        """Which rewards the arm's credit scheme reads: `terminal` only, or `turn_rewards` too."""
         return self.track or ("terminal" if self.scheme in _TERMINAL_SCHEMES else "turn_rewards")
 
     def variants(self, name: str) -> dict[str, "Arm"]:
-        """Return a copy of the arm for each value of its swept option, as `NAME-OPTION-VALUE`.
+        """Expand a hyperparameter sweep into a copy of the arm for each value in `sweep`.
 
-        An arm that sweeps no option gives only itself, under `name`.
+        The copies are named `NAME-OPTION-VALUE`. Without a sweep, the result is `{name: self}`.
         """
         arms = {}
         for option, values in self.sweep.items():
@@ -217,7 +218,10 @@ def _modules_in(package: ModuleType) -> list[str]:
 
 
 def has_annotation(scheme: str) -> bool:
-    """Whether a credit scheme defines `annotate`, a costly step per batch such as a judge."""
+    """Whether a credit scheme's file defines the optional function `annotate`.
+
+    That function does costly work once for each batch of episodes, such as asking an LLM judge.
+    """
     return defines(parse_file(_file_of(scheme)), "annotate")
 
 

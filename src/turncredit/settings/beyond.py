@@ -36,14 +36,19 @@ class SchemeTest(BeyondExperiment):
 
     @property
     def last_avoided_set(self) -> int:
-        """The number of the last set of held-out tasks that the training tasks must avoid."""
+        """The index of the last held-out task set that must be kept out of training.
+
+        Held-out tasks come in disjoint sets 0, 1, 2, ... A trial of a credit scheme also keeps out
+        the sets that are reserved for its final test.
+        """
         return max(self.held_out_set, self._reserved_set)
 
 
 class Leaderboard(SchemeTest):
-    """An experiment that ranks `arms` and the user's own credit schemes at an equal KL.
+    """An experiment that ranks credit schemes by held-out score, after updates of equal KL.
 
-    It starts from the settings of `beyond.confirmation`, and so has its seeds and tasks.
+    Matching the KL keeps a scheme from winning by a larger step alone. It ranks those in `arms` and
+    the user's own. Its settings, seeds and tasks default to those of `beyond.confirmation`.
     """
 
     lr_scales: Annotated[list[Positive], Field(max_length=8)] = Field([0.5, 1, 2])
@@ -53,8 +58,9 @@ class Leaderboard(SchemeTest):
 class Fidelity(BeyondExperiment):
     """An experiment that compares each credit scheme's gradient with the true policy gradient.
 
-    The `arms` are also trained, and `all` means every built-in arm that applies to the benchmark.
-    The user's own schemes are only scored.
+    The schemes in `arms` are also trained, to see whether a better gradient gives a larger gain.
+    There `all` means every built-in arm that applies to the benchmark. The user's own schemes have
+    their gradients compared, but are not trained.
     """
 
     scoring_tasks: Annotated[Count, Field(ge=16)] = 512
@@ -75,10 +81,11 @@ CURVES_PREDICTIONS = {
 
 
 class Curves(BeyondExperiment):
-    """Whole training runs, in which each arm makes many updates on episodes of its own policy.
+    """An experiment that compares credit schemes over training runs of many on-policy updates.
 
-    `uniform` and the user's own schemes run beside `arms`. Each arm also makes the paper's one
-    update, with `rollouts` and `update.learning_rate`, to see whether that predicts how runs end.
+    It trains `uniform` (plain GRPO), the user's own schemes and those in `arms`. Each also makes a
+    single update as in the paper, with the settings `rollouts` and `update.learning_rate`, to see
+    whether that predicts how the runs end.
     """
 
     updates: Count = 40
@@ -102,9 +109,11 @@ class Curves(BeyondExperiment):
         return rate * self.lr_scale * arm.lr_scale
 
     def named_arms(self, declared: Mapping[str, Arm]) -> dict[str, Arm]:
-        """Return the arms whose runs the predictions are about: `uniform`, and those in `arms`.
+        """Return the arms that this learning-curve experiment lists, with plain GRPO added.
 
-        `declared` are all the arms of arms.yaml, by name.
+        They are `uniform` and those in `arms`, or by default all that are not optional. A
+        pre-registered prediction covers only these. `declared` has all the arms of arms.yaml, by
+        name.
         """
         names = self.arms or [name for name, arm in declared.items() if not arm.optional]
         return {"uniform": Arm("support", "uniform")} | {name: declared[name] for name in names}
@@ -148,12 +157,21 @@ class ErrorSweep(BeyondExperiment):
 
     @property
     def predictions(self) -> dict[str, str]:
-        """The sweep's predicted signs, by the id of their row in results/error_sweep.csv."""
+        """The predicted signs of two effects, by the ids of their rows in error_sweep.csv.
+
+        The sweep moves the base policy's mistakes to read-only tool calls. The effects are the
+        trend in per-turn credit's lead as they move, and shuffled minus per-turn credit at the
+        sweep's last point.
+        """
         at_reads = f"shuffled_vs_per_turn_bfcl/reads_{100 * max(self.shares):g}"
         return {"bfcl_per_turn/slope": self.predicts, at_reads: self.predicts_at_reads}
 
     def levels(self) -> dict[float, "ErrorSweep"]:
-        """Return an experiment for each share of mistakes at the reads, with its own models."""
+        """Expand the sweep into an experiment for each of `shares`, with its own base models.
+
+        The value is the fraction of the mistakes in those models' training demonstrations that are
+        placed at read-only tool calls, and not at calls that change state.
+        """
         assert self.miniature is not None
         levels, count = {}, self.warm_starts.count if self.warm_starts else 1
         for index, share in enumerate(sorted(set(self.shares))):
@@ -193,12 +211,12 @@ BASELINES = {"terminal": "uniform", "turn_rewards": "per_user_turn"}  # the sche
 def with_controls(
     arms: Mapping[str, Arm], schemes: Mapping[str, Arm], by_track: bool = False
 ) -> Tested:
-    """Give each credit scheme three control arms, and return them all.
+    """Return the credit schemes to test, each with the three control arms that it is compared with.
 
     The controls are `uniform` (plain GRPO), `all_turns` (the scheme's credit spread evenly over
-    turns) and `shuffled` (its credit on random turns). One that equals a declared arm in `arms`
-    takes that arm's name. With `by_track`, a scheme that sees each turn's reward has
-    `per_user_turn` in place of `uniform`.
+    turns) and `shuffled` (its credit on random turns). A control that equals one of the configured
+    `arms` reuses that arm's name. With `by_track`, a scheme that reads per-turn rewards is compared
+    with a baseline that reads them too, `per_user_turn`, in place of `uniform`.
     """
     tested = Tested({}, {})
     for name, arm in schemes.items():

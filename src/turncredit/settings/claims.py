@@ -103,10 +103,11 @@ class QuantityRow(Section):
     """The scales (presets such as `laptop`) that test this row. With null, all of them."""
 
     def uses_rollouts(self, evidence: str | None) -> bool:
-        """Whether to measure the experiment's rollouts, and not logs or a benchmark's solutions.
+        """Whether this prediction about the verifier is tested on episodes that we sampled.
 
-        That is the default where the experiment's `evidence` is "replication": the paper's own
-        models.
+        The alternatives are published logs, and the benchmark's own solutions. `source` decides.
+        Without it, our episodes are used if `evidence` is "replication", which means the paper's
+        own models.
         """
         return self.source == "rollouts" or (not self.source and evidence == "replication")
 

@@ -79,7 +79,8 @@ def settings_of(experiment: Experiment, without_defaults: bool = False) -> dict[
 def arm_settings(arm: Arm) -> dict[str, Any]:
     """Return an arm's reward, credit scheme and other settings, as JSON-ready values.
 
-    The rarer keys appear only where they are set, so that plans registered before them still hold.
+    The rarer settings are left out while they have their defaults, so that a pre-registration
+    written before a setting existed still matches the arm.
     """
     usual = vars(Arm(arm.reward, arm.scheme))
     settings = {k: v for k, v in vars(arm).items() if k in _ALWAYS_STATED or v != usual[k]}

@@ -118,12 +118,16 @@ class Experiment(Section):
 
     @property
     def last_avoided_set(self) -> int:
-        """The number of the last set of held-out tasks that the training tasks must avoid."""
+        """The index of the last held-out task set that must be kept out of training.
+
+        Held-out tasks come in disjoint sets 0, 1, 2, ... Training avoids the set that the
+        experiment is evaluated on, and all earlier ones.
+        """
         return self.held_out_set
 
     @property
     def spec(self) -> Spec:
-        """What is known of the experiment's benchmark, such as its usual metric and its modules."""
+        """The benchmark's entry in our catalogue, with its default metric, its loader and so on."""
         return spec_of(self.tasks.benchmark)
 
     @property
@@ -145,9 +149,10 @@ class Experiment(Section):
 
     @property
     def mix(self) -> Mix | None:
-        """The share of each kind of mistake planted in the tiny model's training data, or None.
+        """The share of each kind of deliberate mistake in the base policy's demonstrations.
 
-        It is None unless `miniature.errors_at` is `mix`.
+        The tiny base model imitates those, so that RL has errors to correct. The result is None for
+        a pretrained model, or unless the setting `miniature.errors_at` is `mix`.
         """
         follows = not self.model and self.miniature and self.miniature.errors_at == "mix"
         return self.mistakes.get(self.benchmark) if follows else None
@@ -254,7 +259,11 @@ def _batch_faults(
 
 
 def _policy_faults(experiment: Experiment, models: Collection[str]) -> _Faults:
-    """Yield each setting, and why, that does not suit the kind of policy: pretrained or tiny."""
+    """Yield (key, reason) for each setting that clashes with the experiment's policy or tasks.
+
+    For example, the tiny model that we train from scratch can play only generated tasks, and a
+    pretrained model only a benchmark's own.
+    """
     model, generated = experiment.model, experiment.is_generated
     miniature = None if model else experiment.miniature
     for key, name in (("model", model), ("user.model", experiment.user.model)):
@@ -309,7 +318,11 @@ def _fine_tuning_faults(experiment: Experiment) -> _Faults:
 
 
 def _vllm_faults(experiment: Experiment, device: str) -> _Faults:
-    """Find a split of memory or a precision that vLLM cannot serve, or its arguments override."""
+    """Yield (key, reason) for each setting with which vLLM could not sample as configured.
+
+    The faults are no GPU memory left for the agent's model, LoRA in float32 on a GPU, and a dtype
+    in `vllm.arguments` that differs from `precision`.
+    """
     precision, vllm = experiment.precision, experiment.vllm
     if vllm.user_memory >= vllm.memory:
         yield "vllm.user_memory", "leaves none of `vllm.memory` for the agent"

@@ -195,7 +195,10 @@ def _merge(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
 
 
 def _sets(values: Any, path: KeyPath) -> bool:
-    """Whether these nested settings give a value for the keys `path`, or replace its section."""
+    """Whether a nested dict of settings sets the key at `path`, such as ("update", "epochs").
+
+    A list or a scalar at a parent key counts too, since it overrides everything below that key.
+    """
     for key in path:
         if not isinstance(values, Mapping):
             return values is not None  # a list or a scalar replaces all that lies under it

@@ -45,7 +45,7 @@ class UserSettings(Section):
 
 
 class ChatModel(Section):
-    """The name and call format of a pretrained model, which its chat template needs."""
+    """A pretrained chat model's name, and the syntax in which it writes tool calls."""
 
     name: str
     """The model's name on the hub, or the path of its folder, for error messages."""

@@ -24,7 +24,7 @@ class SamplingSettings(Section):
 
 
 class PlayedUser(Section):
-    """The simulated user as the sampling stage is given it, with its model's name looked up."""
+    """The settings of the language model that plays the user while episodes are sampled."""
 
     model: ChatModel
     """The name and call format of the pretrained model that plays the user."""
@@ -85,7 +85,11 @@ class OwnTasksSample(SampleSettings):
 
 
 class FineTunedSample(OwnTasksSample):
-    """The settings for sampling a model that we fine-tuned on a shortened prompt format."""
+    """The settings for sampling episodes from a pretrained model that we fine-tuned.
+
+    They add a limit on the length of tool results in its prompts, and the tasks to keep out of the
+    batch because fine-tuning or hyperparameter tuning uses them.
+    """
 
     result_tokens: int
     """How many tokens of a tool's result the model is shown."""

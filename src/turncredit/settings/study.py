@@ -33,11 +33,12 @@ Entry = tuple[str, str]  # where an experiment is declared: `experiments` or `be
 
 
 class LogSettings(Section):
-    """A user's own logs of episodes, in which to measure how much the verifier sees.
+    """A user's own logs of agent episodes, in which to measure verifier density.
 
-    Their measures add rows to Tables 2 and 6. A path alone stands for `paths`. The last five keys
-    are for a trainer's dump. They are the options of `turncredit vd`, and with null, each is
-    recognised from the log.
+    That density is the share of an episode's steps that the verifier's score responds to. The
+    results add rows to Tables 2 and 6. A bare path is short for `{paths: PATH}`. The last five keys
+    say how to read rollouts that an RL trainer saved, as the same options of `turncredit vd` do.
+    With null, each is detected from the log.
     """
 
     paths: Annotated[list[Text], BeforeValidator(one_or_more), Field(min_length=1)]
@@ -152,11 +153,12 @@ class Study:
         return {name: self.arms[name] for name in experiment.arms or usual}
 
     def tested_in(self, target: str) -> Tested:
-        """Return the credit schemes that an experiment tests, with their control arms.
+        """Return the credit schemes that an extra experiment tests, with their control arms.
 
-        `target` is `trial`, `confirmation` or `leaderboard`. The first two test the arms that they
-        list, or by default the user's own: those with a scheme file or a swept option. The
-        leaderboard tests both kinds, and the baselines `uniform` and `per_user_turn`.
+        `target` names the experiment. `trial` (an exploratory test) and `confirmation` (the final
+        one) test the arms that they list, or by default the user's own: those with a scheme file or
+        a hyperparameter sweep. `leaderboard` ranks both kinds, and the baselines `uniform` and
+        `per_user_turn`.
         """
         listed = {name: self.arms[name] for name in self.beyond[target].arms or []}
         users = {
@@ -254,7 +256,11 @@ def _read_layers(folder: Path, overrides: Mapping[str, Any], scales: Sequence[st
 
 @dataclass(frozen=True)
 class _Resolver:
-    """Works out each experiment's settings from the general keys, what it extends, and its own."""
+    """Merges the config files and the command line into each experiment's final settings.
+
+    An experiment's own keys override those of the experiment that it `extends`, which override the
+    top-level ones.
+    """
 
     sources: Sequence[Layer]
     """config.yaml first, then the scale's files, and the command line last."""
@@ -262,10 +268,11 @@ class _Resolver:
     arms: Collection[str]
 
     def resolve(self, schema: type[E], *entries: Entry) -> E | None:
-        """Return the checked experiment that these entries declare, later over earlier.
+        """Merge and validate one experiment's settings, or return None if it is not to run.
 
-        The result is None if the experiment is skipped, or if it or one that it extends is
-        `optional` and neither the scale nor the command line names that one.
+        `entries` are the config sections that declare it, such as ("experiments", "retail"), and
+        later ones override earlier ones. It does not run if it has `skip`, or if it or one that it
+        extends is `optional` and is named in neither the chosen preset's file nor the command line.
         """
         lineage = [*(("experiments", name) for name in self.ancestors(*entries)), *entries]
         general, *specific = (source.under("experiments") for source in self.sources)
@@ -287,7 +294,10 @@ class _Resolver:
         return experiment.model_copy(update={"seeds": experiment.seeds[: experiment.first_seeds]})
 
     def ancestors(self, *entries: Entry) -> list[str]:
-        """List the experiments that these entries extend, the most distant first."""
+        """List the experiments whose settings one inherits by `extends`, the most distant first.
+
+        `entries` are the config sections that declare it, such as ("experiments", "retail").
+        """
         visited, names = list(entries), list[str]()
         while True:
             layers = [source.under(*entry) for entry in entries for source in self.sources]
@@ -303,7 +313,11 @@ class _Resolver:
             names.insert(0, parent)
 
     def beyond(self) -> dict[str, Beyond]:
-        """Resolve the experiments under `beyond`, leaving out those that are skipped."""
+        """Return the final settings of our extra experiments, which the paper lacks, by name.
+
+        They are declared in the config section `beyond`. Those that are set to be skipped are left
+        out.
+        """
         targets = {}
         for name in self.run.beyond:
             require_known(self.sources, ["beyond", name], "target", name, KINDS)
@@ -326,10 +340,11 @@ def _last_given(key: str, layers: Sequence[Layer]) -> Any:
 def _settle_sources(
     claims: Claims, file: Layer, experiments: Mapping[str, Experiment], logged: Collection[str]
 ) -> None:
-    """Set `source: public_logs`, in place, on each prediction that is measured on those by default.
+    """Fill in `source: public_logs`, in place, on the predictions that default to published logs.
 
-    The source is pre-registered with the prediction, so the default is made explicit. `logged` are
-    the benchmarks that have public logs.
+    `source` says on which episodes a prediction about the verifier is tested. It is pre-registered,
+    so the default is written out. `logged` are the benchmarks that have published logs, and asking
+    for those of another is an InputError.
     """
     for section, rows in (("rows", claims.rows), ("further_rows", claims.further_rows)):
         for row_id, row in rows.items():

@@ -14,10 +14,11 @@ _MOST_SEEDS = 1024
 
 
 class Sweep(Section):
-    """One condition of a sweep in the synthetic environment.
+    """The settings for one variant of a sweep that compares credit schemes on a toy RL task.
 
     In each turn a small network sees a fixed vector and picks an action. A few hidden turns, the
-    causal ones, each have one right action, and only those turns count toward the return.
+    causal ones, each have one right action, and only those turns count toward the return. A sweep
+    varies how many such turns there are, or how many of them the verifier scores.
     """
 
     seeds: Annotated[Count, Field(le=_MOST_SEEDS)]
@@ -61,7 +62,7 @@ class Sweep(Section):
 
 
 class PilotSweep(Sweep):
-    """A condition of a synthetic sweep that is run for tuning, on seeds that are never reported."""
+    """The settings of a sweep on the toy RL task, on seeds kept for tuning the learning rate."""
 
     @property
     def seed_numbers(self) -> range:

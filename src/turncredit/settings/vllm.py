@@ -34,9 +34,10 @@ MemoryShare = Annotated[Positive, Field(lt=1)]
 
 
 class VllmSettings(Section):
-    """How vLLM is started or reached.
+    """The settings for starting a vLLM server to sample episodes, or connecting to a running one.
 
-    Only a change to `arguments`, or to whether a server is named, makes episodes be sampled again.
+    Cached episodes stay valid when these change, unless the change is to `arguments`, or to whether
+    a running server is used.
     """
 
     python: str | None

@@ -67,7 +67,10 @@ class MiniatureSettings(Section):
 
 
 class WarmStarts(Section):
-    """Several independently trained tiny base models, to which the seeds are dealt in turn."""
+    """The settings for training several tiny base models, so that results do not rest on one.
+
+    An experiment's seed s starts its RL from model s mod `count`.
+    """
 
     count: Count
     """How many tiny models there are. Their own seeds count up from `miniature.seed`."""

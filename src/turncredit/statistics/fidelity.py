@@ -14,7 +14,10 @@ TASKS_A_SAMPLE = 8  # the paper's batch
 
 @dataclass(frozen=True)
 class MeanGradient:
-    """The mean of independent samples of a gradient, with the size of its signal and its noise."""
+    """An estimate of an expected gradient from independent samples, with its signal and noise.
+
+    `variance` is that of one sample, and `signal` estimates the expected gradient's squared norm.
+    """
 
     mean: Floats
     variance: float  # of one sample, summed over the coordinates

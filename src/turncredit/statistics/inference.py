@@ -77,10 +77,11 @@ def _tested(mean: float, error: float, freedom: float) -> TTest:
 
 
 def wilcoxon_p(per_task: Sequence[Floats], alternative: Literal["greater", "less"]) -> float | None:
-    """Return the p-value of Wilcoxon's one-sided test on each seed's differences by task.
+    """Return the p-value of a one-sided Wilcoxon signed-rank test on two methods' score gaps.
 
-    Zero differences are left out, and the result is None if no others remain.
-    The test takes the pairs for independent, which they are not, so it never decides a verdict.
+    `per_task` has an array for each seed, with the gap on each task, and all are pooled. Zero gaps
+    are left out, and the result is None if no others remain. The test assumes independent gaps,
+    which these are not, so its p-value is only reported and decides nothing.
     """
     from scipy.stats import wilcoxon  # takes a second to import
 

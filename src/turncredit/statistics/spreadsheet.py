@@ -37,9 +37,11 @@ def refuse(cells: pd.Series, wrong: pd.Series, cause: str) -> None:
 
 
 def read_table(text: str, rank: Callable[[list[str]], Any]) -> tuple[pd.DataFrame, str]:
-    """Parse a table into text cells, indexed by line. Return it with its delimiter, "" for JSON.
+    """Parse CSV-like text or JSON records into a DataFrame of strings, indexed by line number.
 
-    The header is the early line, and the delimiter the one, whose names `rank` scores highest.
+    Also returns the delimiter, which is "" for JSON. To find the header and the delimiter, each of
+    the first lines is split by each usual delimiter, and the list of column names that `rank`
+    scores highest wins.
     """
     lines, delimiter = re.split(r"\r\n?|\n", unicodedata.normalize("NFC", text)), ""
     if re.match(r'\s*(\[\s*)?\{\s*"', text):  # a spreadsheet's title may start with a bracket too
@@ -101,7 +103,10 @@ def _ungrouped(texts: pd.Series, mark: str, decimal: str) -> pd.Series:
 
 
 def _rows(lines: list[str], header: list[str], start: int, delimiter: str) -> Iterator[Any]:
-    """Yield each row after line `start` with its line, but for blanks, comments and headers."""
+    """Yield (line number, cells) for each data row of a delimited table, after line `start`.
+
+    Blank lines, comments and repeats of the header are skipped.
+    """
     reader, width = _reader(lines[start:], delimiter=delimiter, strict=True), len(header)
     try:
         for row in reader:

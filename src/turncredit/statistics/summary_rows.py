@@ -54,9 +54,10 @@ def are_summaries(rows: pd.DataFrame, role: str) -> pd.Series:
 
 
 def _chance(row: Floats, others: Floats, summary: Callable[..., Any]) -> float:
-    """Estimate the chance that a real row of scores matches a `summary` of `others` so well.
+    """Estimate the chance that a row of scores equals a summary of the other rows by coincidence.
 
-    `summary` is a function such as the mean. Returns 1 if the row does not match it up to rounding.
+    A small chance suggests that the row is no seed or task, but a line such as "mean" in the user's
+    table. `summary` is a function such as the mean. Returns 1 if they differ by more than rounding.
     """
     usable = ~np.isnan(row) & (np.isfinite(others).sum(axis=0) > 1)
     if not usable.any():

@@ -44,7 +44,10 @@ _GLOSSES = {
 
 
 class CurveSettings(BeyondSettings):
-    """The settings for tabulating learning curves. Earlier releases stored only `curves`."""
+    """The settings for tabulating each arm's held-out score over a run of many GRPO updates.
+
+    The fields after `curves` have defaults, since results of earlier releases lack them.
+    """
 
     curves: list[tuple[str, list[str]]]  # each arm, and its name at each checkpoint but the start
     updates: list[int] = Field([])  # the checkpoints, from 0. Without them, every update is one
@@ -120,7 +123,11 @@ def _summary(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]
 
 
 def _ranking(settings: CurveSettings, results: Results, finals: Mapping[str, str]) -> EstimateRow:
-    """Correlate, in each seed, the arms' ranks after the paper's one update and after a run."""
+    """Make the results row that tests whether one GRPO update predicts which arms end up best.
+
+    Its estimate is Spearman's correlation between the arms' scores after a single update and after
+    a whole training run, averaged over seeds.
+    """
     arms = [*finals, *finals.values()]
     scores = [results.per_seed(settings.metric, arm) for arm in arms]
     correlations = {}

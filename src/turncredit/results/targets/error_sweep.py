@@ -45,14 +45,22 @@ _COLUMNS = (
 
 
 class Level(BaseModel):
-    """One experiment of a sweep, with the share of its base's planted mistakes on read calls."""
+    """One point of the sweep that varies where the base policy errs: an experiment and its `share`.
+
+    The base policy imitates demonstrations with deliberate mistakes. `share` is the fraction of
+    those placed at tool calls that only read, and not at calls that change state.
+    """
 
     experiment: str
     share: float | None  # None, in an earlier release's record, for models without planted mistakes
 
 
 class SweepSettings(BeyondSettings):
-    """The settings for tabulating the sweep that moves planted mistakes from writes to reads."""
+    """The settings for tabulating how per-turn credit depends on where the base policy errs.
+
+    The sweep moves the mistakes that the policy was taught from the tool calls that change state,
+    which the verifier scores, to those that only read.
+    """
 
     placed: list[Level]
     predictions: dict[str, str] = Field({})  # by row id: positive or negative
@@ -109,7 +117,11 @@ def _judged(row_id: str, contrast: Contrast, settings: SweepSettings) -> Estimat
 
 
 def _base_cells(run: Run[SweepSettings], level: Level) -> dict[str, Cell]:
-    """Give table cells on a sweep point's base models: success, and share of errors at reads."""
+    """Return table cells that describe the base models of one experiment of the error sweep.
+
+    They are the success rate, the share of taught mistakes that were placed at read-only tool
+    calls, and the share of the models' actual first mistakes that were not wrong changes of state.
+    """
     success = fmean(run.experiments[level.experiment].per_seed("success", BASE).values())
     folder = run.inputs.get(f"mistakes/{level.experiment}")
     counts = mechanisms_in(folder) if folder else {}

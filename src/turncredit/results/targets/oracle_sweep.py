@@ -27,14 +27,22 @@ _TITLES = {"all_turns": "(a) Against all turns, at one budget", "uniform": "(b) 
 
 
 class OraclePoint(BaseModel):
-    """One arm of a sweep, and the share of a task's correct calls that an oracle grades for it."""
+    """One point of the sweep that gives per-turn credit more and more feedback from an oracle.
+
+    The oracle knows the task's solution, and says for this `share` of its tool calls whether the
+    agent made them rightly. `arm` names the arm that is trained on that feedback.
+    """
 
     share: float
     arm: str
 
 
 class OracleSettings(BeyondSettings):
-    """The settings for tabulating the sweep in which an oracle grades more and more calls."""
+    """The settings for tabulating how much per-step feedback per-turn credit needs to beat GRPO.
+
+    In this sweep an oracle that knows each task's solution grades a growing share of its tool
+    calls.
+    """
 
     sweeps: list[tuple[str, list[OraclePoint]]]  # by exposure: random, first or last
 

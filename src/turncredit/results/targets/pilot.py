@@ -58,15 +58,17 @@ def pilot_rows(
     success: tuple[float, float] = BASE_SUCCESS_RANGE,
     parent: Results | None = None,
 ) -> Iterator[EstimateRow]:
-    """Yield the checks of a tuning run: the base's scores, the KL, and the gain from an update.
+    """Yield rows that check, on tuning seeds, whether an experiment could show a training effect.
 
-    A check that rests on a diverged update is not met.
+    They cover the base policy's scores, the update's KL, and its gain in score. A check that rests
+    on a diverged update is not met.
 
     Args:
-        results: The experiment on its pilot seeds.
-        negated: The arm that is trained the wrong way, and so should lose to the base.
-        success: The range in which the base policy's success should lie.
-        parent: For a null setting, the pilot of the experiment that it is weakened from.
+        results: The experiment's results on the tuning seeds.
+        negated: The arm that is trained the wrong way, and so should lose to the base policy.
+        success: The range in which the base policy's success rate should lie.
+        parent: If the experiment is a deliberately weakened copy of another, that one's results.
+            The copy's gain must then be at most half of that one's.
     """
     arms = [arm for arm in results.arms if arm != negated]
 
