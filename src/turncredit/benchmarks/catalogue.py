@@ -38,7 +38,7 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Spec:
-    """One benchmark's entry in the catalogue: its releases, its modules and its properties.
+    """Describes one supported benchmark: its PyPI releases, the modules that load it, its traits.
 
     Modules are named and not imported, so that an edit to one benchmark does not invalidate the
     cached results of another.
@@ -78,7 +78,7 @@ class Spec:
 
 
 class TaskSource(BaseModel):
-    """The few settings of the config's section `tasks` that say which tasks a benchmark loads."""
+    """The settings needed to load a benchmark's tasks, such as its name and BFCL's categories."""
 
     benchmark: str
     state_only: bool = False

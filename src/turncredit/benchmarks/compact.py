@@ -120,7 +120,11 @@ class Handles:
         return self._usable(kind).get(word, word)
 
     def shown(self, kind: str) -> list[str]:
-        """List the words that stand for a real value of this type, such as "order", so far."""
+        """List the words that a tiny model may use so far for tool arguments of type `kind`.
+
+        For "order" they are the placeholders shown to it, such as `order0`. For a type with fixed
+        choices, they are all the choices.
+        """
         return list(self._usable(kind))
 
     def _usable(self, kind: str) -> Mapping[str, Any]:
@@ -138,7 +142,7 @@ RetailWrite = Literal[
 
 
 class RequestSettings(Section):
-    """How requests are generated. A request is a task that we make up for a benchmark's tools."""
+    """How synthetic tasks, called requests, are generated for a benchmark's real tools."""
 
     seed: Index
     """The random seed that shuffles the customers and draws the requests."""
@@ -164,7 +168,7 @@ class RequestSettings(Section):
 
 
 class CustomerSplit(Section):
-    """Which of the 500 shuffled customers each phase's generated tasks are about.
+    """Which of 500 shuffled customers appear in the generated tasks of each data split.
 
     Each value is a slice `[start, stop]`, and `stop` is excluded.
     """
@@ -185,7 +189,11 @@ class CustomerSplit(Section):
 
 
 class Rendering(ABC):
-    """Translates one episode between real calls and results and a tiny model's one-token words."""
+    """Translates an episode to and from the small vocabulary of a tiny stand-in policy.
+
+    Each word is one token. The model writes calls such as `close_ticket ticket1`, where `ticket1`
+    stands for a real id, and reads the user's messages and the tools' results in such words too.
+    """
 
     vocabulary: Vocabulary
 
@@ -194,9 +202,10 @@ class Rendering(ABC):
 
     @abstractmethod
     def requests(self) -> Iterator[list[str]]:
-        """Yield the words of each of the customer's messages.
+        """Yield each of the customer's messages, as a list of words in a tiny model's vocabulary.
 
-        Take each only when it is due, since that lets the agent use the values that it names.
+        Advance the iterator only when the message is sent, since yielding it lets the agent use the
+        values that it names in tool calls.
         """
 
     @abstractmethod
@@ -205,7 +214,11 @@ class Rendering(ABC):
 
     @abstractmethod
     def result_words(self, call: Call) -> Iterable[str]:
-        """Return the words that the tiny model is shown for the result of a successful call."""
+        """Shorten a successful tool call's result to words of a tiny model's small vocabulary.
+
+        They are placeholders, such as `order0`, for the values returned, or `ok` for a change of
+        state.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -269,11 +282,13 @@ def requests_in(
 
 
 def _may_use(stream: str, world: World, settings: RequestSettings, request: Any) -> bool:
-    """Whether a generated task may serve the use that `stream` names, such as `held_out`.
+    """Whether a generated task belongs in the data split `stream`, such as `held_out`.
 
-    Under `settings.split_transcripts`, a hash of the words that a tiny model would see assigns the
-    task to evaluation, to tuning (`pilot`) or to training. Only the turns up to `min_calls` are
-    hashed, so that no transcript of one use even begins with a whole transcript of another.
+    A tiny model sees placeholders for ids, so different tasks can read alike. To prevent leaks,
+    `settings.split_transcripts` assigns each task to evaluation, tuning (`pilot`) or training by a
+    hash of the words that it would see. Only the turns up to `min_calls` are hashed, so that no
+    transcript even begins with a whole one of another split. Without that setting, any task
+    belongs.
     """
     if not settings.split_transcripts:
         return True
@@ -294,7 +309,7 @@ def after(word: str, listing: Words) -> str:
 
 
 class RequestBatch(Section):
-    """The part of a sampling stage's settings that fixes which generated tasks it plays."""
+    """The settings that determine which synthetic tasks are generated for a batch of rollouts."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -312,10 +327,10 @@ class RequestBatch(Section):
     """Which block of that stream's requests the batch takes, counted from 0."""
 
     def generate(self, folder: Path) -> Sequence[Any]:
-        """Generate the `shape.tasks` tasks that these settings describe.
+        """Generate the synthetic tasks of this batch of rollouts, `shape.tasks` in number.
 
-        `folder` holds the benchmark's unpacked wheel. With `held_out_set` n, they are the nth block
-        of that many tasks in the random sequence, counted from 0.
+        `folder` holds the benchmark's unpacked wheel. The seed fixes a sequence of tasks, which is
+        cut into blocks of that size. `held_out_set` picks the block, counted from 0.
         """
         world, count = open_world(self.benchmark, folder), self.shape.tasks
         total = count * (1 + self.held_out_set)

@@ -20,9 +20,10 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """A verifier's scores for one episode: its verdict, and its partial credit (support).
+    """A verifier's scores for one episode: whether it succeeded, and its partial credit.
 
-    `Episode` has the same scores, and describes each.
+    `state_match` says whether the final state is right. `support` is the partial credit used in
+    evaluation, and `training_support` the one used as the dense training reward.
     """
 
     state_match: bool
@@ -99,7 +100,7 @@ class ChatEnvironment(Environment, Protocol):
 
 @dataclass(frozen=True)
 class Step:
-    """An agent turn of a fixed trajectory, and the calls with which the user reacts."""
+    """One scripted agent turn to replay: its calls, its text, and the user's calls in reply."""
 
     actions: Sequence[Action] = ()
     speech: str = ""
@@ -108,7 +109,11 @@ class Step:
 
 @dataclass(frozen=True)
 class TaskFacts:
-    """What must be known of a task to assign it to training or to the held-out set."""
+    """The properties of a task that decide whether it may be used for training or be held out.
+
+    They are the scenario that it is a variant of (`family`), whether it counts toward the
+    partial-credit score (`gradable`), and whether it needs an LLM judge.
+    """
 
     family: str  # variants of one scenario must not be on both sides of the split
     gradable: bool = True
@@ -116,10 +121,14 @@ class TaskFacts:
 
 
 class Benchmark(Protocol):
-    """A benchmark's own tasks, as opposed to those that we generate for its tools."""
+    """The interface to a benchmark's published tasks: list them, start one, or get its solution."""
 
     def task_facts(self) -> Mapping[str, TaskFacts]:
-        """Return, for each task's id, what is needed to split off the held-out tasks."""
+        """Map each task's id to the properties by which training and held-out tasks are chosen.
+
+        One is the scenario that the task is a variant of, since variants must stay on the same
+        side.
+        """
 
     def environment(self, task_id: str) -> ChatEnvironment:
         """Start a fresh episode of the task with this id."""

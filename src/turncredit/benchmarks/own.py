@@ -25,10 +25,10 @@ def load(folder: Path, source: TaskSource) -> "OwnBenchmark":
 
 
 class OwnBenchmark:
-    """The tasks of a benchmark that a user wrote as the Python file `file`.
+    """Adapts a benchmark that a user wrote, in the Python file `file`, to our interface.
 
-    `sources` and `files` hold the hashes that its code and data must still have, and `folders` are
-    those that it may list.
+    `sources` and `files` hold the expected hashes of its code and data files, so that results are
+    not cached under an outdated version. `folders` are the data folders whose contents it may list.
     """
 
     def __init__(
@@ -63,7 +63,10 @@ class OwnBenchmark:
 
 
 class OwnEpisode:
-    """One episode of a user's `Environment`, whose faults become messages that name the file."""
+    """Runs one episode on the environment that a user wrote in their own benchmark file.
+
+    An exception in their code is reported as an error that names the file and the task.
+    """
 
     user_briefing, exhausted = None, False
 
@@ -84,7 +87,10 @@ class OwnEpisode:
         return None if self._answer is None else UserMessage(self._answer)
 
     def hear(self, speech: str, hands_over: bool) -> None:
-        """Pass the agent's message to the environment's `reply`, if the message had no call."""
+        """Give the agent's message to the user-written environment, and keep the reply for later.
+
+        That happens only if `hands_over`: the message has no tool call, so the user speaks next.
+        """
         if hands_over:
             with self._guarded():
                 self._answer = self._reply(speech)
@@ -108,7 +114,11 @@ class OwnEpisode:
             return hashlib.sha256(ascii(self._inner.state()).encode()).hexdigest()[:16]
 
     def grade(self, finished: bool) -> Grade:
-        """Score the episode by the environment's own `progress` and `success`."""
+        """Score the episode with the user-written environment's `progress()` and `success()`.
+
+        The first gives partial credit. Success also needs `finished`: no limit cut the episode
+        short.
+        """
         with self._guarded():
             score, solved = self._score(), bool(self._inner.success())
         return Grade(solved, finished and solved, score, score, tuple(self._progress))

@@ -21,7 +21,7 @@ Category = Literal["base", "miss_func", "miss_param", "long_context"]
 class TaskSettings(Section):
     """Which benchmark is played, and how its own tasks are split into training and held-out ones.
 
-    Generated tasks are not split by these keys.
+    The split applies to the benchmark's published tasks, and not to synthetic ones.
     """
 
     benchmark: str
@@ -73,9 +73,9 @@ class TaskSettings(Section):
 
 
 class SetAside(Section):
-    """How many of a benchmark's scenarios are kept for fine-tuning, and for a tuning run (pilot).
+    """How many scenarios are reserved for supervised fine-tuning, and for tuning the settings.
 
-    A scenario is a task with all its variants.
+    A scenario is a benchmark's task with all its variants. The tuning run is called the pilot.
     """
 
     scenarios: int

@@ -18,7 +18,10 @@ class Transcript:
         self.agent_turns = 0
 
     def act(self, actions: Iterable[Action], speech: str, hands_over: bool) -> tuple[Call, ...]:
-        """Begin an agent turn: pass on its speech, run its calls, and return them with results."""
+        """Begin an agent turn: give its text to the environment, and run its tool calls.
+
+        `hands_over` says that the user speaks next. Returns the calls with their results.
+        """
         self.agent_turns += 1
         self._environment.hear(speech, hands_over)
         return tuple(map(self._environment.execute, actions))
@@ -31,11 +34,18 @@ class Transcript:
         return calls
 
     def end_turn(self, **fields: Any) -> None:
-        """Record the present agent turn, given all `Turn`'s fields but progress and state hash."""
+        """Close the current agent turn, and add it to the episode's record.
+
+        `fields` are its attributes as a `Turn`, such as `calls`. The environment supplies the hash
+        of its state now, and the turn's score once the episode is graded.
+        """
         self._turns.append(fields | {"state_hash": self._environment.end_turn()})
 
     def episode(self, task_id: str, seed: int, replicate: int, stop: Stop) -> Episode:
-        """Grade the turns so far, and return them as an episode that `stop` ended."""
+        """Grade the turns played so far, and return the episode's complete record.
+
+        `stop` is why it ended, and `replicate` numbers it among the rollouts of its task and seed.
+        """
         grade = self._environment.grade(finished=stop is Stop.FINISHED)
         progress = zip(grade.progress, self._turns, strict=True)
         turns = tuple(Turn(progress=value, **fields) for value, fields in progress)
@@ -45,7 +55,10 @@ class Transcript:
 
 
 class Scores(NamedTuple):
-    """An episode's state check, verdict and partial-credit score, which a replay can verify."""
+    """The three scores that are compared when a stored episode is graded again as a check.
+
+    They are whether the final state is right, whether it succeeded, and its partial credit.
+    """
 
     state_match: bool
     success: bool
@@ -60,7 +73,7 @@ class ReplayError(Exception):
 
 
 def scores_of(episode: Episode) -> Scores:
-    """Return the episode's stored scores, in the form in which a replay gives them."""
+    """Return an episode's stored final-state check, success and partial credit, as a tuple."""
     return Scores(episode.state_match, episode.success, episode.support)
 
 

@@ -11,7 +11,11 @@ from turncredit.density.summary import Estimate, estimate_from
 
 
 class ErrorClass(StrEnum):
-    """The kind of the first error that a failed episode did not make good."""
+    """What first went wrong in a failed episode, ignoring errors that the agent later corrected.
+
+    It missed a look-up (READ), changed state wrongly (WRITE), omitted a change (MISSING_WRITE), or
+    left out something that it had to say (SPEECH).
+    """
 
     READ = "read"  # the agent did not fetch what it needed
     WRITE = "write"  # it had what it needed, and wrote wrongly or unasked
@@ -23,10 +27,10 @@ class ErrorClass(StrEnum):
 def error_shares(
     measures: Sequence[Measures], draws: int, rng: np.random.Generator
 ) -> dict[ErrorClass, Estimate | None]:
-    """Estimate each error class's share of the failures, with intervals from resampling tasks.
+    """Estimate the share of failed episodes by kind of first error, such as a missed look-up.
 
-    `measures` has an entry for each episode, and `draws` is the number of resamples. A share is
-    None if no episode has a classed error.
+    The 95% intervals come from `draws` bootstrap resamples of the tasks. `measures` has an entry
+    for each episode. The shares are None if no episode has a first error recorded.
     """
     by_task = defaultdict(list)
     for episode in measures:

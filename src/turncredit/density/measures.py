@@ -47,7 +47,7 @@ class Measures:
 
 
 def measure(episode: Episode, k_counts_writes: bool = False) -> Measures:
-    """Count an episode's turns with progress (k), its tool calls, and those that change state.
+    """Count an episode's tool calls, those that change state, and its score-raising turns (k).
 
     Args:
         episode: A graded episode, with its progress after each turn.
@@ -127,10 +127,11 @@ class DataFlow:
         ]
 
     def write_ancestors(self) -> set[int]:
-        """Find the indices of the successful state-changing calls, and of the calls that fed them.
+        """Find the indices of an episode's successful state-changing calls, and all they depend on.
 
-        Each argument value has one parent: the earliest earlier call whose result holds that value
-        without merely echoing its own arguments.
+        A call depends on the earliest earlier call whose result holds one of its argument values,
+        as when a look-up returned an order's id. A result that echoes its own argument does not
+        count.
         """
         first_shown_by: dict[str, int] = {}
         parents = []
@@ -147,10 +148,11 @@ class DataFlow:
         return chain
 
     def grounding(self) -> Grounding:
-        """Count the argument values of all state-changing calls, and those that a look-up returned.
+        """Count state-changing calls' argument values, and those that an earlier look-up gave.
 
-        Refused calls count, and the look-up must come first. One that only echoes its own argument
-        counts too, since it has shown that the value is real.
+        The rest may have been made up. Refused calls are included. A look-up that only echoes its
+        own argument counts too, since it has shown that the value is real. Ids are also counted
+        apart.
         """
         read: set[str] = set()
         values: list[bool] = []

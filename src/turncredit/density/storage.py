@@ -34,16 +34,16 @@ _SCHEMA = pa.schema(
 
 
 def write_measures(measures: Sequence[Measures], path: Path, **metadata: str) -> None:
-    """Write a Parquet file with a row of counts (calls, turns with progress…) for each episode.
+    """Write each episode's counts of tool calls and score-raising turns as a row of Parquet.
 
-    `metadata` is added to the file's own.
+    `metadata` is added to the metadata of the file's schema.
     """
     schema = _SCHEMA.with_metadata(_SCHEMA.metadata | metadata)
     write_rows([vars(episode) for episode in measures], schema, path)
 
 
 def read_measures(path: Path) -> list[Measures]:
-    """Read each episode's counts (calls, turns with progress…) from a Parquet file.
+    """Read each episode's counts of tool calls and score-raising turns from a Parquet file.
 
     A count that the file's older format lacks is None.
     """

@@ -42,7 +42,10 @@ _VALUES_PER_BLOCK = 1_000_000
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its 95% bootstrap interval, which is None if no resample defines the value."""
+    """A point estimate with its 95% bootstrap interval.
+
+    The interval is None if the statistic was undefined in every resample.
+    """
 
     value: float
     interval: tuple[float, float] | None
@@ -109,10 +112,10 @@ def summarise_density(
     totals = {name: [np.bincount(tasks, side) for side in pair] for name, pair in shares.items()}
 
     def quantities(task_counts: Floats) -> Floats:
-        """Compute each statistic in `QUANTITIES` for each bootstrap resample of the tasks.
+        """Compute the reported statistics, such as the median calls, on each bootstrap resample.
 
         `task_counts`, of shape (resamples, tasks), says how often each task was drawn. The result
-        has the shape (quantities, resamples).
+        has a row for each name in `QUANTITIES`, and a column for each resample.
         """
         found = {name: tally.median(task_counts) for name, tally in tallies.items()}
         for name, (part, whole) in totals.items():
@@ -148,9 +151,9 @@ def summarise_density(
 
 
 def _are_unrelated(k: Floats, calls: Floats, in_chain: NDArray[np.bool_]) -> bool:
-    """Whether the median of `k` over the median of `calls` would be a ratio that fits no episode.
+    """Whether median(k) / median(calls), the share of calls that raise the score, would mislead.
 
-    `k` is each episode's number of turns with progress, or NaN without any. The median of the calls
+    `k` is each episode's number of score-raising turns, or NaN without any. The median of `calls`
     is taken over the episodes flagged `in_chain`, usually the successes. The ratio misleads where
     the two medians come from mostly different episodes, or where it exceeds 1.
     """

@@ -12,7 +12,11 @@ FIRST_ERRORS_FORMAT = "first_errors/1"
 
 
 class ErrorKind(StrEnum):
-    """The kind of a failed episode's first error, by what the reference solution would do next."""
+    """How a failed BFCL episode first departed from the reference solution.
+
+    It did something else where a look-up was next (READ), got a change of state wrong or made one
+    unasked (WRITE), or replied to the user while a call was still needed (STOPPED_EARLY).
+    """
 
     READ = "read"  # a call that changes no state was due, and the agent did something else
     WRITE = "write"  # a change of state was due, or nothing was and the agent made one
@@ -22,7 +26,10 @@ class ErrorKind(StrEnum):
 
 @dataclass(frozen=True)
 class FirstError:
-    """The turn at which a failed episode first went wrong, with the tools due and called."""
+    """The turn at which a failed episode first went wrong, and how.
+
+    `due` is the tool that the reference solution calls there, and `made` the one the agent called.
+    """
 
     kind: ErrorKind
     user_turn: int  # both count from 1

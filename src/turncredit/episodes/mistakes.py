@@ -11,7 +11,10 @@ MISTAKES_FORMAT = "mistakes/1"
 
 
 class Mechanism(StrEnum):
-    """The four ways in which an agent's first mistake in an episode can happen."""
+    """The kind of an agent's first mistake in an episode.
+
+    It stopped early, skipped a needed step, made a wrong look-up, or made a wrong change of state.
+    """
 
     STOPPED = "stopped"  # stopped, or talked, where a call was due
     SKIPPED = "skipped"  # skipped a look-up or another prerequisite
@@ -59,10 +62,10 @@ def _first_astray(
 
 
 def _calls_done_by(call: Call, due: Sequence[Call], writes: Collection[str]) -> int:
-    """Count how many of the reference solution's remaining calls, `due`, the agent's call settles.
+    """Count how many steps the agent's `call` advances along the reference solution.
 
-    It settles the call that it equals, and any look-ups before that one. The count is 0 if it
-    equals none, or would skip a tool in `writes`, which change state.
+    `due` has the solution's remaining calls. Matching the third gives 3, if the two skipped are
+    only look-ups. The count is 0 if it matches none, or skips a state-changing tool (`writes`).
     """
     for count, gold in enumerate(due, start=1):
         if (call.name, json.loads(call.arguments)) == (gold.name, json.loads(gold.arguments)):

@@ -65,9 +65,10 @@ def read_episodes(path: Path) -> list[Episode]:
 
 
 def read_outcomes(path: Path) -> list[dict[str, Any]]:
-    """Read each episode's `task_id`, `gradable`, `success` and `support` from a Parquet file.
+    """Read each episode's task id and outcome from a Parquet file, without its bulky turns.
 
-    `support` is the partial-credit score. The turns, which are most of the file, are not read.
+    The keys are `task_id`, `success`, `support` (the partial-credit score) and `gradable` (whether
+    the task counts toward that score).
     """
     return read_rows(path, _SCHEMA, ["task_id", "gradable", "success", "support"], _EARLIER)
 

@@ -24,7 +24,8 @@ _DEPTH_SEARCHED = 8
 def as_chat(conversation: Any) -> list[chat.Message]:
     """Convert a logged conversation to OpenAI-style chat messages.
 
-    It may be a list of chat messages, ATIF steps or Responses API items, or one decoded text.
+    It may be a list of chat messages, of items of OpenAI's Responses API or of steps in the Agent
+    Trajectory Interchange Format (ATIF), or a whole rollout decoded into one text.
     """
     conversation = decoded(conversation)
     if isinstance(conversation, str):
@@ -49,9 +50,10 @@ def holds_conversation(value: Any) -> bool:
 
 
 def conversation_key(records: Sequence[Any], given: str | None) -> str | None:
-    """Return the dotted path at which some of the records hold messages, or None.
+    """Find where a log's records keep their conversation, as a dotted path of nested keys.
 
-    Only the path `given` is tried, if the user gave one, and otherwise each of `USUAL_KEYS`.
+    Only the path `given` is tried, if the user gave one, and otherwise the usual ones, such as
+    `messages`. Returns None if none of them leads to a conversation.
     """
     records = [record for record in records if isinstance(record, dict)]
     for key in [given] if given else USUAL_KEYS:
@@ -86,7 +88,7 @@ def what_was_found(record: dict[str, Any], given: str | None) -> str:
 def episodes_in(
     record: Any, keys: Mapping[str, str], owners: tuple[Any, ...] = ()
 ) -> Iterator[tuple[Mapping[str, str], tuple[Any, ...]]]:
-    """Split a record into its episodes: one, or one for each entry of a list of conversations.
+    """Find the episodes in a log's record, which may hold one conversation or a list of them.
 
     Args:
         record: One record of a log.

@@ -10,7 +10,10 @@ UNKNOWN_TOOL = "a call to a tool that the installed release lacks: {}"
 
 
 class NotALog(InputError):
-    """A file has no episodes to measure. A file that was only found in a folder is passed over."""
+    """Raised for a file that is not a log of agent episodes in a form that we can read.
+
+    The user sees the error if they named the file. One that was only found in a folder is skipped.
+    """
 
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"{path}: {cause}")
@@ -18,4 +21,7 @@ class NotALog(InputError):
 
 
 class BadEpisode(Exception):
-    """One episode cannot be measured. It is skipped, and counted under this error's message."""
+    """Raised for a logged episode that cannot be read or graded.
+
+    The episode is skipped, and the report counts the skipped ones by this error's message.
+    """

@@ -13,7 +13,10 @@ _INDEX_NAMES, _SIMULATIONS = {"results.json", "results.json.gz"}, "simulations"
 
 
 def files_under(paths: Iterable[Path]) -> dict[Path, bool]:
-    """Map each file that may be a log to whether it was named itself, and not found in a folder."""
+    """Find the possible log files among `paths`, which are files, or folders to search.
+
+    Each maps to True if it is itself in `paths`, and to False if it was only found in a folder.
+    """
     found: dict[Path, tuple[Path, bool]] = {}
     for path in paths:
         if path.is_file():
@@ -32,7 +35,10 @@ def files_under(paths: Iterable[Path]) -> dict[Path, bool]:
 
 
 def files_read(paths: Iterable[Path]) -> list[Path]:
-    """List every file that reading the logs under these paths may open, such as score files too."""
+    """List every file that may be opened in reading the agent logs under `paths`.
+
+    That includes the files that accompany a log, such as BFCL's file of verdicts for its results.
+    """
     files = files_under(paths)
     finders = simulation_files, bfcl_counterparts, rollout_record, trial_result, _continuations
     return sorted({*files, *(other for file in files for find in finders for other in find(file))})
@@ -73,14 +79,17 @@ def rollout_record(file: Path) -> list[Path]:
 
 
 def trial_result(file: Path) -> list[Path]:
-    """List the result.json of a Harbor trial, if the file is a trajectory in its folder agent/."""
+    """Find the result.json that holds the reward of a trajectory logged by the Harbor harness.
+
+    For `TRIAL/agent/FILE` the list has `TRIAL/result.json`, if that exists. Otherwise it is empty.
+    """
     folder = Path(os.path.abspath(file.parent))  # noqa: PTH100
     result = Path(os.path.normpath(file.parent / ".." / "result.json"))
     return [result] if folder.name == "agent" and result.is_file() else []
 
 
 def _continuations(file: Path) -> list[Path]:
-    """List the files in which an ATIF trajectory may go on."""
+    """List the files `*trajectory.*.json` beside a trajectory file, which may hold its rest."""
     return list(file.parent.glob("*trajectory.*.json")) if "trajectory" in file.name else []
 
 

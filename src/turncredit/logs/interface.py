@@ -52,9 +52,10 @@ def release_in(folder: Path) -> str | None:
 
 @dataclass(slots=True)
 class MeasuredEpisode:
-    """One logged episode's scores and counts, such as of calls, without its messages.
+    """One logged episode, reduced to its scores and its counts of turns and tool calls.
 
-    The report on how much of an agent's work the verifier sees is made from these.
+    These feed the report on verifier information density: the number of turns that raise the
+    verifier's score, per tool call.
     """
 
     measures: Measures
@@ -80,10 +81,11 @@ def measure_episode(
     first_error: ErrorClass = ErrorClass.UNKNOWN,
     k_counts_writes: bool = False,
 ) -> MeasuredEpisode:
-    """Reduce a log's graded episode to its scores and its counts of calls and turns with progress.
+    """Reduce a graded episode to its scores, and its counts of calls and turns with progress.
 
-    `first_error` is recorded only if the episode failed. With `k_counts_writes`, as on BFCL, a turn
-    with progress is one that changed state. An episode without turns raises `BadEpisode`.
+    A turn has progress if it raised the verifier's score or, with `k_counts_writes` as on BFCL, if
+    it changed the environment's state. `first_error` is recorded only if the episode failed. An
+    episode without turns raises `BadEpisode`.
     """
     if not episode.turns:
         raise BadEpisode(UNANSWERED)
@@ -100,7 +102,10 @@ def measure_episode(
 
 
 class Log(ABC):
-    """The base class of log readers, which each open one file and measure its episodes."""
+    """The base class of the readers of agent logs, of which there is one for each file format.
+
+    A reader opens one file, and reduces each episode to its scores and counts of turns and calls.
+    """
 
     format: str  # the name of the format, for the report
     policy: str | None = None  # the model that played the episodes, if the log names it
@@ -116,4 +121,7 @@ class Log(ABC):
 
     @abstractmethod
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Return the scores and counts of the episode in one record, or raise `BadEpisode`."""
+        """Reduce one logged episode to its scores, and its counts of turns and tool calls.
+
+        Raises `BadEpisode` if it cannot be read or graded.
+        """

@@ -27,15 +27,18 @@ _ROUNDING = 1e-6
 
 
 class MessageLog(ScoredLog):
-    """The reader of conversations, each with a reward or a verdict, and perhaps turns' scores."""
+    """Reads a log of chat conversations, as RL trainers and evaluation harnesses write them.
+
+    Each conversation comes with its reward or success flag, and perhaps with a score for each turn.
+    """
 
     format = "messages"
 
     def records(self) -> Iterator[Rollout | Exception]:
-        """Yield each episode of the log, or an exception for one that is skipped.
+        """Yield each episode of a log of conversations, or an exception for one that is skipped.
 
-        The whole file is read first, to settle whether its rows are steps and what its scores
-        belong to.
+        The whole file is read first, to decide whether a row is an episode or only one step of it,
+        and whether its lists of scores have an entry for each turn or for each tool call.
         """
         parser = RolloutParser(self)
         found = list(parser.rollouts())
@@ -49,7 +52,7 @@ class MessageLog(ScoredLog):
         self.check_whole_file()
 
     def measure(self, record: Rollout) -> MeasuredEpisode:
-        """Count a logged conversation's calls and turns with progress, and decide if it succeeded.
+        """Count a logged conversation's calls and score-raising turns, and decide if it succeeded.
 
         The counts of state-changing calls stay None, since such a log does not mark them.
         """
@@ -80,10 +83,10 @@ class MessageLog(ScoredLog):
         return MeasuredEpisode(*figures, scored=bool(gains), graded=verdict is not None)
 
     def _without_earlier_steps(self, found: list[Rollout | Exception]) -> list[Rollout | Exception]:
-        """Reduce a log that has a row for each step to the last row of each episode.
+        """Keep only each episode's last row, if the user said `--rows steps`.
 
-        That is done only under the option `--rows steps`. Without it, a log whose rows seem to be
-        steps raises InputError, and any other is returned as it is.
+        Some trainers log a row for each step, with the conversation so far. Without that option, a
+        log that looks like this raises InputError, and any other is returned as it is.
         """
         marks = [rollout.marks for rollout in found if isinstance(rollout, Rollout)]
         steps = earlier_steps(marks)
@@ -101,11 +104,11 @@ class MessageLog(ScoredLog):
         )
 
     def _possible_units(self, lists: Sequence[TurnScores]) -> set[str]:
-        """Work out what the entries in a log's lists of scores may belong to.
+        """Work out whether a log lists one score per turn, per turn with a tool call, or per call.
 
-        Returns some of "turn", "calling_turn" (a turn with a call) and "call": the user's choice
-        under `--scores-per`, or else those that fit the lists' lengths. Raises `NotALog` if most
-        lists fit none of these.
+        Returns those of "turn", "calling_turn" and "call" that fit the lengths of the episodes'
+        `lists`, or the user's choice under `--scores-per`. Raises `NotALog` if most lists fit none
+        of these.
         """
         given = self.options.scores_per
         fitting = set(_UNITS).intersection(*(s.turns_by_unit for s in lists if s.turns_by_unit))
@@ -139,7 +142,11 @@ class MessageLog(ScoredLog):
         return next(iter(readings.values()))
 
     def _verdict(self, rollout: Rollout, reward: float | None) -> bool | None:
-        """Return whether an episode succeeded, or None for a format that holds no outcome."""
+        """Decide whether a logged episode succeeded, from its success flag or its reward.
+
+        The user's threshold `--success-at` comes first, then the flag, then a reward of 0 or 1.
+        Returns None if there is neither flag nor reward, and the log's format allows that.
+        """
         if self.options.success_at is not None and reward is not None:
             return reward > self.options.success_at - _ROUNDING
         if rollout.outcome.success is not None:

@@ -16,7 +16,7 @@ FIELDS = ("messages", "reward", "success", "turn_scores", "task_id", "domain")
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The user's answers on how to read a trainer's log. What is None, the file has to settle.
+    """The user's options on how to read a trainer's log. One left None is inferred from the file.
 
     Attributes:
         scores: Whether the turns' scores are running totals, or what each turn added.

@@ -25,7 +25,7 @@ _KNOWN_WITHOUT_WRITES = (
 
 
 class StoredEpisodes(Log):
-    """The reader of the episodes.parquet that turncredit's workflow writes, with scores in it."""
+    """Reads an episodes.parquet, in which turncredit's workflow stores its graded rollouts."""
 
     format = "turncredit rollouts"
     _benchmark = "unknown"
@@ -39,7 +39,7 @@ class StoredEpisodes(Log):
         return read_episodes(self.path)
 
     def measure(self, record: Episode) -> MeasuredEpisode:
-        """Count a stored episode's calls and turns with progress, trusting its stored scores."""
+        """Count a stored episode's tool calls, and its turns that advanced the task."""
         on_bfcl = record.task_id.startswith("multi_turn_") or self._benchmark.endswith("bfcl")
         benchmark = "bfcl" if on_bfcl and self._benchmark == "unknown" else self._benchmark
         return measure_episode(record, f"rollouts_{benchmark}", k_counts_writes=on_bfcl)
@@ -67,10 +67,10 @@ class _Call(Logged):
     write: bool | None = None
 
     def as_call(self, made_progress: bool) -> Call:
-        """Convert a logged tool call to a `Call`.
+        """Convert a logged tool call to our record of an executed call.
 
-        If the log does not say whether it changed state, it did if its turn changed the score
-        (`made_progress`).
+        If the log does not say whether the call changed the environment's state, it is taken to
+        have done so if its turn changed the verifier's score (`made_progress`).
         """
         result = self.result if isinstance(self.result, str) else json.dumps(self.result)
         arguments = self.arguments
@@ -104,9 +104,9 @@ class TurnLines(ScoredLog):
     format = "turns/1"
 
     def records(self) -> Iterator[Any]:
-        """Yield each record of the log, with the fields that the user located renamed as usual.
+        """Yield each episode's record, with any custom keys copied to the names that we expect.
 
-        The user does so with the option `--field NAME=KEY`.
+        The user maps them with `--field NAME=KEY`, as in `--field reward=info.score`.
         """
         fields = self.options.fields
         for row in rows_in(self.path, [*_Line.model_fields, *fields.values()]):
@@ -117,7 +117,7 @@ class TurnLines(ScoredLog):
         self.check_whole_file()
 
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Count a `turns/1` record's calls and turns with progress, trusting the scores in it."""
+        """Count one logged episode's tool calls and the turns that raised its logged score."""
         line = _Line.model_validate(record)
         scored = [(n, t.progress) for n, t in enumerate(line.turns) if t.progress is not None]
         reached, remarks = [0.0] * len(line.turns), list[str]()

@@ -74,7 +74,10 @@ def value_at(value: Any, path: str) -> Any:
 
 
 def renamed(record: Any, fields: Mapping[str, str]) -> Any:
-    """Return the record with a key for each name in `fields`, filled from that name's path."""
+    """Copy a log's record, and add some of its nested values under the names in `fields`.
+
+    With {"reward": "info.score"}, the copy's "reward" is `record["info"]["score"]`.
+    """
     if not isinstance(record, dict):
         return record
     return record | {name: value_at(record, path) for name, path in fields.items()}

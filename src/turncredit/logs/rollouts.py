@@ -48,7 +48,11 @@ class _Outcome(Logged):
 
 @dataclass(slots=True)
 class TurnScores:
-    """An episode's list of scores, with the turns that its entries may belong to."""
+    """The intermediate rewards that a log lists for one episode, and the agent turn of each.
+
+    A log may list one per turn, per turn with a tool call, or per call, without saying which. So
+    `turns_by_unit` has the rewards' turn numbers for each of these readings that fits their count.
+    """
 
     values: list[float | None]
     key: str  # the usual key that held the list, or "" if the user located it
@@ -196,7 +200,11 @@ class RolloutParser:
 
 
 def _turn_scores(given: Any, key: str, turns: Sequence[chat.ChatTurn]) -> TurnScores | None:
-    """Take an episode's scores from the list `given`, or else from its messages, if it has any."""
+    """Collect a logged episode's intermediate rewards, and match them to the agent's turns.
+
+    They are the list `given`, which the record holds under `key`, or else the scores attached to
+    single messages. Returns None if there are neither.
+    """
     if given and not isinstance(given, list) and key != "progress":  # which may be a status
         raise BadEpisode("its turns' scores are not a list of numbers")
     by_unit: dict[str, list[int]] = {

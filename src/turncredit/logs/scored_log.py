@@ -23,11 +23,11 @@ _KINDS: dict[ScoreKind, str] = {"cumulative": "running totals", "per_turn": "wha
 
 
 class ScoredLog(Log):
-    """The base of the readers that take a log's own scores and verdicts as given.
+    """The base of the log readers that trust a log's rewards, and do not replay its episodes.
 
-    Scores may be running totals, or what each turn added. Each episode's reward is evidence for
-    one kind or the other, and the file is refused at its end if the evidence is against the kind
-    that it was read with.
+    Per-turn scores may be running totals, which end at the episode's reward, or increments, which
+    sum to it. After the last episode, the file is refused if the rewards contradict the reading
+    that was used.
     """
 
     def __init__(self, path: Path, benchmarks: Benchmarks, options: ReadOptions) -> None:
@@ -46,7 +46,7 @@ class ScoredLog(Log):
         reward: float | None,
         has_usual_key: bool = True,
     ) -> tuple[list[float], list[str]]:
-        """Turn an episode's scores into its running score after each turn.
+        """Convert an episode's logged scores, totals or increments, to the total after each turn.
 
         Args:
             scored: Pairs of a turn's number, from 0, and a score.

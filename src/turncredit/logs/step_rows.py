@@ -9,7 +9,10 @@ from turncredit.logs.dialects.chat import ChatTurn, content_of
 
 @dataclass(frozen=True, slots=True)
 class RowMarks:
-    """The signs that show whether a row of a log is only one step of a longer episode."""
+    """The ids and conversation hashes of one row of a trainer's log, to compare with other rows.
+
+    They show whether the row is a whole episode, or only one step of an episode with several rows.
+    """
 
     task: str | None  # the ids of the task, the episode and the step, if the row gives them
     episode: str | None
@@ -20,7 +23,10 @@ class RowMarks:
 
 
 def history_hashes(opening: str, turns: Sequence[ChatTurn]) -> tuple[int, ...]:
-    """Hash a conversation up to each agent turn, without the reasoning that later prompts drop."""
+    """Hash a conversation up to each agent turn, to detect log rows that continue one another.
+
+    `opening` stands for the prompt. The model's reasoning is left out, since later prompts drop it.
+    """
     hashes, before = [], hash(opening)
     for turn in turns:
         hashes.append(hash((before, turn.speech.strip(), *turn.calls)))
@@ -48,7 +54,7 @@ def seem_to_be_steps(rows: Sequence[RowMarks], earlier: Set[RowMarks]) -> bool:
 
 
 def seem_to_be_parts(rows: Sequence[RowMarks]) -> bool:
-    """Whether some rows of a log seem to be pieces of one episode, none with its whole history."""
+    """Whether a log seems to split an episode over several rows, none of which holds all of it."""
     groups = defaultdict(list)
     for row in rows:
         groups[row.task, row.episode].append(row)

@@ -32,7 +32,10 @@ _REPEATED = "an id that an earlier episode has too; both are counted"
 
 @dataclass(frozen=True)
 class SurveyedFile:
-    """The scores and counts of one log file's episodes, with the reader that describes the file."""
+    """The result of reading one log file: each episode's scores and counts of turns and calls.
+
+    It also keeps the file's reader, which names the format, and why any episodes were skipped.
+    """
 
     log: Log
     episodes: Sequence[MeasuredEpisode]
@@ -41,14 +44,17 @@ class SurveyedFile:
 
 @dataclass
 class Survey:
-    """The scores and counts of the episodes in some log files, and the files that were no logs."""
+    """The result of reading some agent logs: each episode's scores and counts of turns and calls.
+
+    They are grouped by file. `passed_over` says why each other file was not read as a log.
+    """
 
     files: list[SurveyedFile] = field(default_factory=list)
     passed_over: dict[Path, str] = field(default_factory=dict)  # the cause, for each such file
 
     @property
     def measures(self) -> list[Measures]:
-        """Each episode's counts, such as of calls and turns with progress, over all the files."""
+        """The counts of tool calls and of turns that advanced the task, for each episode read."""
         return [episode.measures for file in self.files for episode in file.episodes]
 
 
@@ -58,7 +64,7 @@ def survey_logs(
     on_episode: Callable[[Path, int], None] = lambda path, index: None,
     reading: ReadOptions | None = None,
 ) -> Survey:
-    """Grade each episode in the logs under `paths`, and count its calls and turns with progress.
+    """Grade each episode in some agent logs, and count its calls and turns that advance the task.
 
     Args:
         paths: Files and folders. A file that is no log is an error if it was named itself, and is
@@ -108,10 +114,10 @@ def survey_logs(
 
 
 def _set_trajectory_parts_aside(readers: dict[Path, Reader], survey: Survey) -> None:
-    """Keep the side files of an ATIF (Harbor) trajectory from counting as logs of their own.
+    """Keep the extra files of an episode logged by the Harbor harness from counting as episodes.
 
-    Its continuations and subagents move from `readers` to `survey.passed_over`. Its result.json is
-    taken off that list, since it is used.
+    Files that continue it, or hold a subagent's steps, move from `readers` to the skipped files in
+    `survey.passed_over`. Its result.json is taken off that list, since its reward is read from it.
     """
     trajectories = [path for path, reader in readers.items() if reader is TrajectoryLog]
     results = {file.resolve() for path in trajectories for file in trial_result(path)}
@@ -179,7 +185,11 @@ def _domains_in(text: str) -> list[str]:
 
 
 def _cause(error: Exception) -> str:
-    """Word why an episode is skipped, without positions, so that like faults count together."""
+    """Turn the exception that made us skip a logged episode into a short reason for the report.
+
+    Line numbers and list indices are left out, so that episodes with one fault are counted
+    together.
+    """
     match error:
         case BadEpisode():
             return str(error)

@@ -22,7 +22,7 @@ _PLAIN = (str, int, float)
 
 
 class _FrozenClock(datetime.datetime):
-    """A clock stopped on the pinned release's date, since the travel backend computes ages."""
+    """A `datetime` whose `today()` is fixed, so that BFCL's travel API gives repeatable ages."""
 
     @classmethod
     def today(cls) -> "_FrozenClock":
@@ -99,7 +99,10 @@ class Backends:
 
 @cache
 def _backend(folder: Path, name: str) -> tuple[Any, dict[str, inspect.Signature], bool]:
-    """Return a backend's class, the signatures of its public methods, and whether it has state."""
+    """Load the class of one of BFCL's simulated APIs, such as `TravelAPI`, by its name.
+
+    Returns the class, the signatures of its tools (public methods), and whether it keeps state.
+    """
     official = import_from(folder, f"{EVALUATION}.multi_turn_utils")
     module = import_from(folder, official.CLASS_FILE_PATH_MAPPING[name])
     if name == "TravelAPI":

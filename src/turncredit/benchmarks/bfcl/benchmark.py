@@ -58,7 +58,10 @@ class BfclTasks:
 
 
 def scenario_of(task_id: str) -> str:
-    """Return the number of a BFCL task's scenario, which its variants in all categories share."""
+    """Return the number that ends a BFCL task's id: "12" for `multi_turn_base_12`.
+
+    Tasks with the same number, in different categories, are variants of one scenario.
+    """
     return task_id.rpartition("_")[2]
 
 

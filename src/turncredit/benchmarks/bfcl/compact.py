@@ -60,13 +60,16 @@ VOCABULARY = Vocabulary(
 
 
 class BfclRendering(Rendering):
-    """Translates one BFCL episode between real calls and results and a tiny model's short words."""
+    """Translates a BFCL episode to and from the small vocabulary of a tiny stand-in policy.
+
+    The model writes calls such as `close_ticket ticket1`, where `ticket1` stands for a real id.
+    """
 
     vocabulary = VOCABULARY
     request: Request
 
     def requests(self) -> Iterator[list[str]]:
-        """Yield the words of each user turn: a verb, and then the values that the user states."""
+        """Yield each user message as a tiny model's tokens, such as ["watch", "company0"]."""
         for ask in self.request.asks:
             words = (
                 value.lower() if kind in VOCABULARY.choices else self.handles.show(kind, value)
@@ -96,10 +99,11 @@ class BfclRendering(Rendering):
 
 
 def serve(asked: Words) -> Script:
-    """Play a faultless scripted agent for one user message, such as `watch company0`.
+    """Act as a scripted expert that answers one user message correctly, in a tiny model's words.
 
-    The generator yields each call as a list of words. It is sent the call that was really made, and
-    the words of its result.
+    For `watch company0` it looks up the company's symbol, and adds that to the watchlist. The
+    generator yields each call as a list of words. It is sent the call that was really made, and the
+    words of its result.
     """
     verb, subject, *details = asked
     if verb == "close":

@@ -59,16 +59,17 @@ class Request:
 
     @property
     def content(self) -> object:
-        """The account and the user's wishes. Generated tasks that share these are repeats."""
+        """The key by which duplicate generated tasks are found: the account and what is asked."""
         return self.account, self.asks
 
 
 def candidates(
     settings: RequestSettings, customers: tuple[int, int], task_id: str
 ) -> Iterator[Request]:
-    """Yield random generated tasks with this id, whose solutions are as long as `settings` allow.
+    """Yield random synthetic tasks on BFCL's tools, as candidates for the task `task_id`.
 
-    `customers` is the range [start, stop) of the customers' numbers. A number fixes its account.
+    Each needs between `settings.min_calls` and `settings.max_calls` calls. It is about one made-up
+    customer's account, whose number is drawn from the range [start, stop) in `customers`.
     """
     rng = Random(seed_from("request", settings.seed, task_id))
     for _ in range(_ATTEMPTS):

@@ -76,7 +76,7 @@ class Tau2Benchmark:
         return [*steps, Step(speech=" ".join(["That is all.", *to_say]))]
 
     def _state(self, task: Any) -> Tau2Environment | TelecomEnvironment:
-        """Return a fresh state of the task's databases."""
+        """Create the environment that runs and grades a task's tool calls, on fresh databases."""
         if isinstance(self._domain, Telecom):
             return TelecomEnvironment(self._domain, task)
         return Tau2Environment(self._goal(self._domain, task.id))

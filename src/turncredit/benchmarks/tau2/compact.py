@@ -73,7 +73,10 @@ _PARAMETERS = {
 
 
 class RetailRendering(Rendering):
-    """Translates one retail episode between real calls and results and a tiny model's words."""
+    """Translates a retail episode to and from the small vocabulary of a tiny stand-in policy.
+
+    The model writes calls such as `get_order_details order0`, where `order0` stands for a real id.
+    """
 
     vocabulary = VOCABULARY
     request: Request
@@ -165,10 +168,10 @@ def serve(request: Words) -> Script:
 
 
 def _grant(wish: Words, order: str, item: str) -> Script:
-    """Yield the scripted agent's calls that make one change, `wish`, to this order and item.
+    """Yield a scripted expert's tool calls that make one change to a retail order and item.
 
-    `wish` is the customer's words: a tool, a product and details. If they want another variant of
-    the product, it is looked up first.
+    Calls are lists of a tiny model's words. So is `wish`, the customer's request: a tool, a product
+    and details. If it asks for another variant of the product, that is looked up first.
     """
     tool, product, *details = wish
     items = [item] if "item" in SIGNATURES[tool] else []

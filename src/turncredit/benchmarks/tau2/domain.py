@@ -62,7 +62,7 @@ class State:
 
     @property
     def untouched(self) -> bool:
-        """Whether the episode's database is surely the initial one, since no row was copied."""
+        """Whether no tool has fetched a row for writing, so the database is surely unchanged."""
         return not any(self._copies.values())
 
     def for_reading(self) -> Any:

@@ -25,7 +25,10 @@ class MessageChecks:
         self._evaluators = {"COMMUNICATE": said, "ACTION": done}
 
     def passed(self, task: Any, trajectory: Sequence[Any]) -> bool:
-        """Whether the messages pass each check of speech or calls that the task's reward uses."""
+        """Whether an episode's messages have the phrases and calls that a τ²-bench task needs.
+
+        Each of the two checks is run only if the task's `reward_basis` lists it.
+        """
         basis = {kind.value for kind in task.evaluation_criteria.reward_basis}
         return all(
             evaluator.calculate_reward(task, trajectory).reward

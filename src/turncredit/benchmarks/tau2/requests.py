@@ -35,7 +35,10 @@ _MIXES_PER_REQUEST = 50
 
 @dataclass(frozen=True)
 class Wish:
-    """One change that the customer wants, in the terms that a customer knows."""
+    """One change to an order that the customer of a generated retail task asks for.
+
+    It identifies the order only by a product in it, so the agent must look up the ids.
+    """
 
     tool: str
     product_id: str
@@ -47,14 +50,17 @@ class Wish:
 
 @dataclass(frozen=True)
 class Request(Task):
-    """A generated retail task: a customer, their wishes, and a solution with every look-up."""
+    """A synthetic retail task: a customer, the order changes they ask for, and a solution.
+
+    The solution lists every call needed, including the look-ups before each change.
+    """
 
     user_id: str
     wishes: tuple[Wish, ...]
 
     @property
     def content(self) -> object:
-        """The customer and their wishes. Generated tasks that share these are repeats."""
+        """The key by which duplicate generated tasks are found: the customer and what they ask."""
         return self.user_id, self.wishes
 
 

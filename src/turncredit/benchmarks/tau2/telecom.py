@@ -14,7 +14,7 @@ from turncredit.episodes.record import Call
 
 
 class Telecom:
-    """τ²-bench's telecom domain, from which each episode gets an official environment."""
+    """Loads τ²-bench's telecom domain once, and makes a fresh copy of it for each episode."""
 
     def __init__(self, folder: Path) -> None:
         self.module = import_tau2(folder, "domains.telecom.environment")

@@ -27,7 +27,10 @@ _UNDECODABLE = (ValueError, SyntaxError, TypeError, ArithmeticError, RecursionEr
 
 
 def calls_in(response: Any) -> list[Action]:
-    """Decode the calls in a model's response, given as text or as data. A broken one has none."""
+    """List the tool calls in a model's logged response, which is text or parsed JSON.
+
+    A response that cannot be decoded gives an empty list.
+    """
     try:
         return _from_text(response) if isinstance(response, str) else _from_data(response)
     except _UNDECODABLE:
@@ -40,7 +43,11 @@ def looks_like_a_call(response: Any) -> bool:
 
 
 def decoded_call(text: str, parameters: Mapping[str, Sequence[str]]) -> Action:
-    """Parse a call that BFCL's handler wrote out as Python. A broken one calls an unknown tool."""
+    """Parse a tool call that a BFCL log holds as Python text, such as `cd(folder='docs')`.
+
+    `parameters` lists each tool's parameter names, for positional arguments. Text that cannot be
+    parsed gives a call to a tool that does not exist, so that it fails when it is replayed.
+    """
     try:
         (action,) = parse_python_calls(text[:_MAX_CHARACTERS], parameters)
         return action
@@ -76,7 +83,10 @@ def _action(name: str, arguments: Any) -> Action:
 
 
 def _from_text(text: str) -> list[Action]:
-    """Decode a text as it is, or else inside its tags. Arguments may hold such tags themselves."""
+    """Decode the tool calls in a model's text, with or without tags such as <tool_call>.
+
+    The whole text is tried first, since a call's arguments may themselves contain such tags.
+    """
     with suppress(*_UNDECODABLE):
         return _from_bare_text(text)
     before, *tagged = _OPENING_TAG.split(text)

@@ -38,7 +38,10 @@ def _writes(calls: Sequence[Call]) -> list[str]:
 
 
 def _by_user_turn(turns: Sequence[Turn]) -> list[list[Call]]:
-    """Group the agent's calls by the user's question. A turn without calls ends each group."""
+    """Group an episode's tool calls by the user message that the agent was answering.
+
+    An agent turn without calls is its final reply to a message, and so ends a group.
+    """
     calls: list[list[Call]] = [[]]
     for turn in turns:
         calls[-1] += turn.calls

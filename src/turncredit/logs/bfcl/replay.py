@@ -27,7 +27,10 @@ def is_answered(result: Any) -> bool:
 
 
 def turn_logs(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """List the entries of a record's `inference_log`, one for each user turn that it logs."""
+    """Return the log of each user turn in one task's record from a BFCL result file.
+
+    BFCL keeps these under `inference_log`. A record without that key gives an empty list.
+    """
     return [log for log in _objects(record.get("inference_log")) if "begin_of_turn_query" in log]
 
 

@@ -26,11 +26,12 @@ _load_tasks = cache(lambda folder, category: BfclTasks(folder, [category]))
 
 
 class BfclResults(Log):
-    """The reader of a BFCL result file, which is replayed on V3 or V4, whichever it fits best.
+    """Reads a BFCL result file, and grades each episode by running its logged tool calls again.
 
-    BFCL revises its tasks between releases, and only one revision of each is installed. An episode
-    is skipped if the log shows that its task has changed. The log cannot show every such change,
-    so the other episodes of that file count only if a logged verdict bears out their replay.
+    The tasks come from the installed BFCL V3 or V4, whichever fits the file best. BFCL also revises
+    tasks between releases, so an episode is skipped if the log shows that its task has changed. Not
+    every change shows, so such a file's other episodes count only if their replay agrees with
+    BFCL's own logged verdict.
     """
 
     def __init__(
@@ -74,7 +75,7 @@ class BfclResults(Log):
             self.notes.append(f"WARNING: its name says {named[0]}, but its tasks are of {held}.")
 
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Replay and grade one record of the file, and count its calls and turns with progress.
+        """Replay and grade one logged BFCL episode, and count its calls and state-changing turns.
 
         Raises `BadEpisode` if the model never answered, or if the record seems to be from another
         revision of its task than the installed one.
@@ -140,9 +141,9 @@ class BfclResults(Log):
         return has_more_turns or not all(replay.same_questions(record, questions))
 
     def _has_answer(self, task_id: str, release: str) -> bool:
-        """Whether BFCL's `release` has the reference solution that the score file shows for a task.
+        """Whether a task's reference solution in BFCL's `release` is the one that graded the log.
 
-        It is true if no score file shows one.
+        The latter is taken from BFCL's score file. If that does not show it, the answer is True.
         """
         installed = self._tasks(task_id, release).answers.get(task_id)
         return bool(self._answers.get(task_id, installed) == installed)
@@ -172,7 +173,7 @@ class BfclResults(Log):
 
 
 def _category(record: Any) -> str | None:
-    """Return the multi-turn category that a record's id names, or None if it names none."""
+    """Return the BFCL multi-turn category that begins a record's task id, or None if none does."""
     task_id = str(record.get("id")) if isinstance(record, dict) else ""
     match = re.fullmatch(rf"{_CATEGORY}_\d+", task_id)
     return match[1] if match else None

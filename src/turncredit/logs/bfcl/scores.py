@@ -39,7 +39,11 @@ class ScoreFile:
             raise InputError(f"{path}: truncated: it lists {count} of its {failed} failures")
 
     def verdict(self, task_id: str, result: Any) -> bool | None:
-        """Return whether BFCL passed a task's responses, or None if it graded other responses."""
+        """Return whether this BFCL score file counts a task as passed.
+
+        `result` is the model's responses to the task. Returns None if the file lists a failure with
+        other responses, since the task was then run again after it was scored.
+        """
         if self.failures.get(task_id) and self.failures[task_id] != result_digest(result):
             return None  # the episode was run again after it was scored
         return task_id not in self.failures

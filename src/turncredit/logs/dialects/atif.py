@@ -16,18 +16,21 @@ _SUBAGENTS = "observation.results.subagent_trajectory_ref"
 
 
 def is_step(entry: Any) -> bool:
-    """Whether an entry of a list is a step of an ATIF trajectory."""
+    """Whether a logged value is one step in the Agent Trajectory Interchange Format (ATIF)."""
     return isinstance(entry, dict) and {"step_id", "source"} <= entry.keys()
 
 
 def is_trajectory(record: Any) -> bool:
-    """Whether a record is an ATIF trajectory, which has a list of `steps`."""
+    """Whether a log's record is a trajectory in the Agent Trajectory Interchange Format (ATIF)."""
     steps = record.get("steps") if isinstance(record, dict) else None
     return isinstance(steps, list) and any(map(is_step, steps))
 
 
 def as_chat(steps: Sequence[Any]) -> list[Message]:
-    """Convert ATIF steps to chat messages, without those copied from an earlier file as context."""
+    """Convert steps in the Agent Trajectory Interchange Format (ATIF) to chat messages.
+
+    A long episode spans several files. Steps that only repeat an earlier file's are left out.
+    """
     if not all(map(is_step, steps)):
         raise BadEpisode("one of its steps has no `step_id` or no `source`")
     steps = [step for step in steps if not step.get("is_copied_context")]
@@ -43,9 +46,10 @@ def as_chat(steps: Sequence[Any]) -> list[Message]:
 
 
 def whole_trial(trajectory: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Return a whole Harbor trial, given its first ATIF `trajectory` and the `path` of that file.
+    """Join the files of one episode that the Harbor harness logged into a single record.
 
-    The steps of its continuation files are appended, and its result.json is added as `result`.
+    `trajectory` is the content of the first file, at `path`. The steps of the files that continue
+    it are appended, and the result.json that holds its reward is added under the key `result`.
     """
     steps, part, seen = list(trajectory["steps"]), trajectory, {path}
     while name := part.get("continued_trajectory_ref"):
@@ -61,7 +65,7 @@ def whole_trial(trajectory: dict[str, Any], path: Path) -> dict[str, Any]:
 
 
 def parts_of(path: Path) -> list[Path]:
-    """List the continuation and subagent files that the ATIF trajectory at `path` refers to.
+    """List the files that continue the trajectory logged at `path`, or hold its subagents' steps.
 
     They belong to its episode, and must not be counted as episodes themselves.
     """
@@ -76,9 +80,10 @@ def parts_of(path: Path) -> list[Path]:
 
 
 def _beside(path: Path, name: Any) -> Path:
-    """Return the path of the file `name` that the ATIF trajectory at `path` refers to.
+    """Locate the file `name` that the trajectory file at `path` refers to, in the same folder.
 
-    It is looked for in the same folder, first with any prefix that `path` has before "trajectory".
+    A prefix is tried first: from `a.trajectory.json`, the name `b.json` means `a.b.json` if that
+    file exists.
     """
     plain = path.with_name(Path(str(name)).name or "_")
     prefixed = path.with_name(path.name.rpartition("trajectory")[0] + plain.name)

@@ -61,7 +61,11 @@ def as_message(entry: Any) -> Message:
 
 
 def unknown_agent_roles(messages: Sequence[Message]) -> list[str]:
-    """List the unknown roles of messages that could be the agent's turns, or hold its calls."""
+    """List the chat roles that we do not recognise, on messages that may be the agent's.
+
+    Ignoring those messages could miscount turns or calls. A message is suspect if it holds tool
+    calls, if its role contains "call", or if no message has a known role of the agent's.
+    """
     is_answered = any(map(is_from_agent, messages))
     return [
         message["role"]

@@ -60,7 +60,10 @@ def is_sample(record: Any) -> bool:
 
 
 def only_score(sample: dict[str, Any], path: Path) -> Any:
-    """Return an Inspect sample's one score, or None. With several, ask the user to choose."""
+    """Return the score of a sample in an Inspect AI evaluation log, or None if it has none.
+
+    If it has several, raises InputError with the options by which the user can choose one.
+    """
     scorers, scores = decoded(sample.get("scores")), dict[str, Any]()
     if not isinstance(scorers, dict):
         return None

@@ -11,12 +11,15 @@ _RESULT = re.compile(r"<tool_response>.*?(?:</tool_response>|\Z)", re.DOTALL)
 
 
 def has_calls(text: object) -> bool:
-    """Whether a value is text with a <tool_call> tag, without which no call could be found."""
+    """Whether a logged value is a string that contains a <tool_call> tag."""
     return isinstance(text, str) and "<tool_call>" in text
 
 
 def as_chat(text: str) -> list[Message]:
-    """Split a decoded rollout into messages, without the tools' results, which may quote calls."""
+    """Split a rollout that was logged as one string, in its chat template, into chat messages.
+
+    Tool results are dropped, since a call quoted in one could be mistaken for the agent's.
+    """
     messages: list[Message] = []
     parts = _ASSISTANT.split(_RESULT.sub("\0", text))
     if len(parts) > 1 and _PROMPT.match(text):  # whose instructions may show a call

@@ -33,7 +33,7 @@ class _Write:
 def error_class(
     episode: Episode, domain: Domain, gold: Sequence[Action], finished: bool
 ) -> ErrorClass:
-    """Classify the first error of an episode whose final database is not the right one.
+    """Blame a failed τ²-bench episode on a missed look-up, a wrong change, or a missing change.
 
     A write is a call that changes state. The error is the first write that did lasting harm, or
     that was the last, refused, try at a write that is still due. If there is no such write, the
@@ -132,9 +132,10 @@ def _is_same(made: Action, right: Action) -> bool:
 
 
 def _intended(made: Action, due: Sequence[Action]) -> Action | None:
-    """Guess which of the reference solution's calls, `due`, the agent's call `made` was meant as.
+    """Guess which correct call the agent was attempting with its wrong or refused call `made`.
 
-    It is the most similar one with the same tool or the same order, reservation or user, or None.
+    `due` has the reference solution's outstanding calls. Returns the most similar one that has the
+    same tool, or the same order, reservation or user. If none has, returns None.
     """
 
     def likeness(right: Action) -> tuple[bool, bool, int]:
@@ -147,11 +148,11 @@ def _intended(made: Action, due: Sequence[Action]) -> Action | None:
 def _by_data_flow(
     write: _Write, right: Action | None, due: Sequence[Action], episode: Episode
 ) -> ErrorClass:
-    """Classify a wrong state-changing call: had the agent looked up what the right one needs?
+    """Decide whether to blame a wrong state-changing call on itself or on a skipped look-up.
 
-    `right` is the reference solution's call that it was meant as. If that is None, all those still
-    `due` are considered. Returns WRITE if it had, and READ if it guessed. A refused guess whose
-    look-up came later gives MISSING_WRITE.
+    Returns WRITE if the agent had already looked up what the correct call needs, and READ if it
+    guessed. A refused guess whose look-up came later gives MISSING_WRITE. `right` is the correct
+    call, from the reference solution. If it is None, all the calls still `due` are considered.
     """
     made = write.action
     if right is not None and right.name != made.name and _target(right) == _target(made):

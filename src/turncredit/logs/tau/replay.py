@@ -35,14 +35,21 @@ _TASKS_KEPT = 4096
 
 @cache
 def replayer(folder: Path, domain: str) -> "Replayer":
-    """Return the `Replayer` of a τ²-bench domain, which is made once since loading is slow."""
+    """Return the object that reruns and grades logged conversations on a τ²-bench domain.
+
+    It is cached, since loading a domain is slow. `folder` holds the benchmark's unpacked wheel.
+    """
     return Replayer(folder, domain)
 
 
 def domain_of(
     folder: Path, tools: Collection[str], hint: str = "", among: Sequence[str] = DOMAINS
 ) -> str:
-    """Return the domain that has most of these tools. A domain's name in `hint` breaks a tie."""
+    """Infer a logged episode's τ²-bench domain, such as retail, from the names of its tools.
+
+    The domain that has most of them wins, and one named in the text `hint` breaks a tie. If the tie
+    remains, raises `BadEpisode`.
+    """
     known = {domain: len(_tool_names(folder, domain).intersection(tools)) for domain in among}
     best = [domain for domain in among if known[domain] == max(known.values())]
     named = [d for d in best if len(best) == 1 or d in re.findall("[a-z]+", hint.lower())]
@@ -81,7 +88,7 @@ class Replayer:
         finished: bool,
         solo: bool = False,
     ) -> MeasuredEpisode:
-        """Replay and grade a logged conversation, and count its calls and turns with progress.
+        """Rerun a logged conversation's calls, grade it, and count calls and score-raising turns.
 
         Args:
             task: The task to grade against, as the log gives it.
@@ -151,9 +158,10 @@ class Replayer:
         return replace(measured, gold_is_idle=idle)
 
     def _did_all_actions(self, official: Any, trajectory: Sequence[Any]) -> bool:
-        """Whether a conversation made the calls that τ²-bench's task `official` requires.
+        """Whether a conversation made the tool calls that the τ²-bench task `official` requires.
 
-        This runs the benchmark's checks on messages, without the phrases that had to be said.
+        The benchmark's own checks decide, without the check that the agent said the required
+        phrases.
         """
         silent = official.model_copy(deep=True)
         silent.evaluation_criteria.communicate_info = []
@@ -162,9 +170,10 @@ class Replayer:
     def _with_logged_results(
         self, calls: Sequence[Call], exchanges: Sequence[Exchange], remarks: set[str]
     ) -> tuple[Call, ...]:
-        """Give replayed calls their logged results, and add a remark where the two differ.
+        """Replace the results of replayed tool calls with those that the log shows the agent saw.
 
-        The agent took its later arguments from the logged results, so data flow is traced in those.
+        Its later arguments came from those, and are traced back to them. A result that differs, or
+        an unknown tool, adds a warning to `remarks`.
         """
         seen = []
         for call, (_, logged) in zip(calls, exchanges, strict=True):
@@ -224,7 +233,10 @@ class _RefusingAsLogged(Tau2Environment):
         self._refused = (result is not None and _is_refusal(result) for result in logged)
 
     def execute(self, action: Action) -> Call:
-        """Run the logged conversation's next call, but make no change that the log refused."""
+        """Replay the log's next tool call, leaving the database alone if the log shows it refused.
+
+        The installed tools may accept a change that the logged run's tools rejected.
+        """
         # A call that fails here too is run for real, since it may change a row before it fails.
         if next(self._refused):
             tried = self._domain.execute(self._domain.state_after(self._writes), action)
@@ -252,7 +264,10 @@ def _same_result(call: Call, logged: str) -> bool:
 
 
 def _holds(ours: Any, logged: Any) -> bool:
-    """Whether a replayed result has all of a logged one. Later releases print more fields."""
+    """Whether a replayed tool result, `ours`, equals the logged one but for extra dict keys.
+
+    Those are allowed because later releases of the benchmark return more fields.
+    """
     if isinstance(ours, dict) and isinstance(logged, dict):
         return all(_holds(ours.get(key), value) for key, value in logged.items())
     if isinstance(ours, list) and isinstance(logged, list):

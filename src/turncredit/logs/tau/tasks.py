@@ -44,7 +44,7 @@ class LoggedTask(Logged):
     evaluation_criteria: Criteria = Field(default_factory=Criteria)
 
     def with_criteria(self, **changes: Any) -> "LoggedTask":
-        """Return a copy of the task in which some fields of the criteria are replaced."""
+        """Copy a τ²-bench task, replacing some of its conditions for passing, such as `actions`."""
         criteria = self.evaluation_criteria.model_copy(update=changes)
         return self.model_copy(update={"evaluation_criteria": criteria})
 
@@ -88,7 +88,12 @@ class RewardInfo(Logged):
         return self.db_check.get("db_match")
 
     def criteria_shown(self) -> dict[str, Any]:
-        """Return the fields of the task's `Criteria` that the logged checks reveal."""
+        """Recover what a τ²-bench task required from the grading results logged with an episode.
+
+        Each logged check quotes its requirement. The dict has those that were logged, of `actions`
+        (the reference calls), `communicate_info` (phrases to say) and `env_assertions` (on the
+        final state).
+        """
         shown: dict[str, Any] = {}
         if self.gold_actions:
             shown["actions"] = self.gold_actions
@@ -111,7 +116,12 @@ class TaskIndex:
             self._by_actions[_signature(task.evaluation_criteria.actions or [])].append(task)
 
     def task_of(self, task_id: str, reward: RewardInfo) -> tuple[LoggedTask, list[str]]:
-        """Return the task that graded an episode, and remarks on how that task was found."""
+        """Find the τ²-bench task against which a logged episode was graded, with any warnings.
+
+        Logged task ids can be wrong, so the reference calls quoted in the grading results,
+        `reward`, take precedence over `task_id`. If no known task has those calls, one is rebuilt
+        from `reward`.
+        """
         named, gold, shown = self._by_id.get(task_id), reward.gold_actions, reward.criteria_shown()
         if gold is None:
             if named is None:

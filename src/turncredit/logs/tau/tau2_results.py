@@ -55,9 +55,9 @@ def _domain_names(fields: Any) -> set[str]:
 
 
 def _named_domain(*places: Any) -> str | None:
-    """Return the domain that some headers or records name, or None if they name none.
+    """Return the τ²-bench domain, such as retail, that a log's header or records name, or None.
 
-    Only an exact name counts, since a fork may call its domain `retail_bicycles`.
+    An unknown name raises `BadEpisode`, even a fork's `retail_bicycles`, and so do several domains.
     """
     domains = set()
     for name in sorted(set().union(*map(_domain_names, places))):
@@ -149,7 +149,7 @@ class Tau2Results(Log):
                 self.notes.append(f"simulations/ lacks {missing} that the index lists.")
 
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Replay and grade one logged episode, and count its calls and turns with progress."""
+        """Replay and grade one logged τ²-bench episode, and count calls and score-raising turns."""
         inner = simulation_in(record) or record
         simulation = Simulation.model_validate(inner)
         if simulation.reason in _CRASHED:

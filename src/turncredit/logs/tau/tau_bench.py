@@ -62,7 +62,7 @@ class TauBenchLog(Log):
         yield from super().records()
 
     def measure(self, record: Any) -> MeasuredEpisode:
-        """Replay and grade one logged episode, and count its calls and turns with progress."""
+        """Replay and grade one logged τ-bench episode, and count calls and score-raising turns."""
         logged = _Trajectory.model_validate(record)
         if not logged.traj:
             raise BadEpisode("the run failed, and logged no messages")
@@ -126,9 +126,10 @@ def _exchange(call: Any, result: str) -> Exchange:
 
 
 def _in_order(call: AnyCall) -> AnyCall:
-    """Sort the item pairs of a `modify_pending_order_items` call. Any other is unchanged.
+    """Sort the (old, new) item ids of a `modify_pending_order_items` call, and no other call's.
 
-    The order of the items changes the result in τ²-bench's tool, but not in τ-bench's.
+    τ-bench's logs are replayed on τ²-bench's tools. There the order of the items changes the
+    result, whereas in τ-bench it did not.
     """
     old, new = (call.arguments.get(name, ()) for name in ("item_ids", "new_item_ids"))
     are_pairs = isinstance(old, list) and isinstance(new, list) and len(old) == len(new)
