@@ -38,7 +38,7 @@ margins:
     bfcl: {support: 0.0237, success: 0.0298}
     cross_family: {support: 0.0253, success: 0.0326}
     breadth: {support: 0.0211, success: 0.0270}
-  small:  # registered as half of the gain, which was then the rule
+  small:  # half of its pilot's gain, as registered, and not a quarter
     bfcl: {support: 0.0135, success: 0.0125}
   paper:
     retail: &margin {support: 0.03, success: 0.03}

@@ -10,7 +10,7 @@
 #   bfcl, 48 tasks                           +0.062  +0.067  +0.063
 #   cross_family                             +0.052  +0.085  +0.115  -0.023
 #   unplanted                +0.002  -0.001          -0.019
-# Two batches were doubled, since with 48 tasks their contrasts varied too much between models.
+# retail_smaller and bfcl have 96 tasks, since with 48 their contrasts vary too much between models.
 # To try another rate:
 #   snakemake --cores all results/pilot.csv --config only=half 'experiments={half: {extends: bfcl, lr_scale: 0.5}}'
 seeds: [2000, 2001, 2002, 2003, 2004, 2005, 2006, 2007]
