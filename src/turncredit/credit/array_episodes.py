@@ -42,34 +42,38 @@ class _Partial:
 
 
 class PartialBatch(_Partial, Batch):
-    """A `Batch` of an outside trainer's episodes, with no model or reference solutions."""
+    """A training batch from an outside trainer, such as verl, with just episodes and rewards.
+
+    Reading its model or its tasks' reference solutions raises `ValueError`.
+    """
 
 
 class PartialEpisode(_Partial, Episode):
-    """An `Episode` with only the fields that a trainer passed."""
+    """An episode built from an outside trainer's arrays. Reading a field not given raises."""
 
 
 class PartialTurn(_Partial, Turn):
-    """A `Turn` with only the fields that a trainer passed."""
+    """An agent's turn built from an outside trainer's arrays. Reading a field not given raises."""
 
 
 class PartialCall(_Partial, Call):
-    """A `Call` with only the fields that a trainer passed."""
+    """A tool call built from an outside trainer's arrays. Reading a field not given raises."""
 
 
 def build_episodes(
     rewards: Floats, turn_counts: list[int], passed: Mapping[str, Any], seed: int, built_in: bool
 ) -> list[PartialEpisode]:
-    """Build an `Episode` for each reward, from the arrays that `turn_advantages` was given.
+    """Build the `Episode` objects that a credit scheme reads, from an outside trainer's arrays.
 
     Args:
         rewards: Each episode's reward, of shape (episodes,).
         turn_counts: Each episode's number of turns.
-        passed: Any of `groups`, `success`, `progress`, `kinds`, `calls` and `observations`, each
-            with an entry an episode. A value of None counts as not passed.
-        seed: The seed that every episode gets, from which shuffles are drawn.
-        built_in: Whether the scheme is one of ours. Such a scheme takes `kinds` as calls that
-            worked, and `observations` as the whole state.
+        passed: Further data by name, each with an entry for each episode: `groups` (task labels),
+            `success`, and for each turn `progress` (the verifier's score so far), `kinds` (chat,
+            read or write), `calls` and `observations`. None counts as not passed.
+        seed: The seed that every episode gets, from which shuffles of its credit are drawn.
+        built_in: Whether the scheme comes with turncredit. If so, a read or write turn is taken to
+            be a tool call that worked, and an observation to be the environment's whole state.
     """
     columns = {
         name: plain(by_episode(name, given, len(rewards)))
@@ -106,11 +110,12 @@ def _build_turns(
 
 
 def _turn_field(name: str, entry: Any, episode: int, built_in: bool) -> dict[str, Any]:
-    """Convert one turn's entry of an argument of `turn_advantages` to a field of `Turn`.
+    """Convert what a trainer passed about one turn to {field: value}, for building a `Turn`.
 
-    `name` is the argument: progress, observations, calls or kinds. Returns {field: value}. A bad
-    entry raises a ValueError that names the `episode`. With `built_in`, which is for our own credit
-    schemes, a kind stands for a call that worked.
+    `name` says what `entry` is: progress (the verifier's score so far), observations, calls, or
+    kinds (chat, read or write). With `built_in`, which is for our own credit schemes, a read or a
+    write is taken to be a tool call that worked. A bad entry raises a ValueError that names the
+    `episode`.
     """
     match name, entry:
         case "progress", _:

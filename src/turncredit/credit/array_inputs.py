@@ -46,7 +46,10 @@ def finite_rows(
 
 
 def finite_array(given: Any, episode: int, what: str, dimensions: int = 1) -> Floats:
-    """Read one episode's numbers as a finite array. An error says that it expected `what`."""
+    """Convert the numbers given for one episode to a finite float array with `dimensions` axes.
+
+    If that fails, raise a ValueError such as "episode 3: expected `what`, but got …".
+    """
     with suppress(TypeError, ValueError, OverflowError):
         values = as_floats(given)
         if values.ndim == dimensions and (abs(values) < LARGEST).all():
@@ -68,7 +71,11 @@ def verdicts_in(success: list[Any]) -> list[bool]:
 
 
 def task_names(groups: list[Any]) -> list[str]:
-    """Name each episode's task after its group label. Unequal labels never share a name."""
+    """Turn each episode's GRPO group label, of any type, into a string to serve as its task id.
+
+    Unequal labels get different ids, so [1, "1", 1] gives ["1", "1'", "1"]. A missing label raises
+    ValueError.
+    """
     names, printed, found = dict[Any, str](), Counter[str](), []
     for index, label in enumerate(map(plain, groups)):
         parts = label if isinstance(label, list | tuple) else [label]
@@ -83,10 +90,11 @@ def task_names(groups: list[Any]) -> list[str]:
 
 
 def refuse_padding(progress: list[Floats], rewards: Floats) -> None:
-    """Raise ValueError if the episodes' rows of per-turn scores, `progress`, look padded.
+    """Raise ValueError if `progress`, each episode's score after each turn, seems to be padded.
 
-    They do if all have one length, and one reaches its episode's reward and then drops to a last
-    value of 0 or less.
+    Padding would be mistaken for turns. It is suspected if all rows have one length, and one
+    reaches its episode's reward and then drops to 0 or less, as [0.5, 1, 0, 0] does for a reward of
+    1.
     """
     if len(set(map(len, progress))) == 1:
         for index, (row, reward) in enumerate(zip(progress, rewards, strict=True)):

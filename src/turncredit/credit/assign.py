@@ -27,10 +27,12 @@ class CreditRule:
 
     Attributes:
         reward: The name of a module in `credit.rewards`.
-        scheme: The name of a module in `credit.schemes`, or the path of a user's file.
+        scheme: The function that gives each turn its advantage, as the name of a module in
+            `credit.schemes` or the path of a user's file.
         no_progress: Where an episode's advantage goes if the scheme finds no turn to credit: evenly
             on all turns (spread), on the last turn (last), or nowhere (drop).
-        controls: Names of modules in `credit.controls`, which change the scheme's values in turn.
+        controls: Names of modules in `credit.controls`, such as `shuffle`. Each alters the scheme's
+            turn advantages for a control experiment, and they are applied in order.
         options: Keyword arguments for the scheme's `credit` function.
         track: Whether the scheme sees each turn's reward, or only the terminal one.
     """
@@ -69,12 +71,12 @@ class Credit:
 
 
 def reward_module(name: str) -> str:
-    """Return the import path of the built-in reward of this name."""
+    """Return the import path of the built-in reward function of this name, such as `success`."""
     return f"turncredit.credit.rewards.{name}"
 
 
 def scheme_module(name: str) -> str:
-    """Return the import path of the built-in scheme of this name."""
+    """Return the import path of the built-in credit-assignment scheme `name`, such as `gigpo`."""
     return f"turncredit.credit.schemes.{name}"
 
 
@@ -123,16 +125,18 @@ def assign_credit(
     scheme: Any = None,
     annotations: Sequence[Floats] = (),
 ) -> list[Credit]:
-    """Work out the turn advantages of a batch of episodes, one task's group at a time.
+    """Compute an advantage for each turn of a batch's episodes, one GRPO group (task) at a time.
 
     Args:
         episodes: The episodes of any number of tasks, in any order.
-        rule: The reward, scheme, no-progress rule and controls to apply.
+        rule: Names the reward, the credit scheme that gives each turn its advantage, the fallback
+            for when it credits no turn, and any controls, such as shuffling the result.
         scheme: The module of a user's credit scheme. A built-in one is loaded by the rule's name.
-        annotations: What the scheme's `annotate` gave for each episode, if it has one.
+        annotations: What the scheme's optional `annotate` function computed beforehand for each
+            episode, such as a critic's predictions.
 
     Returns:
-        A `Credit` for each episode, in the order given.
+        Each episode's reward, advantage and turn advantages, in the order given.
     """
     scheme = scheme or import_module(scheme_module(rule.scheme))
     credits = {

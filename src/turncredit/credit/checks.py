@@ -19,9 +19,10 @@ class SchemeError(InputError, ValueError):
 
 
 def one_an_episode(file: str, episodes: Sequence[Episode], call: Callable[[], Any]) -> list[Any]:
-    """Run `call`, a function of the credit scheme in `file`, and return its results as a list.
+    """Call a credit scheme's function, and check that it returns one result for each episode.
 
-    There must be one result for each episode. Any fault is an InputError that names the file.
+    Returns the results as a list. An exception in `call`, or a wrong count, becomes an InputError
+    that names `file`, the scheme's source file.
     """
     with blaming(file, lambda frames: f" ({_culprit(frames, episodes)})"):
         results = call()

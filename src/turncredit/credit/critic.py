@@ -15,9 +15,10 @@ _RIDGE = 1.0
 
 
 def predictions(episodes: Sequence[Episode], targets: Sequence[Floats]) -> list[Floats]:
-    """Predict each episode's targets by a ridge regression that is fitted on the other tasks.
+    """Fit a linear critic to `targets`, such as the reward to come, and return its predictions.
 
-    An episode of n turns has n + 1 targets, and gets n + 1 predictions: after 0, 1, ... n turns.
+    Each episode is predicted by a ridge regression on the episodes of the other tasks. An episode
+    of n turns has n + 1 targets, and gets n + 1 predictions: after 0, 1, ... n turns.
     """
     if len({episode.task_id for episode in episodes}) < 2:
         raise ValueError("a critic is fitted on the other tasks, so the batch needs at least two")

@@ -103,7 +103,7 @@ def split(advantage: float, weights: ArrayLike) -> TurnAdvantages:
 
     Returns:
         An array of shape (turns,) that adds up to `advantage`. If every weight is 0 it returns
-        None, by which a scheme leaves the episode to the no-progress rule.
+        None, which means that no turn earned credit, so the configured fallback applies.
     """
     shares = np.asarray(weights, dtype=np.float64)
     if (shares < 0).any():

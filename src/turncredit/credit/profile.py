@@ -22,12 +22,12 @@ _FORMAT = "credit/2"
 def write_profile(
     credits: Sequence[Credit], groups: Iterable[Group], scheme: Any, folder: Path
 ) -> None:
-    """Write statistics of a training batch's turn advantages to `folder`/credit.json.
+    """Write how concentrated and how large a batch's turn advantages are to `folder`/credit.json.
 
-    `turns`, `effective_turns` and `gini` are means over the episodes that have any credit. A budget
-    is Σ|turn advantage| / Σ|episode advantage|: over all episodes, over those that succeeded, and
-    over those that failed. `diagnostics` holds the means over `groups` of what the credit scheme's
-    function of that name gives.
+    Over the episodes with any credit, it averages the number of turns, the effective number that
+    share the credit, and the credit's Gini coefficient. The size, called `budget`, is Σ|turn
+    advantage| / Σ|episode advantage|, for all episodes, for successes and for failures. If the
+    credit `scheme` has a function `diagnostics(group)`, its means over `groups` are added.
     """
     groups, diagnostics = list(groups), defaultdict(list)
     if hasattr(scheme, "diagnostics"):

@@ -71,7 +71,11 @@ def _shares(values: Floats, turns: NDArray[np.intp], mean_over_turn: bool) -> Fl
 
 
 def _turns_of_tokens(marks: Floats, count: int, by_number: bool, episode: int) -> NDArray[np.intp]:
-    """Find the turn, from 0, of each marked token in a row of a mask that has `count` turns."""
+    """Return the index of the turn of each nonzero entry in `marks`, one episode's token mask.
+
+    With `by_number`, a mark of n means the nth turn. Otherwise each run of equal marks is a turn.
+    Raises ValueError, naming the `episode`, if the mask does not fit `count` turns.
+    """
     wrong = marks[(marks < 0) | (marks % 1 != 0)]
     if wrong.size:
         raise ValueError(f"episode {episode}: a mask holds 0, 1 or turns' numbers, not {wrong[0]}")

@@ -29,9 +29,10 @@ def user_turns(episode: Episode) -> NDArray[np.int64]:
 
 
 def gold_reads(episode: Episode) -> Flags:
-    """Flag each turn of an episode that only looks things up, and returns a needed record.
+    """Flag each turn of an episode whose tool calls only read, and fetch data that the task needs.
 
-    A user, order or product is needed if the gold (reference) solution's changes involve it.
+    That is a database record, such as a user or an order, that the state-changing calls of the
+    task's gold (reference) solution involve.
     """
     returns_one = [any(_id_of(c) in episode.gold_ids for c in turn.calls) for turn in episode.turns]
     return np.logical_and(returns_one, reads(episode))

@@ -28,10 +28,11 @@ _PROMPTS = [Prompt(range(n, 200 + 20 * n), 16, noise_seed=n) for n in range(4)]
 
 
 def against_the_trainer(workload: Workload, python: str) -> Iterator[Finding]:
-    """Train one update, serve it on vLLM as an evaluation does, and compare with the trainer.
+    """Check that vLLM and the trainer agree on a freshly trained LoRA adapter, and yield results.
 
-    `python` is the interpreter that has vLLM. The findings are the share of the update that vLLM
-    keeps, its gap in log-probabilities with and without the adapter, and whether samples repeat.
+    The results are how much of the adapter's effect survives vLLM's rounding, how far vLLM's
+    log-probabilities are from the trainer's with and without the adapter, and whether a seeded
+    request gives the same tokens in another batch. `python` is the interpreter that has vLLM.
     """
     workload = workload.cut_down()
     batches = workload.random_batch(tokens=640, prefix=320)

@@ -43,10 +43,10 @@ def gradients(workload: Workload) -> Iterator[Finding]:
 
 
 def longest_episodes(workload: Workload) -> Iterator[Finding]:
-    """Run a full-size update twice on the longest episodes, and yield the GPU check's findings.
+    """Stress-test the device with two GRPO updates on random episodes of the longest allowed size.
 
-    They cover peak memory, speed, how much of the update survives rounding, leaks and
-    repeatability.
+    Yields lines for a report: peak memory, speed, how much of the update survives 16-bit rounding,
+    memory leaks, and whether the two updates agree.
     """
     device, settings = workload.device, workload.update
     batches = workload.random_batch(settings.max_tokens, workload.prefix)

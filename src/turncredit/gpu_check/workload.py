@@ -36,7 +36,10 @@ def pass_or_fail(is_sound: bool, name: str, detail: str) -> Finding:
 
 @dataclass(frozen=True)
 class Update:
-    """The GRPO settings of the GPU presets, copied here since an offline node may lack pydantic."""
+    """The GRPO hyperparameters with which a GPU is tested, as the GPU experiments configure them.
+
+    They are copied into a plain class, since an offline GPU node may lack pydantic.
+    """
 
     max_tokens: int
     learning_rate: float = 5e-5
@@ -64,7 +67,10 @@ class Workload:
     device: str = "cuda"
 
     def cut_down(self, **shape: Any) -> "Workload":
-        """Return the workload with only two layers, so that two copies of its model fit."""
+        """Return this GPU test's setup with a two-layer model, so that two copies fit in memory.
+
+        `shape` overrides other sizes of the model, by their names in config.json.
+        """
         return replace(self, shape=replace(self.shape, num_hidden_layers=2, **shape))
 
     def random_model(self) -> PreTrainedModel:
@@ -78,7 +84,10 @@ class Workload:
         return model
 
     def random_batch(self, tokens: int, prefix: int) -> list[MicroBatch]:
-        """Return micro-batches of three random episodes of this length, two with one prefix."""
+        """Return a test batch for the trainer: three episodes of about `tokens` random tokens.
+
+        Two of them share their first `prefix` tokens, to exercise the sharing of a prompt.
+        """
         rng = np.random.default_rng(0)
 
         def words(count: int) -> tuple[int, ...]:
@@ -99,7 +108,7 @@ class Workload:
         return build_batch(episodes, advantages, self.update, device).micro_batches
 
     def adapted(self, base: PreTrainedModel) -> PeftModel:
-        """Put a fresh LoRA adapter on a model's shared weights, as a job does for each seed."""
+        """Return `base` with a new LoRA adapter, sharing its weights and leaving it unchanged."""
         return with_fresh_adapter(on_same_weights(base), self.update, seed=1)
 
     def trained(

@@ -75,8 +75,8 @@ class Scheme:
             rewards: The rewards that the trainer gave.
             groups: Labels that are equal for the episodes of one task.
             turn_counts: The numbers of turns in the trainer's mask, with 0 for a dropped episode.
-            reports: What each rollout said about its episode, under the names in `FIELDS`.
-            control: The control to apply to the scheme's values, if any.
+            reports: Dicts of extra data for the credit scheme, such as `turn_scores` and `calls`.
+            control: For a control experiment, how to shuffle or even out each episode's advantages.
             seed: The seed of a shuffle.
 
         Returns:
@@ -124,10 +124,10 @@ def _at_the_end(reward: float, turns: int) -> list[float]:
 
 
 def _columns_of(reports: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Regroup what each rollout said of its episode as {field: [a value for each episode]}.
+    """Turn a trainer's per-episode dicts of extra data into {field: [a value for each episode]}.
 
-    Fields that no rollout gave are left out. `turn_scores`, each turn's gain, become the running
-    totals `progress`, and dictionaries under `calls` become `Call` objects.
+    Fields that no episode has are left out. `turn_scores`, each turn's gain in the verifier's
+    score, become the running totals `progress`. Dictionaries under `calls` become `Call` objects.
     """
     columns: dict[str, Any] = {}
     for name in FIELDS:

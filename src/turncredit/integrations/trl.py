@@ -26,8 +26,11 @@ class TurnCreditTrainer(GRPOTrainer):  # type: ignore[misc]
     """A `GRPOTrainer` that gives each turn of a completion an advantage of its own.
 
     Args:
-        scheme: A `Scheme`, a built-in scheme's name, or the path of a scheme file.
-        control: Trains the scheme's control: `shuffle`, `shuffle_within_type` or `flatten`.
+        scheme: The rule that computes those advantages: a `Scheme`, a built-in scheme's name, or
+            the path of a Python file that defines one.
+        control: For a control experiment, permutes each episode's turn advantages (`shuffle`), does
+            so apart for turns with and without tool calls (`shuffle_within_type`), or evens them
+            out (`flatten`).
 
     All other arguments are those of `GRPOTrainer`.
     """

@@ -39,17 +39,18 @@ def register(
     shuffle: Literal["all", "within_type"] = "all",
     scores_on_tokens: bool = False,
 ) -> None:
-    """Make `name` and `name_shuffled` values of verl's setting `algorithm.adv_estimator`.
+    """Register a scheme of per-turn advantages with verl, as an `algorithm.adv_estimator`.
 
-    Call this in the process that runs verl's training loop, which is a Ray actor.
+    It also registers `<name>_shuffled`, a control that moves each episode's advantages to random
+    turns. Call this in the process that runs verl's training loop, which is a Ray actor.
 
     Args:
-        name: A name that none of verl's estimators has.
+        name: The estimator's name, which none of verl's own may have.
         scheme: A `Scheme`, a built-in scheme's name, or the path of a scheme file.
-        shuffle: Whether the control permutes the values of all of an episode's turns, or those of
-            the turns with calls apart from the others.
-        scores_on_tokens: Says that the token rewards hold what each turn added to the score, on
-            that turn's tokens or on those before the next turn.
+        shuffle: Whether the control permutes the advantages of all of an episode's turns, or those
+            of the turns with tool calls apart from the others.
+        scores_on_tokens: Says that verl's token rewards hold what each turn added to the verifier's
+            score, on that turn's tokens or on those before the next turn.
     """
     require_choice("shuffle", shuffle, ("all", "within_type"))
     loaded = scheme if isinstance(scheme, Scheme) else Scheme(scheme)

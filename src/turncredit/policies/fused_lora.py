@@ -17,7 +17,8 @@ from turncredit.policies.onednn import frozen_linear
 def fuse_lora(model: nn.Module) -> None:
     """Make a PEFT model's LoRA layers add their term inside the base layer's matrix product.
 
-    A model in bfloat16 keeps PEFT's own forward pass, which is how the paper may have run.
+    That is faster in float32, and in float16 it stops a small update from being rounded away. A
+    model in bfloat16 is left as it is, since the paper that we replicate may have run that way.
     """
     for layer in model.modules():
         if isinstance(layer, lora.Linear):

@@ -21,9 +21,10 @@ _WANTED: dict[str, Any] = {"allow_patterns": list(MODEL_FILES), "ignore_patterns
 
 
 def fetch_model(name: str, revision: str | None, out: Path) -> Path:
-    """Download a model, write a pointer to it into `out`, and return the folder of its files.
+    """Download a model into the Hugging Face cache, and return the folder of its files.
 
-    Without a revision, `name` is a local folder, and nothing is downloaded.
+    Without a revision, `name` is a local folder, and nothing is downloaded. The name and the commit
+    are recorded in a JSON file in `out`, by which later steps find the weights.
     """
     folder = _download(name, revision) if revision else Path(name).expanduser()
     if not any(folder.glob("*.safetensors")):

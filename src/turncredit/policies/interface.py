@@ -55,17 +55,20 @@ SamplingCoroutine = Generator[Prompt, Sample, T]
 
 
 class Engine(Protocol):
-    """An engine samples turns for many episodes at once, on PyTorch or on a vLLM server.
+    """The interface of a sampler that generates turns for many episodes at once (PyTorch or vLLM).
 
-    Each running episode has a numbered slot, which it keeps until it ends, and has one request
-    at a time.
+    Each running episode is known by a number, its slot, which it keeps until it ends. An episode
+    has at most one request pending.
     """
 
     def submit(self, slot: int, prompt: Prompt) -> None:
         """Start to sample a turn for the running episode numbered `slot`, and do not wait."""
 
     def collect(self) -> dict[int, Sample]:
-        """Wait until some submitted turn has ended, and return those by their episodes' slots."""
+        """Wait until at least one requested turn is sampled, and return the finished turns.
+
+        Each is under the number (slot) with which its episode's prompt was submitted.
+        """
 
     def clear_cache(self) -> None:
         """Drop the KV cache of an idle engine, so that past episodes cannot affect rounding."""
@@ -91,7 +94,10 @@ class Message:
 
     @property
     def hands_over(self) -> bool:
-        """Whether the turn attempts no tool call, so that the other party speaks next."""
+        """Whether this turn attempts no tool call, and so ends its speaker's go.
+
+        After such a turn of the agent's, the user speaks next, and the other way round.
+        """
         return not self.actions and self.parse_error is None
 
 

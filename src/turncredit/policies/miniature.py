@@ -49,7 +49,10 @@ class CompactDialogue:
         self._tokenizer, self._rendering, self.requests = tokenizer, rendering, rendering.requests()
 
     def parse(self, token_ids: Sequence[int]) -> Message:
-        """Decode a tiny model's sampled turn into a tool call, `done`, or a parse error."""
+        """Decode a tiny model's sampled turn into a tool call, a parse error, or the word `done`.
+
+        The model says `done` when it has finished with the customer's request.
+        """
         return self.parse_words(self._tokenizer.words_in(token_ids))
 
     def next_context(

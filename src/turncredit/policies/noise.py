@@ -19,7 +19,11 @@ _TOKENS_AT_ONCE = 2**15  # so that the work stays in the processor's cache
 def gumbel_argmax(
     logprobs: NDArray[np.float32], seeds: Sequence[int], positions: Sequence[int]
 ) -> list[int]:
-    """Draw a token from each row of `logprobs` (rows × vocabulary), by its seed and position."""
+    """Sample a token id from each row of `logprobs` (rows × vocabulary), by the Gumbel-max trick.
+
+    A row's noise depends only on its seed and on the token's position in its turn, and so not on
+    what else is in the batch.
+    """
     vocabulary, tokens = logprobs.shape[1], []
     step = max(1, _TOKENS_AT_ONCE // vocabulary)
     for rows in (slice(start, start + step) for start in range(0, len(seeds), step)):
@@ -32,9 +36,10 @@ def gumbel_argmax(
 def gumbel_noise(
     seeds: Sequence[int], position: int | Sequence[int], vocabulary: int
 ) -> NDArray[np.float64]:
-    """Return standard Gumbel noise of the shape seeds × vocabulary.
+    """Return reproducible Gumbel noise for sampling tokens, of shape (len(seeds), vocabulary).
 
-    `position` is the token's index within its turn: one for all the rows, or one for each.
+    A row depends only on its seed and on `position`, the index of the token to be sampled within
+    its turn. Give one position for all the rows, or one for each.
     """
     # SplitMix64, because NumPy's generators cannot advance many streams in one call.
     skipped = np.array(position, dtype=np.uint64, ndmin=1) * np.uint64(vocabulary) * _GOLDEN_GAMMA

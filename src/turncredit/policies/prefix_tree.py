@@ -28,7 +28,7 @@ class Block:
 
     @property
     def end(self) -> int:
-        """The position, within an episode, just after the block's last token."""
+        """The number of tokens cached from the root of the prefix tree to the end of this node."""
         return len(self.token_ids) + (self.parent.end if self.parent else 0)
 
     def path(self) -> list["Block"]:
@@ -36,12 +36,18 @@ class Block:
         return [*self.parent.path(), self] if self.parent else [self]
 
     def leads_to(self, token_ids: Sequence[int]) -> bool:
-        """Return whether `token_ids` are all the tokens from the root to here, and then more."""
+        """Return whether the tokens cached from the root to this node are a prefix of `token_ids`.
+
+        `token_ids` must also have at least one more token.
+        """
         known = [token for block in self.path() for token in block.token_ids]
         return len(token_ids) > len(known) and list(token_ids[: len(known)]) == known
 
     def store(self, layer: int, new: Tensor) -> None:
-        """Append one layer's keys and values for tokens that are about to join the block."""
+        """Cache one layer's attention keys and values for new tokens at the end of this tree node.
+
+        `new` has shape (2, heads, tokens, head size). The caller then adds the tokens' ids.
+        """
         start = len(self.token_ids)
         end, states = start + new.shape[2], self.states.get(layer)
         if states is None or states.shape[2] < end:
@@ -52,12 +58,16 @@ class Block:
         states[:, :, start:end] = new
 
     def copy(self) -> "Block":
-        """Return a copy of a leaf, for an episode that diverges from others that share it."""
+        """Copy a leaf of the KV cache's tree, for an episode that diverges from others on it."""
         states = {layer: stored.clone() for layer, stored in self.states.items()}
         return Block(self.parent, list(self.token_ids), states)
 
     def split(self, count: int) -> "Block":
-        """Move a block's first `count` tokens into a new parent, and return it for sharing."""
+        """Split a node of the KV cache's tree, so that other episodes can share its beginning.
+
+        The first `count` tokens, with their keys and values, move to a new parent, which is
+        returned.
+        """
         head = Block(self.parent, self.token_ids[:count])
         for layer, states in self.states.items():
             parts = states[:, :, :count], states[:, :, count : len(self.token_ids)]
@@ -69,10 +79,11 @@ class Block:
 
 
 def new_leaf(leaves: Collection[Block], token_ids: Sequence[int]) -> Block:
-    """Add a new episode to the KV cache's prefix tree, and return its leaf, which is empty.
+    """Add a new episode to the KV cache's prefix tree, and return an empty node for its tokens.
 
-    The leaf hangs below the longest prefix of `token_ids` that is worth sharing with the episodes
-    whose leaves are `leaves`. A block is split if need be.
+    `leaves` are the last nodes of the episodes that are cached already. The new node hangs below
+    the longest prefix that `token_ids` share with them. An existing node is split for this only if
+    enough of its tokens match to repay the extra attention call.
     """
     blocks = list(dict.fromkeys(block for leaf in leaves for block in leaf.path()))
     parent = None

@@ -33,11 +33,12 @@ def play(
     speaker: str = "base",
     stream: Sequence[str | int] = (),
 ) -> SamplingCoroutine[Episode]:
-    """Play one episode: yield a prompt for each turn, run its tool calls, and return the record.
+    """Play one episode as a coroutine, running the agent's tool calls, and return the `Episode`.
 
-    `speaker` names the policy that the engine samples from. A turn's random numbers follow from the
-    seed, the task, the replicate and `stream`, but not from the speaker, so that all the policies
-    that are compared get the same ones.
+    It yields a prompt for each turn, and is sent the sampled tokens. `speaker` names the policy to
+    sample from. The sampling noise follows from `seed`, the task, `replicate` (the episode's number
+    among those of its task) and any further labels in `stream`. It does not depend on the speaker,
+    so all the policies that are compared get the same noise.
     """
     transcript = Transcript(environment)
     token_ids: tuple[int, ...] = ()

@@ -41,7 +41,11 @@ def _attention(
 
 
 def with_linear_memory(query: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-    """Return keys and values, repeated for each query head if grouped heads would cost memory."""
+    """Repeat grouped-query keys and values for each query head, if in float32 on CUDA.
+
+    There, PyTorch's only kernel for grouped heads needs memory quadratic in the sequence's length.
+    In any other case `key` and `value` are returned unchanged.
+    """
     if not _sharing_is_quadratic(query):
         return key, value
     repeats = query.shape[1] // key.shape[1]
@@ -56,7 +60,10 @@ def _sharing_is_quadratic(query: Tensor) -> bool:
 def _sdpa(
     layer: Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: Any, **arguments: Any
 ) -> Any:
-    """Compute Transformers' usual attention, without the quadratic memory of float32 on CUDA."""
+    """Run Transformers' scaled dot-product attention, first repeating grouped heads if need be.
+
+    In float32 on CUDA, grouped-query heads would need memory quadratic in the sequence's length.
+    """
     # In the other cases, Transformers repeats the heads itself.
     if attention_mask is None and key.shape[-1] <= _LARGEST_SHARED_HEAD:
         key, value = with_linear_memory(query, key, value)

@@ -68,9 +68,10 @@ class SlotReader:
 
 
 class SlotCache(Cache):
-    """A Transformers KV cache with a row (slot) for each episode, of which a pass may use any few.
+    """A Transformers KV cache with a row (slot) for each running episode.
 
-    Call `select` before each forward pass, and give the model the mask that it returns.
+    A forward pass may use any subset of the rows. Call `select` before each pass to choose them,
+    and give the model the mask that it returns.
     """
 
     def __init__(self, slots: int) -> None:
@@ -79,10 +80,11 @@ class SlotCache(Cache):
         self._stores: dict[tuple[int, str], Tensor] = {}  # slots × length × heads × head size
 
     def select(self, sharing: list[list[int]], positions: Tensor, dtype: torch.dtype) -> Tensor:
-        """Choose the cache rows of the next forward pass, and return its attention mask.
+        """Choose the KV cache rows of the next forward pass, and return its attention mask.
 
-        Row i of the pass stands for the cache rows `sharing[i]`, whose episodes are equal. It reads
-        the first of them, and writes its new keys and values at `positions[i]` in all of them.
+        The cache has a row for each episode. `sharing[i]` lists the rows of identical episodes,
+        which are computed once, as sequence i of the batch. That sequence reads the first of those
+        rows, and writes its new keys and values at `positions[i]` in all of them.
         """
         device = positions.device
         self._read = torch.tensor([slots[0] for slots in sharing], device=device)
@@ -97,7 +99,10 @@ class SlotCache(Cache):
     def update(
         self, key_states: Tensor, value_states: Tensor, layer_idx: int, *args: Any, **kwargs: Any
     ) -> tuple[Tensor, Tensor]:
-        """Store a layer's new keys and values, and return all it has for the selected episodes."""
+        """Add a layer's new keys and values to the KV cache, and return them with the cached ones.
+
+        Transformers calls this in a forward pass. It covers the episodes that `select` last chose.
+        """
         keys = self._extend((layer_idx, "keys"), key_states)
         return keys, self._extend((layer_idx, "values"), value_states)
 

@@ -36,7 +36,10 @@ class TorchEngine:
         self._waiting[prompt.speaker][slot] = prompt
 
     def collect(self) -> dict[int, Sample]:
-        """Sample the queued turns, and return those that ended, by their episodes' slots."""
+        """Generate tokens for the submitted prompts, and return the turns that have finished.
+
+        Each is under the number (slot) with which its episode's prompt was submitted.
+        """
         batches = (s.sample(self._waiting.pop(name, {})) for name, s in self._samplers.items())
         return {slot: sample for batch in batches for slot, sample in batch.items()}
 

@@ -16,7 +16,11 @@ from turncredit.policies.prefix_tree import Block
 
 
 class Visit(NamedTuple):
-    """One attention call: a span of a forward pass's tokens attends to one node of the KV tree."""
+    """One planned attention call, in which some new tokens attend to one node of the KV cache.
+
+    The cache is a prefix tree, so a token's attention is merged from calls on the nodes of its
+    path. `span` selects the new tokens, and `keys` the cached tokens of the node `block`.
+    """
 
     span: slice
     block: Block
@@ -26,10 +30,11 @@ class Visit(NamedTuple):
 
 
 class Packing:
-    """The new tokens of many episodes laid out as one sequence, and the attention calls they need.
+    """The plan of a forward pass that packs many episodes' new tokens into one unpadded sequence.
 
-    `unread` maps each episode's leaf in the KV cache's prefix tree to its new tokens. Leaves are
-    packed in the tree's order, so the tokens below any node form one span.
+    The KV cache is a prefix tree, and `unread` maps each episode's leaf in it to the episode's new
+    tokens. Episodes that share a node are packed side by side, so that a single attention call on
+    that node serves them all. `visits` lists those calls.
     """
 
     def __init__(self, unread: Mapping[Block, Sequence[int]]) -> None:

@@ -62,9 +62,11 @@ class TreeReader:
         return logits[[rows[self._leaves[slot]] for slot in unread]]
 
     def _leaf_for(self, slot: int, token_ids: Sequence[int]) -> Block:
-        """Return the KV tree's leaf in which episode `slot` continues, shared with no other.
+        """Find or make the leaf of the KV cache's prefix tree to which an episode's new tokens go.
 
-        A long prompt is computed now, so that others can share it. A short one joins the next step.
+        `slot` is the episode's number, and `token_ids` its tokens so far. A leaf that other
+        episodes share is copied. If many tokens are not yet cached, the model is run on them now,
+        so that others can share them. A few are left for the next batched forward pass.
         """
         leaf, most_unread = self._leaves.get(slot), _MOST_TO_JOIN_A_STEP
         if leaf is None or not leaf.leads_to(token_ids):  # a new episode has taken the slot

@@ -41,10 +41,10 @@ class ServedAdapters:
         self._names: list[str] = []
 
     def arm(self, adapter: Path) -> str:
-        """Load a trained LoRA adapter into the server, and return its name there.
+        """Load a trained LoRA adapter into the vLLM server, and return the name to request it by.
 
-        In float16 it gets a few extra random ranks (dither), so that rounding does not erase the
-        update.
+        In float16 a small update would be rounded away. So fixed random LoRA factors are appended,
+        whose slight noise (dither) makes the update survive rounding on average.
         """
         if not self._is_dithered:
             self._names.append(self._client.load_adapter(adapter))
@@ -58,12 +58,12 @@ class ServedAdapters:
         return self._load(joined)
 
     def base(self, any_arm: Path | None) -> str:
-        """Load an adapter that stands for the untrained policy, and return its name on the server.
+        """Load a LoRA adapter that stands for the untrained policy into vLLM, and return its name.
 
-        In float16 it has only the small random ranks (dither) that are also added to trained
-        adapters, on the modules that the trained adapter `any_arm` has. Otherwise it is zero. The
-        base needs an adapter since vLLM's CPU backend gives a request without one the adapter of
-        another request in its batch.
+        The base model needs one, since vLLM's CPU backend gives a request without an adapter that
+        of another request in its batch. In float16, trained adapters are served with slight fixed
+        noise against rounding, so this one is that noise alone, on the modules that the trained
+        adapter `any_arm` has. Otherwise it is zero.
         """
         if self._is_dithered and any_arm:
             return self._load(_dither(self._model, tuple(_read_factors(any_arm))))
@@ -72,21 +72,21 @@ class ServedAdapters:
     def share_kept(
         self, arm: str, base: str, passages: Sequence[Sequence[int]], exact: Sequence[float]
     ) -> float:
-        """Return the share of an update that survives the server's rounding, where 1 is all of it.
+        """Measure how much of a LoRA adapter's effect survives vLLM's 16-bit rounding (1 is all).
 
-        `arm` and `base` are the server's names for the trained and the untrained adapter. The share
-        is the slope of the difference in their log-probabilities of the `passages`, against that
-        difference in float32, `exact`.
+        The effect is the change in the tokens' log-probabilities in `passages`, from the untrained
+        adapter `base` to the trained one `arm` (their names on the server). Returns the
+        least-squares slope of the server's effect against `exact`, the effect in float32.
         """
         effect = self._score(arm, passages) - self._score(base, passages)
         expected = torch.tensor(exact, dtype=torch.float64)
         return float(effect @ expected / (expected @ expected))
 
     def precision(self) -> str:
-        """Find out which dtype the server computes in, since vLLM's API does not report it.
+        """Find out which dtype the vLLM server computes in, since its API does not report it.
 
-        Each probe is an adapter of two large ranks that differ only in a low bit. They cancel if
-        the server's dtype cannot hold that bit.
+        It loads test LoRA adapters whose two large terms almost cancel. The small remainder changes
+        the model's output only if the server's dtype is precise enough to hold it.
         """
         passage = [range(1, 17)]
         absent, present = (self._score(self._cancelling(0, n), passage) for n in (0, 4))
@@ -115,10 +115,10 @@ class ServedAdapters:
         return torch.tensor(logprobs, dtype=torch.float64)
 
     def _cancelling(self, size: int, excess: int) -> str:
-        """Load a LoRA adapter that tests the server's precision, and return its name.
+        """Load a LoRA adapter that tests the vLLM server's precision, and return its name.
 
-        Its two ranks have one direction, and the weights `size + excess` and `-size`. So it acts
-        with the weight `excess`, unless rounding makes the two cancel.
+        The adapter is (`size` + `excess`) · M − `size` · M, for a fixed rank-1 matrix M. So it acts
+        as `excess` · M, or not at all if the server's dtype rounds `excess` away.
         """
         config = json.loads((self._model / "config.json").read_bytes())
         width, heads = config["hidden_size"], config["num_attention_heads"]

@@ -151,9 +151,10 @@ def inherited_variables() -> dict[str, str]:
 
 
 def connect(url: str, settings: VllmSettings, model: Path) -> tuple[VllmClient, str]:
-    """Return a client of the user's server at `url`, and its name for the model in a folder.
+    """Connect to a vLLM server that the user runs at `url`, and check that it serves `model`.
 
-    A server that serves only other models is refused.
+    `model` is the folder of the weights. Returns a client, and the name by which to request that
+    model. Raises `ServerError` if the server has only other models.
     """
     client = VllmClient(url, settings, os.environ.get("VLLM_API_KEY"))
     served = [entry for entry in client.models() if not entry.get("parent")]
@@ -167,7 +168,11 @@ def connect(url: str, settings: VllmSettings, model: Path) -> tuple[VllmClient, 
 
 
 def require_tempered_logprobs(client: VllmClient, model: str, speaker: Speaker) -> None:
-    """Refuse a server that reports the same log-probability for a token at two temperatures."""
+    """Raise `ServerError` if a vLLM server's log-probabilities ignore the sampling temperature.
+
+    Training needs those of the distribution that was really sampled. The test is to sample one
+    token at two temperatures, and compare.
+    """
     for seed in range(_PROBES):
         first, second = (
             client.sample(model, replace(speaker, temperature=value), Prompt([0], 1, seed))

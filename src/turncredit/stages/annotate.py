@@ -22,7 +22,7 @@ from turncredit.user_code import read_sources
 
 
 class AnnotateSettings(SchemeFiles):
-    """The settings of the stage `annotate`, for one scheme and one seed."""
+    """The settings for running a credit scheme's critic or judge on one seed's rollouts."""
 
     scheme: str
     """The name of a built-in credit scheme, or the path of a user's file."""
@@ -37,9 +37,9 @@ class AnnotateSettings(SchemeFiles):
 def annotate(settings: AnnotateSettings, context: StageContext, out: Path) -> None:
     """Run a credit scheme's `annotate` function, such as a judge, once on one seed's rollouts.
 
-    Every arm that uses the scheme, and each arm's shuffled control, shares the result.
-
-    Reads `rollouts`, `policy` (the model that sampled them) and `benchmark` (for gold calls).
+    Advantages are computed later from its result, which all variants of the scheme share.
+    Reads the input folders `rollouts`, `policy` (the model that sampled them) and `benchmark` (for
+    the tasks' reference solutions).
     Writes `annotations.parquet`, with the function's value for each episode.
     """
     policy, seed = model_folder(context.inputs["policy"]), settings.sampled.seed

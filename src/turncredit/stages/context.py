@@ -9,9 +9,9 @@ from typing import Any
 
 @dataclass(frozen=True)
 class StageContext:
-    """The input folders and the job's resources, for a stage: a function that a rule runs.
+    """What a workflow step (stage) is given besides its settings: input folders, device and so on.
 
-    Only the inputs are part of the cache key of the stage's output.
+    Of these fields, only `inputs` decides whether a cached output of the step is still valid.
     """
 
     inputs: Mapping[str, Path]

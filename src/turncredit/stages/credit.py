@@ -47,7 +47,7 @@ class SchemeFiles(Section):
 
 
 class CreditSettings(SchemeFiles):
-    """The settings for computing one arm's per-turn advantages on one seed's rollouts."""
+    """The settings for computing per-turn advantages by one method, on one seed's rollouts."""
 
     rule: CreditRule
     """The arm's reward, its credit scheme with any options, and controls such as a shuffle."""
@@ -58,11 +58,11 @@ class CreditSettings(SchemeFiles):
 
 
 def credit(settings: CreditSettings, context: StageContext, out: Path) -> None:
-    """Compute one arm's advantage for every turn of one seed's training rollouts.
+    """Compute an advantage for every turn of one seed's training rollouts, by one credit scheme.
 
-    A user's scheme is loaded and run a second time, and is refused if its advantages differ.
-
-    Reads `rollouts`, and `annotations` if the scheme has an `annotate` function.
+    A scheme that the user wrote is run twice, and is refused if its advantages differ.
+    Reads the input folder `rollouts`, and `annotations` if the scheme has an `annotate` function,
+    such as a critic, that was run beforehand.
     Writes `advantages.parquet`, with a row for each episode, and `credit.json`, which summarises
     how the credit is spread over turns.
     """
@@ -77,11 +77,12 @@ def credit(settings: CreditSettings, context: StageContext, out: Path) -> None:
 def load_scheme(
     name: str, keyed: SchemeFiles, seed: int, only: str | None = None, given: Iterable[Path] = ()
 ) -> ModuleType:
-    """Seed the global random generators, and load a built-in credit scheme or a user's file.
+    """Seed the global random generators, and import a built-in credit scheme or a user's file.
 
-    Each call starts from the same state, so that an arm and its shuffle get the same values.
-    With `only`, a user's file is checked against the hashes of just that function's code. `given`
-    lists further folders that it may read.
+    The seeding makes a scheme that draws random numbers give the same advantages after each load. A
+    user's file must still match `keyed`, the hashes of its code and data under which its results
+    are cached. With `only`, just the code of the function of that name is compared. `given` lists
+    further folders that the file may read.
     """
     random.seed(seed_from("scheme", seed))
     np.random.seed(seed_from("scheme", seed) % 2**32)  # noqa: NPY002

@@ -17,7 +17,10 @@ from turncredit.stages.sample import BatchTasks, Stream
 
 
 def batch_tasks(settings: GeneratedSample, context: StageContext) -> BatchTasks:
-    """Generate the tasks of a tiny model's batch, with a way to begin an episode on each."""
+    """Generate the customer-service tasks on which a tiny model's next batch is sampled.
+
+    Returns their ids, with a function that sets up a new episode on any of them.
+    """
     folder = context.inputs["benchmark"]
     world = open_world(settings.benchmark, folder)
     tokenizer = WordTokenizer(world.vocabulary)
@@ -40,10 +43,11 @@ def batch_tasks(settings: GeneratedSample, context: StageContext) -> BatchTasks:
 def _prepared(
     batch: RequestBatch, folder: Path, limits: SamplingSettings
 ) -> tuple[dict[str, tuple[Any, Callable[[], Environment]]], dict[str, PromptCache]]:
-    """Generate a batch's tasks, and return two dicts by task id.
+    """Generate the customer-service tasks of a batch, and return two dicts by task id.
 
-    The first has each task's request and a function that makes its environment. The second caches
-    its prompts, which depend on `limits`.
+    The first has each task's customer request, and a function that makes its environment. The
+    second starts empty, for rollouts to cache each task's prompts in. `limits` is an argument only
+    so that this memoised function gives other sampling limits a cache of their own.
     """
     world = open_world(batch.benchmark, folder)
     tasks = {r.id: (r, world.environments(r)) for r in batch.generate(folder)}

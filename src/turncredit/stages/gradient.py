@@ -28,13 +28,15 @@ _MEAN_FILE = "mean.safetensors"
 
 
 def gradient(settings: GradientSettings, context: StageContext, out: Path) -> None:
-    """Estimate the policy gradient that one arm's credit gives, from a large sample of episodes.
+    """Estimate the mean policy gradient under one credit scheme, to compare it with the true one.
 
-    Reads `rollouts`, `credit`, `policy`, and optionally `truth`: this stage's output for the
-    credit that defines the true gradient.
-    Writes `gradient.json`, with the gradient's signal, noise and reliability. With `truth`, that
-    file also has the cosine to the true gradient and the gain predicted for an update. Without
-    it, the mean gradient is written to `mean.safetensors`, for others to be compared with.
+    Reads the input folders `rollouts` (a large sample), `credit` (their turn advantages) and
+    `policy`. The optional input `truth` is this function's output for the advantages that define
+    the true gradient.
+    Writes `gradient.json`, with the mean's squared length (signal), its noise, and its expected
+    cosine with a second estimate (reliability). With `truth`, that file also has the cosine to the
+    true gradient, and the gain in reward predicted for an update. Without it, the mean gradient is
+    written to `mean.safetensors`, for others to be compared with.
     """
     episodes = read_episodes(context.inputs["rollouts"] / EPISODES_FILE)
     credits = [c.turn_advantages for c in read_credit(context.inputs["credit"] / CREDIT_FILE)]

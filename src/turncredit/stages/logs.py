@@ -16,7 +16,10 @@ from turncredit.store.record import damage_to
 
 
 class SurveySettings(Section):
-    """Which of the user's logs to measure, and how to read them. None leaves it to the file."""
+    """Which of the user's logs of agent episodes to analyse, and how to read their records.
+
+    An option that is None is inferred from the files.
+    """
 
     paths: list[str]
     """The result files, or folders of them, as config lists them under `logs`."""
@@ -35,11 +38,11 @@ class SurveySettings(Section):
 
 
 def logs(settings: SurveySettings, context: StageContext, out: Path) -> None:
-    """Measure how much of each episode the verifier sees in a user's logs, like `turncredit vd`.
+    """Measure how dense the reward signal is in a user's logs of agent episodes.
 
-    That is V_d = k / C: the turns that the verifier's score responds to, over the tool calls.
-
-    Reads the files in `settings.paths`, and each benchmark that they need, under its own name.
+    The measure is the verifier information density V_d = k / C, where k counts the turns that raise
+    the verifier's score, and C the tool calls. The command `turncredit vd` reports the same.
+    Reads the files in `settings.paths`, and an input folder for each benchmark that they need.
     Writes `measures.parquet` and `episodes.csv`, with a row for each episode, and `vd.json`, the
     report.
     """
@@ -50,7 +53,11 @@ def logs(settings: SurveySettings, context: StageContext, out: Path) -> None:
 
 
 def survey_of(settings: SurveySettings, benchmarks: Mapping[str, Path]) -> Survey:
-    """Read and measure the user's logs, and refuse any file that no longer has its listed hash."""
+    """Read a user's logs, and count each episode's tool calls and the turns that raised its score.
+
+    `benchmarks` has the folders of the benchmarks on which episodes are replayed to score them.
+    Raises InputError if a file no longer has the hash that `settings.files` lists.
+    """
     reading = ReadOptions(
         settings.scores,
         settings.fields or {},

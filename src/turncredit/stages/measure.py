@@ -36,7 +36,7 @@ class ReferenceSettings(Section):
 
 
 class DensitySettings(Section):
-    """The settings for counting the turns of an episode that the verifier's score responds to."""
+    """The settings for counting how many of an episode's turns earn credit from the verifier."""
 
     k_counts_writes: bool
     """Whether to count the turns that change state, as on BFCL, or those that raise the score."""
@@ -54,18 +54,20 @@ def references(settings: ReferenceSettings, context: StageContext, out: Path) ->
 
 
 def density(settings: DensitySettings, context: StageContext, out: Path) -> None:
-    """Measure each episode's k, the turns that the verifier's score responds to, and C, its calls.
+    """Count each episode's turns that earn credit from the verifier (k), and its tool calls (C).
 
-    Reads `episodes.parquet` in every input, whatever its name.
+    The ratio k / C says how dense the reward signal is.
+    Reads `episodes.parquet` in every input folder, whatever its name.
     Writes `measures.parquet`, with a row for each episode.
     """
     write_measures(measure_episodes(context.inputs, settings.k_counts_writes), out / MEASURES_FILE)
 
 
 def first_errors(settings: ReferenceSettings, context: StageContext, out: Path) -> None:
-    """Find where each failed episode on a benchmark's own tasks first left the correct solution.
+    """Find where each failed episode first departed from its task's reference solution.
 
-    Reads `benchmark`. Every other input is one seed's evaluation of the base policy.
+    Reads the input folder `benchmark`. Every other input holds the base policy's evaluation
+    episodes for one seed.
     Writes `first_errors.json`, and the episodes without their tokens as `base_episodes.parquet`.
     """
     benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks)
@@ -81,9 +83,10 @@ def first_errors(settings: ReferenceSettings, context: StageContext, out: Path) 
 
 
 def first_mistakes(settings: RequestBatch, context: StageContext, out: Path) -> None:
-    """Classify the first mistake, such as a wrong write, in each of a tiny model's failed episodes.
+    """Classify the first mistake, such as a skipped look-up, in a tiny model's failed episodes.
 
-    Reads `benchmark`. Every other input is an evaluation on the requests that `settings` generate.
+    Reads the input folder `benchmark`. Every other input holds evaluation episodes on the tasks
+    that `settings` generate, which are compared with those tasks' reference solutions.
     Writes `mistakes.json`, with the kind of mistake for each failure.
     """
     folder = context.inputs["benchmark"]
@@ -112,9 +115,10 @@ def _name_of(episode: Episode) -> dict[str, object]:
 
 
 def measure_episodes(folders: Mapping[str, Path], k_counts_writes: bool) -> list[Measures]:
-    """Measure every episode in these folders, in the order of the folders' names.
+    """Count, for every episode in these folders, its tool calls and its turns that made progress.
 
-    The measures include k, the turns that the verifier's score responds to, and C, the tool calls.
+    Those are the turns that raised the verifier's score or, with `k_counts_writes`, that called a
+    state-changing tool. The folders are read in the order of their names.
     """
     return [
         measure(episode, k_counts_writes)

@@ -27,10 +27,11 @@ _NOTES = "server/1"
 def open_engine(
     settings: SampleSettings, context: StageContext, speakers: Mapping[str, Speaker], slots: int
 ) -> Iterator[Engine]:
-    """Start vLLM servers or connect to the user's, load the adapters, and yield an engine on them.
+    """Start vLLM servers or connect to the user's, and yield a sampler of the given policies.
 
-    For an adapter that was trained in 16 bits, the share of its update that the server keeps is
-    measured, and written to `SPEAKER/kept.json` in the scratch folder.
+    `speakers` are the policies, with their LoRA adapters, and any simulated user, by name. For an
+    adapter that was trained in 16 bits, the share of its effect that survives the server's rounding
+    is measured, and written to `NAME/kept.json` in `context.scratch`.
     """
     vllm = VllmSettings(**{**context.vllm, "arguments": settings.vllm_arguments})
     context.job_end.callback(vllm_server.stop_servers)
@@ -75,7 +76,10 @@ def open_engine(
 def _reach(
     url: str | None, spec: vllm_server.ServerSpec, vllm: VllmSettings
 ) -> tuple[VllmClient, str]:
-    """Return a client of the server at `url`, or else of our own, and its name for the model."""
+    """Connect to the vLLM server at `url`, or start one by `spec` if there is no `url`.
+
+    Returns a client, and the name by which to request the model from that server.
+    """
     if url:
         return vllm_server.connect(url, vllm, spec.model)
     return vllm_server.start_server(spec, vllm, Path("logs", "vllm")), vllm_server.SERVED_NAME

@@ -27,9 +27,10 @@ log = logging.getLogger(__name__)
 
 
 def batch_tasks(settings: OwnTasksSample, context: StageContext) -> BatchTasks:
-    """Choose a batch's tasks among a benchmark's own, with a way to begin an episode on each.
+    """Choose which of a benchmark's published tasks a batch of rollouts is sampled on.
 
-    A model is prompted by its own chat template, unless we fine-tuned it on our shorter format.
+    Returns their ids, with a function that sets up a new episode on any of them. The model is
+    prompted by its own chat template, unless we fine-tuned it on a terse `User:`/`Agent:` format.
     """
     benchmark = open_benchmark(context.inputs["benchmark"], settings.tasks.source)
     if isinstance(settings, FineTunedSample):
@@ -70,9 +71,10 @@ def _fine_tuned_tasks(
 def _task_ids(
     settings: OwnTasksSample, context: StageContext, facts: Mapping[str, TaskFacts]
 ) -> list[str]:
-    """Choose the ids of a batch's tasks among those in `facts`, by `settings.purpose`.
+    """Choose the ids of the tasks to sample a batch on, among the benchmark's tasks in `facts`.
 
-    They are held-out tasks, training tasks, or candidates that are sampled to see if rewards vary.
+    By `settings.purpose` they are held-out tasks, training tasks, or candidates for training, which
+    are sampled first to find those whose rewards vary within a group.
     """
     split, count = settings.tasks, settings.shape.tasks
     sets = held_out_sets(facts, split, settings.held_out_tasks, settings.held_out_set)

@@ -24,7 +24,7 @@ _REMEDY = "`python -m turncredit.cli.remeasure` makes it from the logs"
 
 
 class PublicLogSettings(Supply):
-    """Which public logs of one benchmark to measure, and where they may be got."""
+    """Which published logs of agents' episodes on one benchmark to analyse, and their sources."""
 
     benchmark: str
     """The benchmark whose episodes the logs hold."""
@@ -39,7 +39,12 @@ class PublicLogSettings(Supply):
     def of(
         cls, benchmark: str, logs: Mapping[str, PublicLog], supply: Supply, committed: str | None
     ) -> "PublicLogSettings":
-        """Build the stage's settings from one benchmark's entries in config/public_logs.yaml."""
+        """Build the settings for analysing one benchmark's published logs of agents' episodes.
+
+        `logs` are their entries in config/public_logs.yaml, and `supply` says whether to read them
+        from a folder or download them. `committed` is the hash of the project's stored copy of the
+        results, which is used if the logs cannot be had.
+        """
         files = {url: sha256 for log in logs.values() for url, sha256 in log.files.items()}
         listed = list(logs.items())
         return cls(
@@ -48,12 +53,12 @@ class PublicLogSettings(Supply):
 
 
 def logs(settings: PublicLogSettings, context: StageContext, out: Path) -> None:
-    """Measure how much of each episode the verifier sees, in one benchmark's published logs.
+    """Measure how dense the reward signal is in other people's published logs of one benchmark.
 
-    The logs come from `settings.folder`, or else are downloaded. Failing both, the measures that
-    are committed with the project are used, which give the same numbers.
-
-    Reads each benchmark that the logs need, under its own name.
+    For each episode it counts the tool calls, and the turns that earn credit from the verifier. The
+    logs come from `settings.folder`, or else are downloaded. Failing both, the same counts are
+    taken from a copy that is committed with the project.
+    Reads an input folder for each benchmark that the logs need, under the benchmark's name.
     Writes `measures.parquet`, with a row for each episode.
     """
     pool = measured(settings, context.inputs.__getitem__) or _committed(settings)
@@ -61,9 +66,10 @@ def logs(settings: PublicLogSettings, context: StageContext, out: Path) -> None:
 
 
 def measured(settings: PublicLogSettings, benchmarks: Benchmarks) -> Pool | None:
-    """Measure each episode of the published logs, or return None if a file cannot be had.
+    """Count the tool calls, and the turns that earn reward, in each episode of published logs.
 
-    `benchmarks` gives a benchmark's folder by name, for replaying the episodes.
+    Returns None if a log is neither in `settings.folder` nor can be downloaded. `benchmarks` gives
+    a benchmark's folder by name, for replaying the episodes to score their turns.
     """
     local = by_hash(Path(settings.folder).expanduser()) if settings.folder else {}
     found: dict[str, Path] = {}
@@ -98,9 +104,10 @@ def _measure(
 
 
 def _renumbered(episode: Measures, dropped: int | None) -> Measures:
-    """Give an episode the id that its task has in the benchmark's release that dropped a task.
+    """Convert an episode's task number to that of a later release of its benchmark.
 
-    A task's episodes are then resampled together, whichever release their log is from.
+    That release removed task number `dropped`, so higher numbers fall by one, and the removed task
+    gets the id "dropped". Logs of both releases then agree on which episodes share a task.
     """
     if dropped is None or (number := int(episode.task_id)) < dropped:
         return episode

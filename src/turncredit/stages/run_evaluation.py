@@ -12,9 +12,11 @@ from turncredit.training.diagnostics import DIAGNOSTICS_FILE, KEPT_FILE
 def run_evaluation(settings: SampleSettings, context: StageContext, out: Path) -> None:
     """Copy one checkpoint's held-out episodes out of a training run, into a folder of their own.
 
-    `settings` are those of the evaluation, and their one policy names it, such as `update10`.
-    Reads `run`, the output of `training_run`. The input `benchmark` is there for audits.
-    Writes `episodes.parquet`, and `training.json` and `kept.json` where the checkpoint has them.
+    `settings.policies` holds the checkpoint's name, such as `update10`.
+    Reads the input folder `run`, the output of `training_run`. The input `benchmark` is only
+    recorded, so that the episodes can be audited later.
+    Writes `episodes.parquet` and, where the checkpoint has them, `training.json` (the update's
+    statistics) and `kept.json` (how much of the update survived the sampler's rounding).
     """
     (name,) = settings.policies
     for file in (context.inputs["run"] / name).iterdir():

@@ -34,7 +34,7 @@ _BATCHES_A_GROUP = 4  # with more, slots idle less and an interruption loses mor
 
 @dataclass(frozen=True)
 class BatchTasks:
-    """The tasks that a batch samples, with all that is needed to begin an episode on one."""
+    """The tasks on which a batch of rollouts is sampled, and a function to set up each episode."""
 
     task_ids: Sequence[str]
     stop_ids: Sequence[int]
@@ -55,25 +55,25 @@ class PartSettings(Section):
 
 
 def sample(settings: SampleSettings, context: StageContext, out: Path) -> None:
-    """Sample one policy's episodes for one seed, for training, evaluation or a screen of tasks.
+    """Sample one policy's episodes for one seed: to train on, to evaluate, or to pick tasks by.
 
-    Reads `policy` (the base model) and `benchmark`. Optional inputs are `adapter` (an arm's
-    update), `user` (the model that plays the user) and `screen` (earlier episodes, whose tasks
-    with varying rewards are preferred for training).
-    Writes `episodes.parquet`, which has no rows if the adapter's update diverged.
+    Reads the input folders `policy` (the base model) and `benchmark`. Optional inputs are `adapter`
+    (a trained LoRA), `user` (the model that plays the user) and `screen` (earlier episodes, whose
+    tasks with varying rewards are preferred for training).
+    Writes `episodes.parquet`, which has no rows if the adapter's training diverged.
     """
     episodes = sample_batch(settings, context, {"policy": context.inputs.get("adapter")})
     write_episodes(episodes["policy"], out / EPISODES_FILE)
 
 
 def common_batch(settings: SampleSettings, context: StageContext, out: Path) -> None:
-    """Evaluate one seed's base policy and all its arms in one batch, as vLLM requires.
+    """Sample evaluation episodes of a base policy and all its trained adapters in one vLLM batch.
 
-    vLLM does not repeat bit for bit, so arms from separate batches would not be comparable.
-
-    Reads `policy`, `benchmark`, `adapter/ARM` for each arm, and `user` if a model plays the user.
-    Writes `POLICY.parquet` for each policy. For an arm that was trained in 16 bits it also writes
-    `ARM.kept.json`, with the share of the update that the server kept.
+    vLLM does not repeat bit for bit, so policies from separate batches would not be comparable.
+    Reads the input folders `policy`, `benchmark`, `adapter/NAME` for each training method that is
+    compared, and `user` if a model plays the user.
+    Writes `NAME.parquet` for each policy. For an adapter that was trained in 16 bits it also writes
+    `NAME.kept.json`, with the share of its effect that survived the server's rounding.
     """
     adapters = {name: context.inputs.get(f"adapter/{name}") for name in settings.policies}
     for name, episodes in sample_batch(settings, context, adapters).items():
@@ -85,8 +85,9 @@ def common_batch(settings: SampleSettings, context: StageContext, out: Path) -> 
 def from_batch(settings: PartSettings, context: StageContext, out: Path) -> None:
     """Copy one policy's episodes out of a batch that evaluated several, into their own folder.
 
-    Reads `batch`, the output of `common_batch`.
-    Writes `episodes.parquet`, and `kept.json` if the batch has one for this policy.
+    Reads the input folder `batch`, the output of `common_batch`.
+    Writes `episodes.parquet`, and `kept.json` (how much of the policy's update survived vLLM's
+    rounding) if that was measured.
     """
     shutil.copyfile(context.inputs["batch"] / f"{settings.policy}.parquet", out / EPISODES_FILE)
     if (kept := context.inputs["batch"] / f"{settings.policy}.{KEPT_FILE}").exists():
@@ -94,9 +95,10 @@ def from_batch(settings: PartSettings, context: StageContext, out: Path) -> None
 
 
 def parts_of(settings: SampleSettings) -> tuple[str, str]:
-    """Name the module that chooses a batch's tasks, and the one that samples it on torch or vLLM.
+    """Return the import paths of the two modules that sampling with these settings needs.
 
-    They are imported by name, so that an edit to one outdates only the episodes that used it.
+    The first chooses the tasks, and the second runs the model on PyTorch or vLLM. They are imported
+    by name, so that an edit to one invalidates only the cached episodes that used it.
     """
     tasks = "generated" if isinstance(settings, GeneratedSample) else "own_tasks"
     return f"{__package__}.{tasks}", f"{__package__}.on_{settings.engine}"

@@ -48,7 +48,7 @@ def setup(wheel: Wheel, context: StageContext, out: Path) -> None:
 
 
 def bundled(settings: Section, context: StageContext, out: Path) -> None:
-    """Do nothing, in place of a download, for a benchmark whose code is part of turncredit.
+    """Do nothing. This stands in for the download step of a benchmark that ships with turncredit.
 
     Reads no inputs, and writes no files.
     """

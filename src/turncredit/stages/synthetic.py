@@ -9,7 +9,10 @@ from turncredit.stages.context import StageContext
 
 
 class SweepSettings(Section):
-    """The settings of the stage `synthetic`: one condition of one sweep on the toy task."""
+    """The settings of an experiment that compares credit schemes on a toy multi-turn task.
+
+    It sweeps one property of the task, such as the number of turns that matter.
+    """
 
     kind: str
     """What the sweep varies: how many turns matter (`chain_length`), or how many of those the
@@ -19,8 +22,10 @@ class SweepSettings(Section):
 
 
 def synthetic(settings: SweepSettings, context: StageContext, out: Path) -> None:
-    """Train every arm on the synthetic task, for each seed and each point of one sweep.
+    """Compare credit schemes by training a tiny network with each on a toy multi-turn task.
 
-    Reads no inputs. Writes `sweep.parquet`, with the return that each arm reached.
+    Training is repeated for each seed, and for each value of the swept property: how many turns
+    matter, or how many of those the verifier sees.
+    Reads no inputs. Writes `sweep.parquet`, with the return that each scheme reached.
     """
     write_sweep(run_sweep(settings.kind, settings.sweep), out / SWEEP_FILE)

@@ -25,12 +25,13 @@ log = logging.getLogger(__name__)
 
 
 def train(settings: TrainSettings, context: StageContext, out: Path) -> None:
-    """Train a LoRA adapter with one GRPO update, on one seed's rollouts and one arm's advantages.
+    """Train a LoRA adapter with one GRPO update, on stored rollouts and their per-turn advantages.
 
-    Reads `policy`, `rollouts` and `credit`.
+    Reads the input folders `policy` (the base model), `rollouts` and `credit` (the advantages).
     Writes `training.json`, with the update's KL, gradient norms and counts of episodes. Unless the
-    update diverged, it also writes PEFT's `adapter_config.json` and `adapter_model.safetensors`,
-    and in 16 bits `probe.json`, from which a sampler's loss to rounding is measured.
+    update diverged, it also writes PEFT's `adapter_config.json` and `adapter_model.safetensors`. In
+    16 bits it adds `probe.json`, with test passages that later show whether a sampler rounds the
+    update away.
     """
     train_step(new_trainer(settings, context), settings, context.inputs, out)
 
@@ -50,10 +51,11 @@ def train_step(
     out: Path,
     measure_rounding: bool = True,
 ) -> dict[str, Any]:
-    """Make one GRPO update on the folders `inputs["rollouts"]` and `inputs["credit"]`.
+    """Make one GRPO update on stored episodes and their per-turn advantages.
 
-    Writes the adapter and `training.json` into `out`, and returns that file's content, such as the
-    KL and gradient norms. `measure_rounding` adds how much of the update survives rounding.
+    These are in the folders `inputs["rollouts"]` and `inputs["credit"]`. Writes the LoRA adapter
+    and `training.json` into `out`, and returns that file's content, such as the KL and gradient
+    norms. `measure_rounding` adds how much of the update's effect survives 16-bit rounding.
     """
     rollouts = inputs["rollouts"] / EPISODES_FILE
     episodes, credits = read_episodes(rollouts), read_credit(inputs["credit"] / CREDIT_FILE)

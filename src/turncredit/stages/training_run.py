@@ -36,9 +36,10 @@ _STATE_FILE = "trainer.safetensors"
 
 
 def training_run(settings: TrainingRunSettings, context: StageContext, out: Path) -> None:
-    """Train one arm for one seed, with one optimiser and a new on-policy batch for each update.
+    """Train a LoRA adapter by many on-policy GRPO updates, with one credit scheme and one seed.
 
-    Reads `policy` and `benchmark`, and where the experiment has them, `user` and `screen`.
+    Reads the input folders `policy` and `benchmark`. Optional inputs are `user` (the model that
+    plays the user) and `screen` (earlier episodes, which show the tasks whose rewards vary).
     Writes `history.json`, with each update's reward, KL, entropy and gradient norms. For each
     checkpoint it writes `updateN/`, with the adapter and its held-out `episodes.parquet`, and for
     the first and the last also `updateN-greedy/`. A run ends at an update that diverges, and its
@@ -86,7 +87,7 @@ class _Run:
         return any(report["diverged"] for report in self.history)
 
     def step(self) -> None:
-        """Sample a batch from the latest adapter, give it credit, and make one update."""
+        """Sample from the latest adapter, compute the advantages, and make one GRPO update."""
         update, previous = len(self.history) + 1, self.adapter
         work = self.context.scratch / "work" / f"rollouts{update}"
         self._sample_and_credit(self.settings.rollouts_for(update), work)
@@ -128,7 +129,10 @@ class _Run:
                 self._log("held_out" if label == name else "greedy", update, scores)
 
     def _sample_and_credit(self, batch: AnySample, work: Path) -> None:
-        """Write a training batch's episodes, annotations and credit, all into the folder `work`."""
+        """Sample a training batch and compute its per-turn advantages, saving both in `work`.
+
+        If the credit scheme has a critic or a judge, that runs in between, and is saved there too.
+        """
         self._sample(batch, work, work)
         rule = self.settings.credit.rule
         inputs = {**self.context.inputs, "rollouts": work}
@@ -146,7 +150,10 @@ class _Run:
         credit(crediting, replace(self.context, inputs=inputs), work)
 
     def _sample(self, batch: AnySample, work: Path, out: Path) -> None:
-        """Sample from the latest adapter into `out`, keeping unfinished work in `work`."""
+        """Sample episodes from the policy as trained so far, and write them into the folder `out`.
+
+        `batch` holds the sampling settings. `work` keeps partial results, for resuming.
+        """
         work.mkdir(parents=True, exist_ok=True)
         if batch.engine == "vllm":  # every batch asks for the same room, so one server suits all
             rank = self.settings.train.update.lora_rank

@@ -13,7 +13,7 @@ AnySample = GeneratedSample | FineTunedSample | OwnTasksSample
 
 
 class TrainingRunSettings(Section):
-    """The settings of one arm's on-policy run of many GRPO updates, for one seed."""
+    """The settings of an on-policy run of many GRPO updates, with one credit scheme and seed."""
 
     rollouts: AnySample
     """How a training batch is sampled. Each update derives its own seed and tasks from these."""
@@ -40,7 +40,10 @@ class TrainingRunSettings(Section):
         return sampled | {greedy(f"update{update}"): self.greedy for update in (0, self.updates)}
 
     def rollouts_for(self, update: int) -> AnySample:
-        """Return the settings of one update's training batch. They are the same for every arm."""
+        """Return the settings for sampling the training batch of GRPO update number `update`.
+
+        Each update gets its own seed and tasks, which are the same for every credit scheme.
+        """
         seed = seed_from("update", self.rollouts.seed, update) % 2**31
         changes: dict[str, Any] = {"seed": seed, "update": update}
         if isinstance(self.rollouts, GeneratedSample):

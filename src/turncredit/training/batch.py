@@ -26,10 +26,11 @@ TokenIds = tuple[int, ...]
 
 @dataclass(frozen=True)
 class MicroBatch:
-    """The episodes that pass through the model together. Equal episodes share one sequence.
+    """The tensors of the episodes that are trained on in one forward and backward pass.
 
-    `input_ids` has shape (sequences, longest), padded on the right. Every tensor from `rows` on
-    has shape (sampled tokens,), and `input_ids[rows, positions]` are the sampled tokens.
+    `input_ids` has shape (sequences, longest), padded on the right, and identical episodes share a
+    sequence. `rows`, `positions`, `advantages`, `weights` and `sampler_logprobs` have an entry for
+    each sampled token, and `input_ids[rows, positions]` are those tokens.
     """
 
     input_ids: Tensor
@@ -62,7 +63,10 @@ class _Row:
 
     @property
     def prompt(self) -> TokenIds:
-        """The opening tokens, whose hidden states are needed for no sampled token's logits."""
+        """The episode's tokens before the first sampled one, less the last, which predicts it.
+
+        No loss needs their logits, so they can be computed once for episodes that share them.
+        """
         return self.token_ids[: self.positions[0] - 1]
 
 
@@ -183,10 +187,10 @@ def _split_branching(rows: Sequence[_Row], max_tokens: int) -> list[list[_Row]]:
 
 
 def prefix_runs(prompts: Sequence[TokenIds]) -> list[tuple[range, int]]:
-    """Cut sorted prompts into the runs whose shared prefixes save the most tokens.
+    """Group neighbours among sorted prompts, so that computing each group's prefix once saves most.
 
-    Returns the indices of each run, with the length of its prefix. A prompt that shares nothing
-    worth sharing is a run of its own, with length 0.
+    Returns each group's range of indices, with the length of its common prefix in tokens. A prompt
+    that shares no long prefix is a group of its own, with length 0.
     """
     overlaps = list(map(overlap, prompts, prompts[1:]))
     # best[stop] is the saving and the runs of prompts[:stop].

@@ -30,10 +30,10 @@ class Demonstration:
 
 @dataclass(frozen=True)
 class Demonstrator:
-    """A scripted agent that follows a faultless script, but makes mistakes at random.
+    """A rule-based agent that errs on purpose, to make imperfect episodes for a model to imitate.
 
-    `serve` gives the script for a customer's message, and `chances` the chance of each kind of
-    mistake at each call.
+    `serve` gives the correct tool calls for a customer's message, and `chances` the probability of
+    each kind of mistake at each call.
     """
 
     serve: Callable[[Words], Script]
@@ -42,9 +42,10 @@ class Demonstrator:
     rng: Random
 
     def demonstrate(self, rendering: Rendering, execute: Execute) -> Demonstration:
-        """Play one episode of a generated task, and return its tokens, for a tiny model to imitate.
+        """Let the scripted agent play one episode, and return its tokens as supervised data.
 
-        `rendering` writes the task in that model's words, and `execute` runs the tool calls.
+        `rendering` puts the task's requests and tool results into the small vocabulary of the tiny
+        model that is to be trained, and `execute` runs the tool calls.
         """
         spelling, dialogue = self.spelling, CompactDialogue(rendering, self.spelling)
         parts: list[tuple[tuple[int, ...], bool]] = []

@@ -65,6 +65,9 @@ def read_probe(adapter: Path) -> dict[str, Any] | None:
 
 
 def write_kept(share: float, folder: Path) -> None:
-    """Store the share of an update's effect that survived a vLLM server's rounding."""
+    """Write to `folder`/kept.json how much of a LoRA update survived vLLM's 16-bit rounding.
+
+    `share` is the update's effect on log-probabilities there, relative to that in float32.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     (folder / KEPT_FILE).write_bytes(to_json({"update_kept": share}, "kept/1"))

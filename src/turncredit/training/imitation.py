@@ -110,7 +110,11 @@ def _optimisers(model: PreTrainedModel, rate: float) -> list[torch.optim.Optimiz
 def _batches(
     lengths: NDArray[np.int64], settings: MiniatureSettings
 ) -> Iterator[list[NDArray[np.int64]]]:
-    """Yield random batches for ever, each as the indices of its short and of its long episodes."""
+    """Yield random training batches of episode indices for ever, given the episodes' `lengths`.
+
+    Each batch is two arrays, its shorter and its longer half, which can be run in parallel with
+    little padding.
+    """
     rng = generator_for("imitation", settings.seed)
     size = min(settings.batch_episodes, len(lengths))
     while True:

@@ -17,7 +17,11 @@ _ROUNDS = 200  # of rescaling, far more than the shares need to settle
 
 
 class Place(NamedTuple):
-    """Where a call stands in an episode: its tool, its user turn, and its index in that turn."""
+    """Identifies a tool call in an episode, so that it can be given its own rates of mistakes.
+
+    It has the tool's name, the index of the user message that the call serves, and the call's index
+    among those that serve that message.
+    """
 
     tool: str
     user_turn: int
@@ -43,12 +47,13 @@ def chain_of(tools_by_user_turn: Sequence[Sequence[str]]) -> Chain:
 def mistake_chances(
     settings: MiniatureSettings, mix: Mix | None, chains: Sequence[Chain], writes: Collection[str]
 ) -> Chances:
-    """Return the chance that a scripted agent makes each kind of mistake, at each kind of call.
+    """Set how often a scripted agent errs on purpose, for a model that will imitate its mistakes.
 
-    `chains` lists the calls of faultless episodes, each as a `Place`: its tool and position. `mix`
-    gives each kind's share of the first mistakes, and `writes` names the tools that change state.
-    With a mix, as many episodes go wrong as if each call erred at `settings.error_rate`, and their
-    first mistakes have the mix's shares. Without one, the only mistake is a wrong argument.
+    Returns the probability of each kind of mistake at each tool call. `chains` lists the calls of
+    correct episodes, by tool and position, and `writes` names the tools that change state. `mix`
+    says what share of the failed episodes should have each kind as their first mistake. With a mix,
+    as many episodes go wrong as if each call erred at `settings.error_rate`. Without one, the only
+    mistake is a wrong argument.
     """
     if settings.reads_share is not None:
         mix = _with_reads_share(mix, settings.reads_share)
@@ -65,10 +70,11 @@ def mistake_chances(
 
 
 def _with_reads_share(mix: Mix | None, share: float) -> Mix:
-    """Return the shares of the kinds of mistake, with wrong state-changing calls at 1 − `share`.
+    """Reweight a scripted agent's mix of mistakes, so that wrong writes make up 1 − `share`.
 
-    The other kinds divide `share` in their proportions in `mix`. If it has none, wrong look-ups get
-    it all.
+    `mix` maps each kind of mistake to its share, and a write is a tool call that changes state. The
+    other kinds, such as a skipped look-up, divide `share` in their proportions in `mix`. If `mix`
+    has no other kind, wrong look-ups get it all.
     """
     others = {m: part for m, part in (mix or {}).items() if m != Mechanism.WRONG_WRITE and part}
     others = others or {Mechanism.WRONG_READ: 1.0}
@@ -115,10 +121,11 @@ def _fitted_to(
 
 
 def _possible_mistakes(chain: Chain, index: int, writes: Collection[str]) -> list[bool]:
-    """Tell, for each kind of mistake in `Mechanism`, whether it can be made at `chain[index]`.
+    """Flag which kinds of mistake a scripted agent could make at the tool call `chain[index]`.
 
-    `chain` is a faultless episode's calls, and `writes` names the tools that change state. For
-    example, only a look-up that another tool waits on can be skipped.
+    The kinds are stopping early, skipping a look-up that the next tool needs, and a wrong argument
+    in a look-up or in a state-changing call, in the order of `Mechanism`. `chain` is a correct
+    episode's calls, and `writes` names the tools that change state.
     """
     place, following = chain[index], chain[index + 1 : index + 2]
     is_read = place.tool not in writes
@@ -133,10 +140,10 @@ def _possible_mistakes(chain: Chain, index: int, writes: Collection[str]) -> lis
 
 
 def _habits(settings: MiniatureSettings, shape: tuple[int, ...]) -> np.ndarray:
-    """Draw random factors for a scripted agent's rates of mistakes, as an array of this shape.
+    """Draw random multipliers, so that a scripted agent errs more at some tool calls than others.
 
-    They have the mean 1 and the standard deviation `settings.habits`. A large one makes a mistake
-    at one kind of call so likely that it becomes a habit.
+    Returns an array of this `shape`, from a gamma distribution with mean 1 and standard deviation
+    `settings.habits`. If that is 0, all are 1.
     """
     if not settings.habits:
         return np.ones(shape)

@@ -20,7 +20,10 @@ KeysValues = tuple[Tensor, Tensor]
 def attend_after_prefix(
     query: Tensor, prefix: KeysValues, rest: KeysValues, scale: float
 ) -> Tensor:
-    """Attend to all of `prefix` and causally to `rest`, the tokens that `query` belongs to."""
+    """Compute causal attention for the tokens that follow a prefix shared by several episodes.
+
+    `prefix` holds the prefix's keys and values, and `rest` those of the tokens in `query`.
+    """
     attend = merged_attention if query.is_cpu else joined_attention
     return attend(query, prefix, rest, scale)
 
@@ -47,7 +50,11 @@ def merged_attention(query: Tensor, prefix: KeysValues, rest: KeysValues, scale:
 
 
 class _Merged(torch.autograd.Function):
-    """Merged attention with a backward pass by hand, as the kernel's log-sum-exp has none."""
+    """Attention to a shared prefix and to the later tokens, computed apart and then merged.
+
+    The merge uses each part's log-sum-exp, which PyTorch's kernel does not differentiate, so the
+    backward pass is written by hand.
+    """
 
     @staticmethod
     def forward(ctx: Any, query: Tensor, *arguments: Any) -> Tensor:

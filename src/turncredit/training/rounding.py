@@ -27,10 +27,11 @@ _PASSAGES, _PASSAGE_TOKENS = 8, 256
 def share_kept(
     model: PeftModel, logits: SampledLogits, batches: Sequence[MicroBatch], effects: list[Tensor]
 ) -> float | None:
-    """Return the share of an update that the model's precision keeps, or None if it has no effect.
+    """Measure how much of a LoRA update's effect survives rounding in a 16-bit model (1 is all).
 
-    `effects` holds each micro-batch's changes of log-probability in that precision. The share is
-    their least-squares slope on the same changes in float32.
+    `effects` holds, for each micro-batch, the adapter's change to each sampled token's
+    log-probability in 16 bits. Returns their least-squares slope on the same changes in float32, or
+    None if the update changes nothing.
     """
     credited = [index for index, batch in enumerate(batches) if batch.advantages.any()]
     chosen = credited or list(range(len(batches)))

@@ -112,10 +112,11 @@ class Trainer:
 
     @torch.no_grad()
     def measure_rounding(self, batches: Sequence[MicroBatch], report: UpdateReport) -> None:
-        """Record in `report` how rounding affects the latest step, unless that diverged.
+        """Record in `report` how much of the latest GRPO update is lost to floating-point rounding.
 
-        `kl_floor` is the KL that rounding alone shows, with the adapter scaled to nearly nothing.
-        `update_kept` is the share of the update's float32 effect that the model's precision keeps.
+        `update_kept` is the update's effect on log-probabilities in the model's dtype, as a share
+        of that in float32. `kl_floor` is the KL from the base that rounding alone causes, found by
+        scaling the adapter to nearly nothing. Nothing is recorded if the update diverged.
         """
         if report.diverged:
             return

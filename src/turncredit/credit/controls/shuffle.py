@@ -10,6 +10,9 @@ from turncredit.seeding import generator_for
 
 
 def control(turn_advantages: Floats, episode: Episode) -> Floats:
-    """Permute an episode's turn advantages, in an order fixed by its seed, task and replicate."""
+    """Move an episode's turn advantages to random turns, to test whether their placement matters.
+
+    The permutation is fixed by the episode's seed, its task and its number within its group.
+    """
     rng = generator_for("shuffle", episode.seed, episode.task_id, episode.replicate)
     return rng.permutation(turn_advantages)

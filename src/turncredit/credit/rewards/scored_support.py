@@ -8,8 +8,9 @@ from turncredit.episodes.record import Episode
 
 
 def reward(episode: Episode) -> float:
-    """Return the partial-credit score that evaluation would give the episode, from 0 to 1.
+    """Reward an episode with the partial-credit score, from 0 to 1, that evaluation reports.
 
-    It is 0 on a task that evaluation leaves out of that score, since it changes too little.
+    The reward is 0 on a task whose reference solution changes too little of the environment's state
+    to be graded in parts. Evaluation leaves such tasks out of that score.
     """
     return episode.support if episode.gradable else 0.0

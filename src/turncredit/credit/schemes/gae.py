@@ -19,7 +19,11 @@ def annotate(batch: Batch) -> list[Floats]:
 
 
 def credit(group: Group, decay: float = 0.95) -> list[TurnAdvantages]:
-    """Give each turn the sum of the temporal differences from there on, discounted by `decay`."""
+    """Compute each turn's advantage by generalised advantage estimation, with λ = `decay`, γ = 1.
+
+    A turn's reward is what it added to the verifier's score. The values are a critic's predictions,
+    which `group.annotations` holds.
+    """
     return [
         discounted(turn_rewards(episode, reward) + np.diff([*values[:-1], 0]), decay)
         for episode, reward, values in zip(

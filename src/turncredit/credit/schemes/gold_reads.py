@@ -8,8 +8,9 @@ from turncredit.credit.turn_kinds import gold_reads
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Split each episode's advantage evenly over the turns that looked up a needed record.
+    """Split each episode's advantage evenly over the turns that looked up data the task needs.
 
-    A record is needed if the gold (reference-solution) calls that change state involve it.
+    That is a database record, such as an order, that the state-changing tool calls of the task's
+    gold (reference) solution involve.
     """
     return split_by(group, gold_reads)

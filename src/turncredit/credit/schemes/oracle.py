@@ -26,11 +26,13 @@ def annotate(batch: Batch) -> list[Floats]:
 
 
 def credit(group: Group, share: float = 1.0, order: str = "random") -> list[TurnAdvantages]:
-    """Give turn advantages as if a verifier marked some of the required calls right or wrong.
+    """Give turn advantages as if a verifier marked some of the required tool calls right or wrong.
 
-    It marks `share` of the task's gold (reference-solution) calls, and `order` says which: first,
-    last or random. Each mark is normalised within the group, and goes to the turn that attempted
-    the call. The unmarked share of the episode's advantage goes to the turn of the last gold call.
+    The required calls are those of the task's reference solution. A fraction `share` of them is
+    marked, and `order` says which: first, last or random. Each mark (1 or 0) is normalised within
+    the group, and goes to the turn that attempted the call. The rest, 1 − `share`, of the episode's
+    advantage goes to the turn of the last required call. The values are then rescaled, so that
+    their sizes add up to the size of the episode's advantage.
     """
     exposed, steps = _exposed(group, share, order), len(group.annotations[0])
     signals = [normalise([labels[step, 1] for labels in group.annotations]) for step in exposed]
@@ -47,10 +49,10 @@ def credit(group: Group, share: float = 1.0, order: str = "random") -> list[Turn
 
 
 def _exposed(group: Group, share: float, order: str) -> list[int]:
-    """Pick the indices of the reference solution's calls that the oracle marks right or wrong.
+    """Choose which of a task's required tool calls a simulated verifier marks right or wrong.
 
-    They are `share` of the calls: the first, the last or random ones, by `order`. A larger share
-    only adds to them.
+    Returns indices into the reference solution's calls: a fraction `share` of them, which are the
+    first, the last or random ones, by `order`. A larger share includes a smaller one's calls.
     """
     first, steps = group.episodes[0], list(range(len(group.annotations[0])))
     drawn = generator_for("exposure", first.seed, first.task_id).permutation(steps).tolist()

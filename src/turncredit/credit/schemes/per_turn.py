@@ -7,5 +7,8 @@ from turncredit.credit.group import Group, TurnAdvantages, split_by
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Split each episode's advantage in proportion to how much each turn raised the score."""
+    """Split each episode's advantage over its turns, by how much each raised the verifier's score.
+
+    For example, partial-credit scores of 0, 0.25 and 1 after three turns give shares of 0, ¼ and ¾.
+    """
     return split_by(group, lambda episode: episode.progress_deltas.clip(min=0))

@@ -8,5 +8,8 @@ from turncredit.credit.group import Group, TurnAdvantages, split_by
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Split each episode's advantage in proportion to the score gained from each turn onward."""
+    """Split each episode's advantage over its turns, in proportion to their reward-to-go.
+
+    A turn's reward-to-go is the sum of the rises in the verifier's score at that turn and later.
+    """
     return split_by(group, lambda episode: episode.progress_deltas.clip(min=0)[::-1].cumsum()[::-1])

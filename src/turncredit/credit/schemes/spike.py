@@ -10,7 +10,7 @@ from turncredit.episodes.record import Episode
 
 
 def credit(group: Group) -> list[TurnAdvantages]:
-    """Put each episode's whole advantage on the turn that raised the score most."""
+    """Put each episode's whole advantage on the turn that raised the verifier's score most."""
     return split_by(group, _peak)
 
 

@@ -40,7 +40,7 @@ class ShortRendering:
         return self._context(self._encode(f"\nUser: {text}"))
 
     def result(self, text: str) -> Context:
-        """Tokenise the start of a tool's result, followed by the `Agent:` of the next turn."""
+        """Tokenise a tool's result as `Tool: …`, cut short, then the `Agent:` that cues a turn."""
         shown = self._encode(f" {text.translate(_WITHOUT_JSON_MARKS)}")[: self._result_tokens]
         return self._context([*self._encode("\nTool:"), *shown])
 
@@ -54,9 +54,10 @@ class ShortRendering:
         return (*self._encode(text), *self.stop_ids)
 
     def parse(self, token_ids: Sequence[int], parameters: Mapping[str, Sequence[str]]) -> Message:
-        """Decode a sampled turn as a tool call if it has a bracket, and otherwise as speech.
+        """Decode the agent's sampled turn into tool calls, such as `mv('a', 'b')`, or else speech.
 
-        `parameters` gives each tool's parameter names in order, for positional arguments.
+        Any text with a "(" is parsed as calls. `parameters` gives each tool's parameter names in
+        order, for positional arguments.
         """
         cut_off = token_ids[-1] not in self.stop_ids
         text = self._tokenizer.decode(list(token_ids if cut_off else token_ids[:-1]))

@@ -44,10 +44,11 @@ _PROBE_TOOL = {
 
 
 class ChatTemplate:
-    """A chat model's tokenizer and template, which turn messages into tokens and turns into calls.
+    """Tokenises chat messages by a model's chat template, and parses tool calls from its output.
 
-    `name` is the model's name in error messages, and `format` is a key of `FORMATS` or "auto".
-    A template that would hide any part of a conversation from the model is refused.
+    `folder` holds the tokenizer, and `name` is the model's name in error messages. `format` names
+    the syntax of its tool calls, or is "auto" to detect it. A template that would hide any part of
+    a conversation from the model is refused.
     """
 
     def __init__(self, folder: Path, name: str, format: str) -> None:
@@ -93,7 +94,10 @@ class ChatTemplate:
         return self._context(text)
 
     def from_user(self, message: UserMessage) -> ChatMessage:
-        """Return a user's message as a chat message, with any new tools that it offers."""
+        """Return a user's message as a {role, content} dict for a chat template.
+
+        If the benchmark gives the agent new tools at this point, their descriptions come first.
+        """
         return {"role": "user", "content": self._format.user_text(message)}
 
     def outcome(self, message: Message, calls: Sequence[Call]) -> list[ChatMessage]:
