@@ -1,5 +1,7 @@
 """No module of the package imports itself through others, even for typing or inside a function."""
 
+import subprocess
+import sys
 from graphlib import CycleError, TopologicalSorter
 
 import grimp
@@ -28,3 +30,12 @@ def test_a_cycle_is_found_where_python_would_not_trip_over_it(tmp_path, monkeypa
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(CycleError):
         modules_in_import_order("circular")
+
+
+def test_planning_imports_no_library_that_takes_a_second_to_load():
+    script = (
+        "import sys, turncredit.workflow.run; from turncredit.results import target;"
+        "[target.target_named(name) for name in target.target_names()];"
+        "print(*{'scipy.stats', 'matplotlib.pyplot', 'seaborn', 'torch'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

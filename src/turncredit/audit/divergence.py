@@ -99,7 +99,7 @@ def _least_share_decided(counts: dict[str, Any]) -> float:
 
 
 def credit_by_kind(episodes: Sequence[Episode], credits: Sequence[Credit]) -> dict[str, float]:
-    """Sum the absolute advantages of a batch's turns, for each kind of turn."""
+    """Sum the absolute advantages of a batch's turns by what each did, such as a read or write."""
     totals = dict.fromkeys(KINDS, 0.0)
     for episode, credit in zip(episodes, credits, strict=True):
         for turn, advantage in zip(episode.turns, credit.turn_advantages, strict=True):

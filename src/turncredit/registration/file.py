@@ -92,7 +92,10 @@ def read_registration(scale: str) -> Registration | None:
 
 
 def write_registration(registration: Registration) -> None:
-    """Write config/registered/<scale>.json, with a line for each prediction and experiment."""
+    """Store a study's pre-registered predictions and settings as JSON, in config/registered/.
+
+    Each prediction and each experiment gets one line of the file, so that git shows short diffs.
+    """
     content = {"sha256": registration.history[-1].sha256, **asdict(registration)}
     text = _in_lines({"format": _FORMAT, **content, "checksum": digest_of(content)}, depth=0)
     write_atomically(registration_file(registration.scale), f"{text}\n".encode())

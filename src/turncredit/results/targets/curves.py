@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.stats import rankdata
 
 from turncredit.results import drawing, listings
 from turncredit.results.beyond import MEAN_COLUMNS, BeyondSettings, mean_row, shown
@@ -135,7 +135,8 @@ def _ranking(settings: CurveSettings, results: Results, finals: Mapping[str, str
         if all(seed in by_seed for by_seed in scores):
             values = np.round([by_seed[seed] for by_seed in scores], 12).reshape(2, -1)
             is_tied = not np.ptp(values, axis=1).all()  # equal scores predict nothing
-            correlations[seed] = 0.0 if is_tied else np.corrcoef(rankdata(values, axis=1))[0, 1]
+            ranks = scipy.stats.rankdata(values, axis=1)
+            correlations[seed] = 0.0 if is_tied else np.corrcoef(ranks)[0, 1]
     name = "the rank correlation"
     contrast = of_seed_scores(results, settings.metric, name, None, lambda _: correlations)
     row = _row("ranking", replace(contrast, flaw=results.flaw(arms, results.seeds)), settings)
