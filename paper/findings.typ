@@ -46,9 +46,21 @@
 #let has-small-batch = has(small-batch) and has("table5/rollouts.tasks", column: "bfcl") and (
   number("table5/rollouts.tasks", column: "bfcl") > their("rollouts.tasks").first()
 )
-#let batch-caveat = if has-small-batch and standing("shuffled_vs_per_turn_bfcl") == "above" and standing(small-batch) != "above" [
-  The lead of random turns does not show with the paper's smaller batch.
-]
+// The whole runs measure that lead again, as the difference of two means, for which they give no interval.
+#let shuffle-lead(measure) = {
+  let (shuffled, writes) = ("visible_shuffled/", "visible/").map(arm => whole(arm + measure))
+  if has(shuffled) and has(writes) and not has(shuffled, column: "note") and not has(writes, column: "note") { number(shuffled) - number(writes) }
+}
+#let shuffle-leads = standing("shuffled_vs_per_turn_bfcl") == "above"
+#let lead-not-repeated = shuffle-leads and shuffle-lead("one_update") != none and (
+  shuffle-lead("one_update") < number("shuffled_vs_per_turn_bfcl", column: "ci_low")
+)
+#let lead-caveat = {
+  let places = ()
+  if shuffle-leads and has-small-batch and standing(small-batch) != "above" { places.push[with the paper's smaller batch] }
+  if lead-not-repeated { places.push[on the models and seeds of our whole runs] }
+  if places != () [We could not repeat the one-update lead of random turns #places.join[, or ].]
+}
 
 #let slope = "error_sweep/bfcl_per_turn/slope"
 

@@ -55,11 +55,11 @@
     if id != "k1_share" [ (#evidence(id, paper: false))]
   }))
   #if stated("supported") != none [*We agree with the paper* that #stated("supported").]
-  #if stated("contradicted") != none [*We differ from the paper* in that #stated("contradicted").] #batch-caveat
+  #if stated("contradicted") != none [*We differ from the paper* in that #stated("contradicted").] #lead-caveat
   #if stated("supported") == none and stated("contradicted") == none [This run decides none of the paper's main claims.]
 
   #if run-questions != () [
-    The paper makes one update. *Over whole runs* of #run-length updates, #in-a-row(run-questions.map(run-answer)).
+    The paper makes one update. *Over whole runs* of #run-length updates, #in-a-row(run-questions.map(id => [#run-answer(id) (#ours(whole(id)))])).
   ]
   #if standing(slope) == "below" [On the same tasks, concentration costs more when the policy errs at its look-ups than at its writes, which #Vd does not capture.]
   #if only-planted-learn [One update does little for tiny models that have no planted mistakes, which limits what our stand-ins show.]
@@ -296,7 +296,7 @@ one, divided by the median number of calls $C$ in the successful episodes.
   #if has("cross_family") [In the first, _shuffled_] else [_Shuffled_] #versus("bfcl_shuffled") _uniform_ (#evidence("bfcl_shuffled")). The paper finds the two
   concentrated arms alike. Here _shuffled_ #versus("shuffled_vs_per_turn_bfcl") _writes only_ (#evidence("shuffled_vs_per_turn_bfcl")).
   #if standing("shuffled_vs_per_turn_bfcl") == "above" and not fails-holm("shuffled_vs_per_turn_bfcl") [
-    *So with our batches it matters where the credit goes, and the verifier's choice is worse than chance.* One reading is that credit on the writes
+    *So in this experiment it matters where the credit goes, and the verifier's choice is worse than chance.* One reading is that credit on the writes
     never corrects a read, while a shuffle credits every turn on average, and only adds noise.
   ]
   #if has-small-batch [
@@ -304,6 +304,7 @@ one, divided by the median number of calls $C$ in the successful episodes.
     #versus(small-batch) _writes only_ (#evidence(small-batch, paper: false)), and _writes only_
     #versus("bfcl_per_turn_paper_batch") _uniform_ (#evidence("bfcl_per_turn_paper_batch", paper: false)).
   ]
+  #if lead-not-repeated [The lead after one update does not repeat on the models and seeds of @runs.]
 
   #drawn("figure6", width: 88%)[
     The contrasts on BFCL after one update, as in the paper's Figure 6. Panel (b) divides our seeds into the paper's sets.
@@ -446,6 +447,7 @@ people who choose a rule train for longer, and an early loss might be made good.
   ) <curve-ends>
 
   #let reply(id, ..words) = words.named().at(standing(whole(id)), default: [We cannot tell.])
+  #let points(arm, against) = ids("curves/" + arm + "/").filter(id => has(id) and cell(id, "against") == against)
   #let course(arm) = [
     #emph(run.words.at(arm)) − _uniform_ is #gap(arm, "one_update") after the single update of the paper's protocol, and #gap(arm, "final") at the end of a run.
     Averaged over the run it is #gap(arm, "area"), and under greedy decoding it ends at #gap(arm, "greedy").
@@ -453,16 +455,35 @@ people who choose a rule train for longer, and an early loss might be made good.
   #if "visible/final" in run-questions [
     *Does concentration's loss last? #reply("visible/final", below: [Yes.], above: [No, it turns into a gain.])*
     The difference #course("visible")
+    #let peak = points("visible", "").sorted(key: number).last()
+    #if number(peak) - number(whole("visible/final"), column: "score") > 1 / 20 [
+      Its mean score peaks at #value(peak) after #count(peak, "update") updates and then falls, so a lower or decaying learning rate might narrow the final gap.
+    ]
   ]
 
   #if "visible_shuffled/final" in run-questions [
     *Does the shuffle catch up? #reply("visible_shuffled/final", below: [Not within these runs.], above: [Yes, and it overtakes uniform.])*
     A shuffle gives every turn the same credit on average, so its noise might cancel over many updates.
     The difference #course("visible_shuffled")
+    #let widest = points("visible_shuffled", "uniform").sorted(key: number).first()
+    #if standing(whole("visible_shuffled/final")) == "below" and number(widest) < 3 / 2 * number(whole("visible_shuffled/final")) [
+      The gap has narrowed from #value(widest, digits: 3) at update #count(widest, "update"), so a longer run might close it.
+    ]
+  ]
+
+  #if shuffle-lead("one_update") != none and shuffle-lead("final") != none [
+    #let lead(measure) = (if shuffle-lead(measure) > 0 { "+" }) + fixed(shuffle-lead(measure), 3)
+    The mean of _shuffled_ differs from that of _writes only_ by #lead("one_update") after the single update, and by #lead("final") at the end.
+    We had not planned this comparison, and give it no interval.
+    #if lead-not-repeated [The first number does not repeat the lead of _shuffled_ in @one-update.]
+    #if shuffle-lead("final") > 1 / 10 and calc.abs(shuffle-lead("one_update")) < 1 / 50 [
+      So two arms that one update finds alike can end far apart.
+    ]
   ]
 
   #if "ranking" in run-questions [
-    *Does the ranking after one update predict the final one? #reply("ranking", above: [Better than chance.], below: [No, it misleads.])*
+    #let is-strong = side(whole("ranking")) == "above" and number(whole("ranking"), column: "ci_low") > 1 / 2
+    *Does the ranking after one update predict the final one? #reply("ranking", above: if is-strong [Yes, on the whole.] else [Better than chance.], below: [No, it misleads.])*
     For each seed we ranked the built-in arms by their score after that single update, and by their final score.
     Spearman's correlation of the two rankings averages #ours(whole("ranking")), where 1 would be the same order.
   ]
@@ -471,7 +492,7 @@ people who choose a rule train for longer, and an early loss might be made good.
   #let listed(kind) = ending(kind).map(arm => emph(run.words.at(arm))).join([, ], last: [ and ])
   #if ("above", "below", "unclear").any(kind => ending(kind) != ()) [
     We made no prediction for the other arms, and their intervals are not adjusted for their number.
-    #if ending("above") != () [Runs of #listed("above") end above _uniform_.]
+    #if ending("above") != () [Runs of #listed("above") end above _uniform_#if ending("above").all(arm => standing(whole(arm + "/greedy")) != "above") [, though not clearly under greedy decoding].]
     #if ending("below") != () [Runs of #listed("below") end below _uniform_.]
     #if ending("unclear") != () [We cannot rank #listed("unclear") against _uniform_.]
   ]
@@ -663,9 +684,9 @@ policy's values @qval, or against replays of the episode @disputed. Our stress o
   The paper's measurement of a low #Vd on retail holds on other people's logs of real models.
 ]
 #if summed("supported") != none [#trained-results agree with the paper's that #summed("supported").]
-#if summed("contradicted") != none [#if summed("supported") == none { trained-results } else [They] differ from the paper's in that #summed("contradicted").] #batch-caveat
+#if summed("contradicted") != none [#if summed("supported") == none { trained-results } else [They] differ from the paper's in that #summed("contradicted").] #lead-caveat
 #if summed("supported") == none and summed("contradicted") == none [Our training decides none of the paper's main predictions.]
-#if "visible/final" in run-questions [After #run-length updates, #run-answer("visible/final").]
+#if run-questions != () [Over runs of #run-length updates, #in-a-row(run-questions.map(run-answer)).]
 #if standing(slope) == "below" [The cost of concentration depends on where the policy errs, so #Vd alone does not predict it.]
 
 The paper's advice on method stands whatever the signs: compare a new credit rule with uniform credit and with its own

@@ -44,12 +44,19 @@ def query(content, tmp_path):
     return compiled
 
 
+def bold_text(query):
+    return " ".join(re.findall(r'"text":\s*"([^"]*)"', query("strong")))
+
+
 # The report's findings are in bold. Each is given with its row, and the cells under which it fails.
 FINDINGS = {
     "depends on where the policy errs": ("error_sweep/bfcl_per_turn/slope", UNCLEAR),
     "worse than chance": ("shuffled_vs_per_turn_bfcl", {"verdict": "inconclusive"}),
     "counts against our stand-in": ("unplanted_gain", ABOVE),
     "cannot rank the arms": ("reference/small/table2_details/bfcl_gain_support", ABOVE),
+    "loss last? Yes": ("curves_summary/visible/final", {"verdict": "inconclusive"}),
+    "Not within these runs": ("curves_summary/visible_shuffled/final", ABOVE),
+    "Yes, on the whole": ("curves_summary/ranking", UNCLEAR),
     "does not carry over": ("k1_share", {"verdict": "supported"}),
     "lies below the paper": ("density/public_logs/retail/grok3/vd", ABOVE),
     "and not only on how many": ("crossover/chain/first/quarters", ABOVE),
@@ -57,10 +64,10 @@ FINDINGS = {
 
 
 def test_each_finding_goes_when_its_result_does(content, query):
-    before = query("strong")
+    before = bold_text(query)
     for row, cells in FINDINGS.values():
         content["results"][row]["cells"] |= cells
-    after = query("strong")
+    after = bold_text(query)
     assert [words for words in FINDINGS if words not in before] == []
     assert [words for words in FINDINGS if words in after] == []
 
@@ -70,7 +77,7 @@ def test_a_run_in_which_every_update_diverged_claims_nothing(content, query):
         if result["cells"].get("verdict") and not name.startswith("published"):
             result["cells"] |= dict.fromkeys(("estimate", "ci_low", "ci_high"), "")
             result["cells"]["verdict"] = "inconclusive"
-    bold = query("strong")
+    bold = bold_text(query)
     assert "What stays open" in bold
     assert re.findall("[Ww]e agree|[Ww]e differ|worse than chance|Over whole runs", bold) == []
 
