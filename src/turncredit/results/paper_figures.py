@@ -75,7 +75,7 @@ def example_figure(
         for step, value in zip(steps, values, strict=True)
     ]
     figure = drawing.new_figure(1.45 + min(0.24 * len(steps), 7))
-    seen, given = figure.subfigures(1, 2, width_ratios=(3.1, 4.1), wspace=0.03)
+    seen, given = figure.subfigures(1, 2, width_ratios=(3.1, 4.1), wspace=0.03, squeeze=False)[0]
     on_bfcl = run.rows("table6", source=f"rollouts/{first['experiment']}", benchmark="bfcl")
     seen.suptitle(_worked_density(episode, bool(on_bfcl)), x=0.01, parse_math=True, **_HEADING)
     question = "So which turns should get the credit?\nEach rule below shares out the same reward."
