@@ -15,7 +15,7 @@ from turncredit.episodes.mistakes import Mechanism
 from turncredit.results import columns
 from turncredit.results.csv_file import Cells, read_table
 from turncredit.results.predictions import predictions_in
-from turncredit.results.render import Layout, with_interval, written
+from turncredit.results.render import NOTHING, Layout, with_interval, written
 from turncredit.results.rows import row_id
 
 ROOT = Path(__file__).parents[1]
@@ -89,6 +89,24 @@ def _predictions() -> Iterator[Cells]:
         }
 
 
+def _whole_runs() -> Iterator[Cells]:
+    """Each arm's scores at the end of a whole run, and its gaps to `uniform`."""
+    for final in _chosen("curves_summary", measure="final"):
+        own = {row["measure"]: row for row in _chosen("curves_summary", arm=final["arm"])}
+        # The rows of `uniform` itself are set against the base.
+        gaps = {m: NOTHING if row["arm"] == "uniform" else _GAP(row) for m, row in own.items()}
+        yield {
+            "Arm": f"`{final['arm']}`",
+            "Learning rate": final["learning_rate"],
+            "Final success": written(final["score"], ".2f"),
+            "Final gap": gaps["final"],
+            "Final success, greedy": written(own["greedy"]["score"], ".2f"),
+            "Final gap, greedy": gaps["greedy"],
+            "Mean gap over the run": gaps["area"],
+            "Gap after one update": gaps["one_update"],
+        }
+
+
 def _as_written(rows: Iterable[Cells]) -> tuple[list[Cells], Layout]:
     """Lay out rows whose keys are the headings, and whose cells are finished text."""
     listed = list(rows)
@@ -143,6 +161,7 @@ TABLES: dict[str, Callable[[], tuple[list[Cells], Layout]]] = {
     "predictions": lambda: _as_written(_predictions()),
     "table2": lambda: (_chosen("table2_details", section="rows"), _TABLE2),
     "hyperparameters": lambda: (_chosen("table5", "|".join(_SETTINGS)), _HYPERPARAMETERS),
+    "curves": lambda: _as_written(_whole_runs()),
     "small": lambda: (
         _chosen("small/table2_details", "bfcl_(per_turn|shuffled|.*gain.*)|.*per_turn_bfcl"),
         {**_ID, "Metric": _cell("metric"), "Contrast": columns.quantity, **_JUDGED},
