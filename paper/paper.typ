@@ -61,7 +61,7 @@
   #if run-questions != () [
     The paper makes one update. *Over whole runs* of #run-length updates, #in-a-row(run-questions.map(id => [#run-answer(id) (#ours(whole(id)))])).
   ]
-  #if standing(slope) == "below" [On the same tasks, concentration costs more when the policy errs at its look-ups than at its writes, which #Vd does not capture.]
+  #if standing(slope) == "below" [At a fixed #Vd, one concentrated update costs more when the policy errs at its look-ups than at its writes.]
   #if only-planted-learn [One update does little for tiny models that have no planted mistakes, which limits what our stand-ins show.]
   Last, in a 135M model, bfloat16 rounding erased most of an update at the paper's learning rate, which a replication on GPUs must guard against.
   #aside[Differences are in held-out scores from 0 to 1. Brackets hold 95% intervals, and a star marks a result whose prediction was not registered in advance.]
@@ -143,7 +143,7 @@ Verdicts are not adjusted for the number of tests, but we say where one of the p
   )),
   [
     The paper's eight predictions, and what we observed. Differences are in held-out score after one update.
-    “Real logs” are other people's public runs of real models. A star marks an exploratory row.
+    A prediction is mixed if its tests disagree, and partly decided if some are undecided. “Real logs” are other people's public runs of real models. A star marks an exploratory row.
     #origin(run.claims.filter(id => id in run.compared).map(id => cell(id, "short_policy")).dedup(), "table2.csv")
   ],
   align: (left, left, right, left, left),
@@ -439,7 +439,7 @@ people who choose a rule train for longer, and an early loss might be made good.
     )),
     [
       How the runs end. The last four columns are differences from uniform in held-out #metric, and for uniform itself
-      differences from the base. The last is the protocol of @protocol, repeated on these runs' models and seeds, so it need not equal @predictions.
+      differences from the base. The last repeats the single update of @predictions, with its batch and rate, on these runs' models and seeds, so the two need not be equal.
       #origin(run.policies.curves, "curves_summary.csv")
     ],
     size: 7.5pt,
@@ -536,7 +536,8 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
   $C$ turns, which under GRPO we can show in #tally(settings(true, false, predicts: "positive")) such settings. Otherwise it has uniform credit win, under GRPO, a mean
   baseline and plain REINFORCE alike. It runs all three at one learning rate, and relies on its gradient clip to match their
   steps. With that rate and clip, uniform wins in #tally(settings(true, false)) such settings under GRPO, and in #tally(settings(false, false)) under the other two.
-  #if not mostly(settings(false, false)) [*So at the paper's own settings, its result on algorithms does not repeat.*]
+  #let in-full = cell(points.first(), "policy").ends-with(quoted.paper.toy-steps)
+  #if in-full and mostly(settings(true, false)) and not mostly(settings(false, false)) [*So at the paper's own settings, its result on algorithms does not repeat.*]
   #if settings(false, true) != () [
     A clip cannot enlarge a small step, so we also tuned a rate for each algorithm, on pilot seeds and for the mean
     return of both arms. Uniform then wins in #tally(settings(true, true)) settings under GRPO, and in #tally(settings(false, true)) under the other two.
@@ -602,7 +603,7 @@ In bfloat16, rounding alone gave a KL divergence from the base of #measured.bflo
 retail updates. If it ran in bfloat16, that KL may be mostly rounding, but we do not know its precision and have
 measured no model of its size.
 #if reported("update_kept") != () [
-  Each of our updates records its share kept, and a contrast gets no verdict if that clearly falls short. In this run's main experiments the lowest share is
+  Each of our updates records its share kept, and a contrast is inconclusive if that clearly falls short. In this run's main experiments the lowest share is
   #fixed(calc.min(..reported("update_kept")), 2).
 ]
 #if has("concentration_bfloat16") [Repeated in bfloat16 with no remedy, _per-turn_ − _uniform_ is #ours("concentration_bfloat16").]
@@ -666,7 +667,8 @@ activation and initialisation. The paper also tried to raise #Vd by giving the a
 chance. Another processor rounds differently and so trains other policies, which can change a narrow verdict.
 #if run.scale == "laptop" [The scale `second_set` repeats @predictions on other miniatures, and its tables are committed beside ours.]
 
-*Compute.* The main experiments took #run.updates.len() updates#if only-miniatures [, which need no GPU]. `turncredit audit` gives the machine and
+*Compute.* The main experiments took #run.updates.len() updates#if has-runs [, and the whole runs
+#{ run.words.len() * run-length * int(cell(whole("uniform/final"), "seeds")) }]. #if only-miniatures [A miniature needs no GPU.] `turncredit audit` gives the machine and
 the time behind each number (@sources).
 
 = Related work

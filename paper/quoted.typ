@@ -1,11 +1,12 @@
 // Figures that no run makes, and that are therefore not in run.json.
 
-// From the paper: Sections 3, 5 and 6, and Appendices B and D.
+// From the paper: Sections 3, 5 and 6, and Appendices B to D.
 #let paper = (
   wilcoxon: [$p = 0.003$],
   bootstrap: [\[+0.009, +0.149\]],
   retail-kl: [0.0005 to 0.0011],
   crossover: 0.8,
+  toy-steps: " 400 steps",
   toy-uniform: [0.53],
   groups-with-signal: (binary: [65%], uniform: [90%]),
   llama: [Llama-3.1-8B],
