@@ -22,11 +22,36 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 _FIGURE = re.compile(r'\[(?:[^\[\]]|\[[^\[\]]*\])*\]\((\S+\.csv) "([^"]+)"\)')
 _TABLE = re.compile(r"(<!-- table (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-# The row of Table 2 that stands for each of the paper's eight predictions on the front page.
-_LEADING_ROWS = (
-    *("dense_vs_binary", "per_turn_vs_uniform", "shuffled_vs_per_turn_bfcl", "vd_retail"),
-    *("floor_null", "bfcl_per_turn", "cross_family", "breadth_spike"),
-)
+# For the front page: the row of Table 2 that stands for each of the paper's eight predictions, with
+# the prediction and that row's test in plain words.
+_LEADING_ROWS = {
+    "dense_vs_binary": ("A graded reward beats a pass/fail reward", "Retail: graded − pass/fail"),
+    "per_turn_vs_uniform": (
+        "Crediting only the turns that raise the score is worse than uniform credit",
+        "Retail: those turns − uniform",
+    ),
+    "shuffled_vs_per_turn_bfcl": (
+        "Crediting random turns is as good as crediting the writes",
+        "BFCL: random turns − writes",
+    ),
+    "vd_retail": ("On retail, few calls move the score", "V_d in public logs of Qwen3"),
+    "floor_null": (
+        "The gap in row 2 vanishes if the model rarely succeeds, or its rewards rarely differ",
+        "As row 2, with barely trained models",
+    ),
+    "bfcl_per_turn": (
+        "Crediting only the writes is worse than uniform credit on BFCL",
+        "BFCL: writes − uniform",
+    ),
+    "cross_family": (
+        "The gap in row 6 appears in a second family of models",
+        "As row 6, with another architecture",
+    ),
+    "breadth_spike": (
+        "The same total credit does better when it is spread over more turns",
+        "BFCL: on one turn − spread over all",
+    ),
+}
 
 
 @cache
@@ -69,23 +94,19 @@ def _mistakes_by_experiment(names: str) -> Iterator[Cells]:
 
 
 def _predictions() -> Iterator[Cells]:
-    """Each prediction with its leading row, and a count of its rows' verdicts where they differ."""
-    prediction_rows = _chosen("table2_details", section="rows")
-    for prediction, name in zip(predictions_in(prediction_rows), _LEADING_ROWS, strict=True):
-        (alone,) = predictions_in(_chosen("table2_details", name))
-        (leading,), verdict = alone.parts, prediction.verdict
-        assert alone.text == prediction.text
-        if all(part.verdict.endswith("*") for part in prediction.parts):
-            verdict += "*"
-        counts = Counter(part.verdict.rstrip("*") for part in prediction.parts)
-        if len(counts) > 1:
-            verdict += f" ({', '.join(f'{n} {kind}' for kind, n in counts.most_common())})"
+    """Each prediction with its leading row, and a count of its other rows' verdicts."""
+    for number, (name, (prediction, test)) in enumerate(_LEADING_ROWS.items(), 1):
+        rows = _chosen("table2_details", section="rows", claim=str(number))
+        (alone,) = predictions_in([row for row in rows if row["id"] == name])
+        (leading,) = alone.parts
+        others = Counter(row["verdict"] for row in rows if row["id"] != name)
         yield {
-            "The paper's prediction": prediction.text,
-            "Main test": leading.label,
+            "The paper predicts": f"{number}. {prediction}",
+            "Test": test,
             "Paper": leading.paper,
             "Ours [95% interval]": leading.ours,
-            "Verdict, over all its tests": verdict,
+            "Verdict": leading.verdict,
+            "Our other tests of it": ", ".join(f"{n} {v}" for v, n in others.items()) or NOTHING,
         }
 
 

@@ -31,7 +31,7 @@ def test_a_figure_that_has_drifted_is_mended(tmp_path):
     assert text.count("\n| `") == 21
 
 
-def test_the_front_pages_table_has_the_predictions_and_verdicts_of_table2(tmp_path):
+def test_the_front_pages_table_has_the_figures_and_verdicts_of_table2(tmp_path):
     def body(text):
         rows = re.findall(r"^\| (\d\. .*) \|$", text.replace("\\", ""), re.MULTILINE)
         return [row.split(" | ") for row in rows]
@@ -40,9 +40,9 @@ def test_the_front_pages_table_has_the_predictions_and_verdicts_of_table2(tmp_pa
     short = body(REFRESH["refreshed"](page))
     whole = body((ROOT / "results/reference/table2.md").read_text("utf-8"))
     assert len(short) == 8
-    for (text, test, paper, ours, verdict), row in zip(short, whole, strict=True):
-        assert (text, verdict.partition(" (")[0].rstrip("*")) == (row[0], row[-1].strip("*"))
-        assert f"{test}: paper {paper}, ours {ours}, " in row[2]
+    for (*_, paper, ours, verdict, others), row in zip(short, whole, strict=True):
+        assert f": paper {paper}, ours {ours}, {verdict}" in row[2]
+        assert sum(map(int, re.findall(r"\d", others))) == row[2].count("<br>")
 
 
 def test_the_methods_example_episode_has_each_arms_real_advantages(tmp_path):
