@@ -10,6 +10,7 @@ import typer
 from turncredit.cli.project import in_project
 from turncredit.errors import CHECK_FAILED, InputError, naming_file
 from turncredit.registration import freeze as freezing
+from turncredit.registration.file import read_registration
 from turncredit.scaffold.files import shipped_files
 from turncredit.scaffold.upgrade import upgrade_study
 from turncredit.settings.study import load_study
@@ -67,12 +68,14 @@ def freeze(
     """
     with in_project(), sole_writer():
         study = load_study(Path("config"), {"only": None} | ({"scale": scale} if scale else {}))
+        earlier = read_registration(study.run.scale)
         frozen, changed = freezing.freeze(study, lambda: artifact_of("pilot", study.run.scale))
         is_committed = committed_plan(frozen.scale) == frozen.name
     file, claims = registration_file(frozen.scale), counted(len(frozen.plan["claims"]), "claim")
     print(f"{file}: {claims}, plan {frozen.name}, frozen {frozen.history[-1].frozen}.")
     print(f"New or changed: {listed(changed, 5)}." if changed else "No claim has changed.")
-    if late := frozen.too_late:
+    known = set(earlier.too_late if earlier else ()) - set(changed)
+    if late := [claim for claim in frozen.too_late if claim not in known]:
         print(f"These stay exploratory, since their results existed already: {listed(late, 5)}.")
     if not is_committed:
         print("Commit the file before you run: a plan counts only from its commit.")

@@ -66,6 +66,8 @@ def with_interval(
     """
     stem, spec = name if f"{name}_low" in row else "ci", spec or spec_for(row)
     ends = row.get(f"{stem}_low"), row.get(f"{stem}_high")
+    if spec == "+.3f" and any(0 < abs(float(end)) < 0.0005 for end in ends if end):
+        spec = "+.4f"  # or the end would lose its sign
     value, low, high = (written(cell, spec, missing) for cell in (row.get(name), *ends))
     return f"{value} [{low}, {high}]" if any(ends) else value
 

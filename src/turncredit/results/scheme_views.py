@@ -160,7 +160,8 @@ def _as_contrast(row: Cells, part: str) -> Cells:
     The gain over uniform credit is split into components, such as `targeting`, which is due to the
     choice of turns. The plot reads only `estimate` and its interval, so `part` is copied there.
     """
+    row = row | {"per_warm_start": ""}  # the parts have no values by model, so all show seeds
     if part not in PARTS:
         return row
     endings = {"estimate": "", "ci_low": "_low", "ci_high": "_high", "per_seed": "_per_seed"}
-    return row | {name: row[part + end] for name, end in endings.items()} | {"per_warm_start": ""}
+    return row | {name: row[part + end] for name, end in endings.items()}
