@@ -36,7 +36,7 @@ _LEADING_ROWS = {
     ),
     "vd_retail": ("On retail, few calls move the score", "V_d in public logs of Qwen3"),
     "floor_null": (
-        "The gap in row 2 vanishes if the model rarely succeeds, or its rewards rarely differ",
+        "The gap in row 2 vanishes if the model rarely succeeds, or the reward hardly varies",
         "As row 2, with barely trained models",
     ),
     "bfcl_per_turn": (
@@ -49,7 +49,7 @@ _LEADING_ROWS = {
     ),
     "breadth_spike": (
         "The same total credit does better when it is spread over more turns",
-        "BFCL: on one turn − spread over all",
+        "BFCL: all of it on one turn − split evenly",
     ),
 }
 
@@ -105,8 +105,8 @@ def _predictions() -> Iterator[Cells]:
             "Test": test,
             "Paper": leading.paper,
             "Ours [95% interval]": leading.ours,
-            "Verdict": leading.verdict,
-            "Our other tests of it": ", ".join(f"{n} {v}" for v, n in others.items()) or NOTHING,
+            "Verdict on this test": leading.verdict,
+            "Further tests, not shown": ", ".join(f"{n} {v}" for v, n in others.items()) or NOTHING,
         }
 
 
