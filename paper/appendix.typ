@@ -7,7 +7,7 @@
 #text(size: 15pt, weight: "bold")[Appendix]
 
 The tables here call each arm by its name in the data (@arms), and the partial-credit score by the paper's word, support.
-In a column of seeds, “6/8” means that six of eight have the predicted sign.
+In a column of seeds, “6/8” means that six of eight have the predicted sign. A test that predicts no difference gives only the number of seeds.
 
 = Registration <registration>
 
@@ -22,7 +22,7 @@ In a column of seeds, “6/8” means that six of eight have the predicted sign.
   one before. The records cannot show a run that was deleted before any plan was frozen.
 ]
 
-The column `margin` gives each row's margin.#if is-tuned [ It is a quarter of the arms' mean gain over the base on pilot models.]
+In the data, the column `margin` gives the size under which a row's effect is too small to count.#if is-tuned [ It is a quarter of the arms' mean gain over the base on pilot models.]
 
 = What was run <what-ran>
 
@@ -70,10 +70,12 @@ The column `margin` gives each row's margin.#if is-tuned [ It is a quarter of th
 ]
 #tabulated("paper_batch")[repeats the main contrasts with the paper's batch.]
 #tabulated("table4")[
-  raises the learning rate, like the paper's Table 4. Where both arms collapse to a score of 0, their difference tests nothing.
+  raises the learning rate, or dose, like the paper's Table 4. A cell with two numbers has that of `per_turn` first, and that of `uniform` second.
+  Where both arms collapse to a score of 0, their difference tests nothing.
 ]
-#tabulated("other_arms")[has the paper's remaining arms. A gold read is one that returns something which the right writes involve.]
-#tabulated("noise")[shows how far a score moves when it is measured again, like the paper's Appendix B.]
+#tabulated("other_arms")[has the paper's remaining arms. Reward-to-go credits each turn by the progress still to come. A gold read is one that returns something which the right writes involve.]
+#tabulated("noise")[shows how far a score moves when it is measured again, like the paper's Appendix B.
+  With common random numbers, the arms are sampled with the same random draws.]
 
 = More on #Vd and the synthetic task
 
@@ -84,10 +86,15 @@ The column `margin` gives each row's margin.#if is-tuned [ It is a quarter of th
   on all, under GRPO. Bands are 95% intervals, and small points are seeds.
 ] <gap>
 
-#tabulated("table3")[is the census of verifiers in the paper's Table 3, with the rows that we measured.]
-#tabulated("table6")[counts $C$ in three ways, like the paper's Table 6.]
+#tabulated("table3")[is the census of verifiers in the paper's Table 3, with the rows that we measured.
+  The references are the benchmarks' own solutions.]
+#tabulated("table6")[
+  counts $C$ in three ways, like the paper's Table 6: as all calls, as distinct tools, and as the writes with the calls whose results
+  they use (`ancestors`). The `rollouts` are our policies' own episodes.
+]
 #tabulated("chain_length")[
   has every setting of the toy's sweep of the chain's length. A condition is named by what it changes, and `_tuned` marks a tuned learning rate.
+  A gap can be supported and yet round to zero.
 ]
 #tabulated("crossover")[has every crossover of the toy.]
 
@@ -144,7 +151,7 @@ higher learning rates (its Table 4).
 
 The command `turncredit audit results/paper.pdf --row ID` traces a row to its episodes, settings and code, and works it out again. These are the ids of the rows
 that each section cites. The measurements of @rounding, the counts of labelled mistakes and some of the paper's own numbers come from no run, and
-#ident("paper/quoted.typ") gives their sources.
+#ident("paper/quoted.typ") gives their sources. A data file such as #ident("figure6.csv") has the number of the paper's figure, and not of ours.
 
 #context {
   set par(justify: false, leading: 0.45em)

@@ -55,11 +55,15 @@
 #let lead-not-repeated = shuffle-leads and shuffle-lead("one_update") != none and (
   shuffle-lead("one_update") < number("shuffled_vs_per_turn_bfcl", column: "ci_low")
 )
+// The committed run of `second_set` is the scale `laptop` again, on other miniatures.
+#let is-retested(id) = run.scale == "laptop" and has(id) and has(again(id))
+#let lead-repeats = shuffle-leads and is-retested("shuffled_vs_per_turn_bfcl") and standing(again("shuffled_vs_per_turn_bfcl")) == "above"
 #let lead-caveat = {
   let places = ()
   if shuffle-leads and has-small-batch and standing(small-batch) != "above" { places.push[with the paper's smaller batch] }
-  if lead-not-repeated { places.push[on the models and seeds of our whole runs] }
-  if places != () [We could not repeat the one-update lead of random turns #places.join[, or ].]
+  if lead-not-repeated { places.push[after one update of the models that we trained for longer] }
+  if lead-repeats [The lead of random turns on BFCL repeats on a second set of models#if fails-holm(again("shuffled_vs_per_turn_bfcl")) [, though not after Holm's adjustment]. ]
+  if places != () [We could not repeat #if lead-repeats [it] else [the lead of random turns on BFCL] #places.join[, or ].]
 }
 
 #let slope = "error_sweep/bfcl_per_turn/slope"

@@ -60,8 +60,8 @@
 // The evidence for a comparison, to stand in brackets after it.
 #let evidence(id, paper: true) = {
   ours(id)
+  if fails-holm(id) [, not significant after Holm's adjustment]
   if paper and has(id, column: "paper") [; the paper has #papers(id)]
-  if fails-holm(id) [; not significant after Holm's adjustment]
 }
 
 // What this run trained.
@@ -74,7 +74,9 @@
 #let is-tuned = run.scale in ("laptop", "second_set")  // on pilot models
 #let units(id) = if has(id, column: "per_warm_start") [#count(id, "warm_starts") models] else [#count(id, "seeds") seeds]
 
-// One column of the main experiments' updates, each of which is a row of training.csv.
+// The main experiments' updates, from training.csv, which lists one again for each experiment that shares it.
+#let updates = run.updates.dedup(key: update => ("policy", "seed", "arm", "kl").map(column => update.at(column, default: "")))
+// One column of training.csv.
 #let reported(column, ..wanted) = (
   run.updates.filter(update => wanted.named().pairs().all(((key, value)) => update.at(key) == value))
     .map(update => update.at(column, default: "")).filter(cell => cell != "").map(float)
@@ -89,4 +91,5 @@
 #let logs(benchmark, row) = "density/public_logs/" + benchmark + "/" + row
 #let theirs(id) = "published_contrasts/" + id
 #let small(id) = run.pretrained + "table2_details/" + id
+#let again(id) = "reference/second_set/table2_details/" + id
 #let whole(id) = "curves_summary/" + id

@@ -59,11 +59,11 @@
   #if stated("supported") == none and stated("contradicted") == none [This run decides none of the paper's main claims.]
 
   #if run-questions != () [
-    The paper makes one update. *Over whole runs* of #run-length updates, #in-a-row(run-questions.map(id => [#run-answer(id) (#ours(whole(id)))])).
+    The paper makes one update. *Over whole runs* of #run-length updates, #in-a-row(run-questions.map(id => [#run-answer(id) (#if id == "ranking" [Spearman's correlation ]#ours(whole(id)))])).
   ]
   #if standing(slope) == "below" [At a fixed #Vd, one concentrated update costs more when the policy errs at its look-ups than at its writes.]
   #if only-planted-learn [One update does little for tiny models that have no planted mistakes, which limits what our stand-ins show.]
-  Last, in a 135M model, bfloat16 rounding erased most of an update at the paper's learning rate, which a replication on GPUs must guard against.
+  Last, in one measurement on a 135M model, bfloat16 rounding erased most of an update at the paper's learning rate, which a replication on GPUs must guard against.
   #aside[Differences are in held-out scores from 0 to 1. Brackets hold 95% intervals, and a star marks a result whose prediction was not registered in advance.]
 ]
 
@@ -75,18 +75,18 @@ for each turn (@episode). Much recent work _targets_ the credit at the turns tha
 _coverage_: the verifier sees only the final change, every earlier call was needed too, and so credit that follows the
 verifier starves most of the chain. It measures what the verifier sees as $V_d = k slash C$, where $k$ is the number
 of turns that show progress and $C$ is the number of calls. It finds a #Vd of #papers("vd_retail") on the retail tasks of
-τ²-bench @tau2 and of #papers("vd_bfcl") on BFCL's multi-turn tasks @bfcl, while in a synthetic task targeting pays only above
+τ²-bench @tau2 and of #papers("vd_bfcl") on the multi-turn tasks of the Berkeley Function Calling Leaderboard (BFCL) @bfcl, while in a synthetic task targeting pays only above
 #quoted.paper.crossover.
 
-#drawn("figure1", width: 92%)[
+#drawn("figure1", width: 84%)[
   The question, on one episode of our training batch. A shaded turn raised the verifier's score. The blue bars are the
   credit that each rule gives each turn.
 ] <episode>
 
-The paper trains models of 4B to 14B parameters, and sums up its account in eight predictions. We found no address for
-its code, so we worked from its text. We test those predictions (@results), and then ask what it leaves out: whether #Vd
+The paper trains models of 4B to 14B parameters, and sums up its account in eight predictions. It speaks of released code, but
+we found no address for that, so we worked from its text. We test those predictions (@results), and then ask what it leaves out: whether #Vd
 alone decides the matter (@errors), what happens after the first update (@runs), and whether an update that small
-survives rounding (@rounding).
+survives rounding (@rounding). Our code is called turncredit, and a _scale_ is one of its named choices of models and sample sizes.
 
 = The protocol <protocol>
 
@@ -98,7 +98,7 @@ the partial-credit score on retail and in success on BFCL. Both run from 0 to 1.
 
 For each seed, a _base_ policy samples one batch of episodes, several for each task. An episode's _advantage_ $A$ is its
 reward, normalised among the episodes of its task. An _arm_ is a rule for sharing $A$ among the turns (@arms). Every arm
-makes one GRPO update @grpo of the same LoRA adapter @lora on the same batch, and is then scored on the same held-out
+makes one GRPO update @grpo of the same LoRA adapter @lora on the same batch, with the optimiser Adam, and is then scored on the same held-out
 tasks. So the arms differ only in their credit, and each contrast is a difference within a seed.
 
 #tabled(
@@ -122,12 +122,12 @@ tasks. So the arms differ only in their credit, and each contrast is a differenc
 A verdict rests on a paired $t$ interval over #if has-population [independently trained models] else [seeds].
 A predicted direction is _supported_ if the 95% interval is on the predicted side of zero. It is _contradicted_ if that
 interval is on the other side, or if it includes zero and the 90% interval is within a margin, so that any effect is too
-small to count. A prediction of no difference is supported if the 90% interval is within the margin, and otherwise
-contradicted if the 95% interval excludes zero. The margin counts only where uniform credit clearly learns, since two
-arms that learn nothing are also alike. A quantity is supported if its interval is within the paper's range, and
+small to count. The margin is fixed for each experiment (@registration). A prediction of no difference is supported if the 90% interval is within the margin, and otherwise
+contradicted if the 95% interval excludes zero. Two arms that learn nothing are also alike, so the margin counts only where uniform credit
+clearly learns. For an experiment that we weakened on purpose, we ask that of the original. A quantity is supported if its interval is within the paper's range, and
 contradicted if it is wholly outside. All else is _inconclusive_, which is no evidence that an effect is absent.
-Verdicts are not adjusted for the number of tests, but we say where one of the paper's contrasts would not survive Holm's adjustment.
-@registration says what was registered in advance.
+Verdicts are not adjusted for the number of tests, but we say where one of the paper's contrasts would not survive Holm's adjustment
+for the contrasts tested with it. @registration says what was registered in advance.
 
 = The paper's eight predictions <results>
 
@@ -181,8 +181,8 @@ Verdicts are not adjusted for the number of tests, but we say where one of the p
     The main contrasts rest on #units("per_turn_vs_uniform") on retail and #units("bfcl_per_turn") on BFCL, each trained independently.
   ]
   #if is-tuned [
-    We chose the main learning rates on other models and other tasks, for the best mean gain over the compared arms, so that
-    the choice favours no arm.
+    We chose the main learning rates on other models and other tasks, for the best mean gain of the compared arms, and not
+    for any one of them. The paper's “thin signal” is its telecom domain. Ours is a batch of two episodes on one retail task.
   ]
 ]
 
@@ -217,7 +217,7 @@ Verdicts are not adjusted for the number of tests, but we say where one of the p
 
 #if has("unplanted_gain") [
   As a control, we trained miniatures on a faultless script and stopped early, so that their mistakes are their own.
-  They succeed on #percent("unplanted_gain", column: "against_mean") of their episodes. One update with uniform credit#if is-tuned [, at the best of three rates,] changes that by
+  They succeed on #percent("unplanted_gain", column: "against_mean") of their episodes. One update with uniform credit#if is-tuned [, at the best of three learning rates,] changes that by
   #ours("unplanted_gain")#if has("bfcl_gain") [, against #ours("bfcl_gain") for the miniatures with planted mistakes].
   #if only-planted-learn [
     *This counts against our stand-in.* One update corrects planted mistakes, and does little for those that a miniature
@@ -228,7 +228,7 @@ Verdicts are not adjusted for the number of tests, but we say where one of the p
 = What the verifier sees in real logs <density>
 
 Measuring #Vd needs no training, only episodes and a verifier. On retail, $k$ is the effective number of turns with
-progress, and on BFCL it is the number of turns that change the state. #Vd is the median $k$ of the episodes that have
+progress: two equal rises of the score count as two, and a large rise with a small one as little more than one. On BFCL it is the number of turns that change the state. #Vd is the median $k$ of the episodes that have
 one, divided by the median number of calls $C$ in the successful episodes.
 
 #let each-log = ids("density/public_logs/").filter(id => id.ends-with("/vd") and id.split("/").len() == 5)
@@ -274,7 +274,8 @@ one, divided by the median number of calls $C$ in the successful episodes.
   ]
   #if has(logs("retail", "vd_ancestors")) and has(logs("bfcl", "vd_ancestors")) [
     If $C$ counts only the writes and the calls whose results they use, #Vd is #ours(logs("retail", "vd_ancestors")) on retail and
-    #ours(logs("bfcl", "vd_ancestors")) on BFCL, where the paper too finds that count too small to use.
+    #ours(logs("bfcl", "vd_ancestors")) on BFCL. The paper does not use that count on BFCL, where it finds
+    a median of one such call.
   ]
 
   #if from-logs("k1_share") [
@@ -299,15 +300,19 @@ one, divided by the median number of calls $C$ in the successful episodes.
     *So in this experiment it matters where the credit goes, and the verifier's choice is worse than chance.* One reading is that credit on the writes
     never corrects a read, while a shuffle credits every turn on average, and only adds noise.
   ]
+  #if is-retested("shuffled_vs_per_turn_bfcl") [
+    On a second set of models, _shuffled_ #versus(again("shuffled_vs_per_turn_bfcl")) _writes only_ (#evidence(again("shuffled_vs_per_turn_bfcl"), paper: false)).
+  ]
   #if has-small-batch [
     Noise matters more in a small batch, and ours is larger than the paper's. With the paper's batch, _shuffled_
     #versus(small-batch) _writes only_ (#evidence(small-batch, paper: false)), and _writes only_
     #versus("bfcl_per_turn_paper_batch") _uniform_ (#evidence("bfcl_per_turn_paper_batch", paper: false)).
   ]
-  #if lead-not-repeated [The lead after one update does not repeat on the models and seeds of @runs.]
+  #if lead-not-repeated [The lead of _shuffled_ does not repeat after one update on the models and seeds of @runs.]
 
   #drawn("figure6", width: 88%)[
-    The contrasts on BFCL after one update, as in the paper's Figure 6. Panel (b) divides our seeds into the paper's sets.
+    The contrasts on BFCL after one update, as in the paper's Figure 6. The paper ran its second family in three sets of seeds,
+    and panel (b) divides our seeds alike.
   ] <bfcl-contrasts>
 ]
 
@@ -323,11 +328,18 @@ one, divided by the median number of calls $C$ in the successful episodes.
 #if has("per_turn_vs_uniform") [
   *On retail,* one update with uniform credit #changes("uniform_vs_base") the held-out score (#ours("uniform_vs_base")), as
   @retail-contrasts shows. _Per-turn_ #versus("per_turn_vs_uniform") _uniform_ (#evidence("per_turn_vs_uniform")).
-  #if has("per_turn_vs_all_turns") [At equal total credit it #versus("per_turn_vs_all_turns") _all turns_ (#evidence("per_turn_vs_all_turns")).]
+  #if standing("per_turn_vs_uniform") == "below" and has("per_turn_vs_uniform", column: "margin") and -number("per_turn_vs_uniform", column: "ci_low") < number("per_turn_vs_uniform", column: "margin") [
+    That loss is small: its whole interval is within our margin of #value("per_turn_vs_uniform", column: "margin", digits: 3), so the same estimate with a slightly
+    wider interval could be judged too small to count.
+  ]
+  #if has("per_turn_vs_all_turns") [At equal total credit, _per-turn_ #versus("per_turn_vs_all_turns") _all turns_ (#evidence("per_turn_vs_all_turns")).]
   #if has-small-batch and has("per_turn_vs_uniform_paper_batch") [
     With the paper's batch it #versus("per_turn_vs_uniform_paper_batch") _uniform_ (#evidence("per_turn_vs_uniform_paper_batch", paper: false)).
   ]
   #if has("shuffled_vs_per_turn") [In the main experiment, _shuffled_ #versus("shuffled_vs_per_turn") _per-turn_ (#evidence("shuffled_vs_per_turn")).]
+  #if has-small-batch and has("shuffled_vs_per_turn_paper_batch") [
+    With the paper's batch, _shuffled_ #versus("shuffled_vs_per_turn_paper_batch") _per-turn_ (#evidence("shuffled_vs_per_turn_paper_batch", paper: false)).
+  ]
 
   #if has("binary_vs_base") [
     The paper finds that the pass/fail reward harms the base policy. Here it #changes("binary_vs_base") the score
@@ -339,8 +351,9 @@ one, divided by the median number of calls $C$ in the successful episodes.
       let shares = reported("groups_with_variance", experiment: cell("dense_vs_binary", "experiment"), arm: arm)
       if shares == () [(not measured)] else [#fixed(100 * shares.sum() / shares.len(), 0)%]
     }
-    The paper explains its gap by tasks whose episodes all fail, and so teach nothing. Its rewards vary within #quoted.paper.groups-with-signal.binary
-    of its tasks under _binary_ and #quoted.paper.groups-with-signal.uniform under _uniform_, and ours within #with-signal("binary") and #with-signal("uniform").
+    The paper explains its gap by tasks whose episodes all fail, and so teach nothing. A task teaches only if its episodes differ in reward.
+    In the paper, #quoted.paper.groups-with-signal.binary of the tasks do so under _binary_ and #quoted.paper.groups-with-signal.uniform under _uniform_.
+    Our shares are #with-signal("binary") and #with-signal("uniform").
   ]
 
   #drawn("figure2", width: 88%)[
@@ -352,6 +365,9 @@ one, divided by the median number of calls $C$ in the successful episodes.
 #if has("bfcl_gain", column: "arm_greedy") and has("uniform_vs_base", column: "arm_greedy") [
   These scores are of sampled episodes, so an update can raise them by sharpening the policy alone. Under greedy decoding,
   uniform credit takes the score #greedy("bfcl_gain") on BFCL, and #greedy("uniform_vs_base") on retail.
+  #if standing("uniform_vs_base") == "above" and number("uniform_vs_base", column: "arm_greedy") <= number("uniform_vs_base", column: "base_greedy") [
+    So the gain on retail may be sharpening and nothing more.
+  ]
 ]
 
 #if not has("bfcl_per_turn") and not has("per_turn_vs_uniform") [This run has neither of the main contrasts.]
@@ -381,6 +397,8 @@ reads are sound and its writes are not, then credit on the writes alone may lose
 #if has(slope) [
   We tested this on BFCL's tools with further miniatures. We moved their planted mistakes from the writes to the reads,
   where “the reads” means every mistake but a wrong write. The tasks stay the same, and so by design do $k$ and $C$.
+  The base's success is not held fixed: it is #value("error_sweep/bfcl_per_turn/reads_0", column: "base_success") at the first level and
+  #value("error_sweep/bfcl_per_turn/reads_100", column: "base_success") at the last.
   We predicted that _writes only_ would lose more to _uniform_ as the mistakes moved.
 
   With no mistake planted at the reads, _writes only_ − _uniform_ is #ours("error_sweep/bfcl_per_turn/reads_0"), and with all of them there it
@@ -421,14 +439,14 @@ people who choose a rule train for longer, and an early loss might be made good.
   So we trained #arms.len() arms for #run-length updates each, with #count(whole("uniform/final"), "seeds") seeds. At every update, each arm samples
   a new batch from its own policy.
   #if run.scale == "laptop" [
-    Each seed has its own miniature of the second architecture, on BFCL's tools, and a batch has the paper's size. Each arm has the best of the same three
+    Each seed has its own miniature, one of those of the second architecture in @one-update. The tools are BFCL's, and a batch has the paper's size. Each arm has the best of the same three
     learning rates on two pilot models. That search is coarse, and a finer one might change the gaps.
   ]
   #if further != () [Some arms are not the paper's: #in-a-row(further.map(pair => pair.last())).]
   @curves shows the runs, and @curve-ends how they end. Uniform credit #changes(whole("uniform/final")) held-out #metric
   (#ours(whole("uniform/final"))), and ends at #value(whole("uniform/final"), column: "score").
 
-  #drawn("curves")[Whole training runs. (a) Each arm's mean over the seeds. (b) The paired differences at the end.] <curves>
+  #drawn("curves")[Whole training runs. (a) Each arm's mean over the seeds. (b) The paired differences at the end. Its marks are the key to the curves.] <curves>
 
   #let gap(arm, measure) = if has(whole(arm + "/" + measure)) { ours(whole(arm + "/" + measure)) } else [diverged]
   #tabled(
@@ -449,7 +467,7 @@ people who choose a rule train for longer, and an early loss might be made good.
   #let reply(id, ..words) = words.named().at(standing(whole(id)), default: [We cannot tell.])
   #let points(arm, against) = ids("curves/" + arm + "/").filter(id => has(id) and cell(id, "against") == against)
   #let course(arm) = [
-    #emph(run.words.at(arm)) − _uniform_ is #gap(arm, "one_update") after the single update of the paper's protocol, and #gap(arm, "final") at the end of a run.
+    #emph(run.words.at(arm)) − _uniform_ is #gap(arm, "one_update") after a single update as in @one-update, and #gap(arm, "final") at the end of a run.
     Averaged over the run it is #gap(arm, "area"), and under greedy decoding it ends at #gap(arm, "greedy").
   ]
   #if "visible/final" in run-questions [
@@ -475,7 +493,7 @@ people who choose a rule train for longer, and an early loss might be made good.
     #let lead(measure) = (if shuffle-lead(measure) > 0 { "+" }) + fixed(shuffle-lead(measure), 3)
     The mean of _shuffled_ differs from that of _writes only_ by #lead("one_update") after the single update, and by #lead("final") at the end.
     We had not planned this comparison, and give it no interval.
-    #if lead-not-repeated [The first number does not repeat the lead of _shuffled_ in @one-update.]
+    #if lead-not-repeated [The first number falls short of the lead that _shuffled_ has in @one-update.]
     #if shuffle-lead("final") > 1 / 10 and calc.abs(shuffle-lead("one_update")) < 1 / 50 [
       So two arms that one update finds alike can end far apart.
     ]
@@ -484,8 +502,9 @@ people who choose a rule train for longer, and an early loss might be made good.
   #if "ranking" in run-questions [
     #let is-strong = side(whole("ranking")) == "above" and number(whole("ranking"), column: "ci_low") > 1 / 2
     *Does the ranking after one update predict the final one? #reply("ranking", above: if is-strong [Yes, on the whole.] else [Better than chance.], below: [No, it misleads.])*
-    For each seed we ranked the built-in arms by their score after that single update, and by their final score.
+    For each seed we ranked #cell(whole("ranking"), "arms").split().filter(arm => arm in arms).len() arms by their score after that single update, and by their final score.
     Spearman's correlation of the two rankings averages #ours(whole("ranking")), where 1 would be the same order.
+    That interval holds for these arms, and another choice of arms could give another answer.
   ]
 
   #let ending(kind) = arms.filter(arm => not has(whole(arm + "/final"), column: "verdict") and standing(whole(arm + "/final")) == kind)
@@ -512,8 +531,8 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
   #overtakes(crossing("last")) with the last turns, and #overtakes(crossing("first")) with the first.
   #let is-early = cell(crossing("first"), "verdict") == "contradicted" and has(crossing("first"), column: "ci_high") and number(crossing("first"), column: "ci_high") < number(crossing("first"), column: "paper_low")
   #if is-early and has(crossing("random")) and cell(crossing("random"), "verdict") != "contradicted" [
-    The interval for random turns thus overlaps the paper's range of #value(crossing("random"), column: "paper_low") to #value(crossing("random"), column: "paper_high"), and that for the first
-    turns lies below it. *So the crossover depends on which turns the verifier sees, and not only on how many.*
+    The interval for random turns thus overlaps the paper's range of #value(crossing("random"), column: "paper_low") to #value(crossing("random"), column: "paper_high"), which it found
+    over several lengths of chain. The interval for the first turns lies below that range. *So the crossover depends on which turns the verifier sees, and not only on how many.*
     In a chain an early turn gates all the later ones, which may be why a signal there is worth more.
   ]
   Our uniform arm earns a return of #value("exposure/chain/random/0", column: "against_mean"), and the paper's #quoted.paper.toy-uniform.
@@ -532,12 +551,13 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
 #let tally(found) = [#wins(found) of #found.len()]
 #let mostly(found) = 2 * wins(found) > found.len()
 #if settings(false, false) != () [
-  *The algorithms.* A second sweep gives credit to a fixed budget of turns. The paper reports that this wins if the budget covers all
-  $C$ turns, which under GRPO we can show in #tally(settings(true, false, predicts: "positive")) such settings. Otherwise it has uniform credit win, under GRPO, a mean
+  *The algorithms.* A second sweep gives credit to a fixed budget of turns. The paper reports that this beats uniform credit if the budget covers all
+  $C$ turns. Under GRPO we can show that in #tally(settings(true, false, predicts: "positive")) such settings. Where the budget is too small, the paper has uniform credit win, under GRPO, a mean
   baseline and plain REINFORCE alike. It runs all three at one learning rate, and relies on its gradient clip to match their
-  steps. With that rate and clip, uniform wins in #tally(settings(true, false)) such settings under GRPO, and in #tally(settings(false, false)) under the other two.
+  steps. With that rate and clip, uniform wins in #tally(settings(true, false)) such settings under GRPO, and in #tally(settings(false, false)) under the other two,
+  where #settings(false, false).filter(id => cell(id, "verdict") == "inconclusive").len() are inconclusive.
   #let in-full = cell(points.first(), "policy").ends-with(quoted.paper.toy-steps)
-  #if in-full and mostly(settings(true, false)) and not mostly(settings(false, false)) [*So at the paper's own settings, its result on algorithms does not repeat.*]
+  #if in-full and mostly(settings(true, false)) and not mostly(settings(false, false)) [*So at the paper's own settings, we could not repeat its result on algorithms.*]
   #if settings(false, true) != () [
     A clip cannot enlarge a small step, so we also tuned a rate for each algorithm, on pilot seeds and for the mean
     return of both arms. Uniform then wins in #tally(settings(true, true)) settings under GRPO, and in #tally(settings(false, true)) under the other two.
@@ -547,7 +567,7 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
   #if crossing("random", condition: "chain_tuned") in run.results [
     At tuned rates and with random turns exposed, the targeted arm overtakes #tuned("chain_tuned") under GRPO,
     #tuned("baseline_tuned") under the baseline, and #tuned("reinforce_tuned") under REINFORCE. An interval with a missing end allows that there is no crossover.
-    #if has(crossing("random")) and not has(crossing("random", condition: "chain_tuned")) [So the paper's crossover also depends on its learning rate.]
+    #if has(crossing("random")) and not has(crossing("random", condition: "chain_tuned")) [So in our toy the crossover also depends on the learning rate.]
   ]
 ]
 
@@ -564,7 +584,7 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
   #count(small("bfcl_gain_support"), "seeds") seeds share that one model.
   #if run.pretrained != "" [This section quotes the committed run of the scale `small`.]
 
-  The base has a held-out success of #value(small-base("sampled_success")), which is no leaderboard score, and a partial-credit score of
+  The base has a held-out success of #value(small-base("sampled_success")), which cannot be compared with BFCL's leaderboard, and a partial-credit score of
   #value(small-base("sampled_support")). One update with uniform credit #changes(small("bfcl_own_tasks_gain_support")) the partial-credit score on the update's own
   tasks (#ours(small("bfcl_own_tasks_gain_support"))). On held-out tasks the change is #ours(small("bfcl_gain_support")).
   #by-side(small("bfcl_gain_support"), unclear: [*With no clear gain to share out, this experiment cannot rank the arms.*])
@@ -583,7 +603,7 @@ the paper's learning rate can change the output by less than a rounding step, so
 We measured this apart from the runs above, on a CPU. We made one update of SmolLM2-135M at the paper's learning rate and LoRA rank, on
 eight replies of 48 tokens with advantages of ±1. The _share kept_ is the slope of the update's effect on log-probabilities in 16 bits against its effect in
 float32. *In bfloat16, PEFT kept #measured.bfloat16-kept of the update.* In float16, vLLM kept #measured.usual.plain of it, and less of a smaller update
-(@kept). So the loss is no common factor, and it can bias a contrast between arms. Our remedy is a _dither_: every served
+(@kept). So arms with smaller updates lose more, which can bias a contrast between arms. Our remedy is a _dither_: every served
 adapter gets 16 further random ranks, the same for all arms, which move each output by about one rounding step. Rounding
 then keeps the update on average.
 
@@ -613,20 +633,21 @@ measured no model of its size.
 #let reading(id) = [#ours(theirs(id)), which #by-verdict(
   theirs(id), supported: [holds], inconclusive: [is not established], contradicted: [is contradicted],
 )]
-#let claimed = ids(theirs("table1/")).filter(id => has(id, column: "predicts"))
-We judged the paper's results by the rules that judge ours (@their-contrasts). *On BFCL* it has many seeds. For Qwen3-8B, _writes only_ − _uniform_ is
+#let claimed = ids(theirs("table1/")).filter(id => cell(id, "predicts") in ("positive", "negative"))
+We judged the paper's results by the rules that judge ours (@their-contrasts). *On BFCL* it has more seeds than on retail. For Qwen3-8B, over
+#count(theirs("bfcl/visible_vs_uniform"), "seeds") seeds, _writes only_ − _uniform_ is
 #reading("bfcl/visible_vs_uniform"). For ToolACE-2-8B, over #count(theirs("pooled/visible_vs_uniform"), "seeds") seeds, it is
 #reading("pooled/visible_vs_uniform"). That contrast changes two things at once, and the paper's own Table 8 separates them. Of a
 difference of #ours(theirs("table8/visible_vs_uniform")) there, the weight that _uniform_ gives to long episodes accounts for
 #ours(theirs("table8/all_turns_vs_uniform")). Concentration at equal total credit accounts for #reading("table8/visible_vs_all_turns").
 The narrowest arm, _one turn_, differs from _all turns_ by #reading("table8/spike_vs_all_turns").
 
-*On retail* it has #count(theirs("table1/per_turn_vs_uniform"), "seeds") seeds, whose scores it publishes. Of the #claimed.len() contrasts that it draws from its
-Table 1, a $t$ interval over seeds excludes zero for #claimed.filter(id => side(id) != "unclear").len(). _Uniform_ − _binary_ is #reading("table1/uniform_vs_binary") by
+*On retail* it has #count(theirs("table1/per_turn_vs_uniform"), "seeds") seeds, whose scores it publishes. It claims #claimed.len() differences from its
+Table 1, and a $t$ interval over seeds excludes zero for #claimed.filter(id => side(id) != "unclear").len() of them. _Uniform_ − _binary_ is #reading("table1/uniform_vs_binary") by
 that rule. The paper's own tests do establish it: a bootstrap that resamples seeds and then tasks gives #quoted.paper.bootstrap,
 and a one-sided Wilcoxon test over task–seed pairs gives #quoted.paper.wilcoxon. We prefer the $t$ interval because pairs that share a seed are not
 independent, and a percentile bootstrap of so few seeds tends to be too narrow. _Per-turn_ − _uniform_ is #reading("table1/per_turn_vs_uniform"),
-although #count(theirs("table1/per_turn_vs_uniform"), "seeds_agreeing") of the #count(theirs("table1/per_turn_vs_uniform"), "seeds") seeds have the predicted sign. In success it is
+although #count(theirs("table1/per_turn_vs_uniform"), "seeds_agreeing") of the #count(theirs("table1/per_turn_vs_uniform"), "seeds") seeds have the predicted sign. In success, from the paper's rounded scores, it is
 #reading("table7/per_turn_vs_uniform")#if calc.abs(number(theirs("table7/per_turn_vs_uniform"), column: "ci_high")) < 1 / 1000 [ narrowly].
 A wide interval refutes nothing: those seeds could reliably detect only a loss of
 #value(theirs("table1/per_turn_vs_uniform"), column: "detectable_effect", digits: 3) or more in the partial-credit score.
@@ -657,17 +678,22 @@ A wide interval refutes nothing: those seeds could reliably detect only a loss o
 ]
 #if our("update.gradient_clip") != () [
   The paper's gradients reached the clip in every logged epoch, and ours reached it in the first epoch of
-  #reported("gradient_norm_epoch1").filter(norm => norm > calc.min(..our("update.gradient_clip"))).len() of #run.updates.len() updates.
+  #updates.map(update => update.at("gradient_norm_epoch1", default: "")).filter(norm => norm != "" and float(norm) > calc.min(..our("update.gradient_clip"))).len() of #updates.len() updates.
 ]
 We leave an overlong episode out of every arm, since cutting it at the paper's limit could remove its write. The optimiser,
 the training tasks, the partial-credit score on BFCL and the margins are our choices. The toy's network is the paper's, with our choice of
-activation and initialisation. The paper also tried to raise #Vd by giving the agent the target ids, and we did not.
+activation and initialisation. The paper also raised #Vd in two ways, and found that targeting still did not win. We did not give the agent the
+target ids#if "oracle_sweep" not in run.finished [, and this run has no sweep of oracle labels for the reads].
 
 *Inference.* The intervals hold for our held-out tasks, and not for others. Among so many rows, some verdicts will be wrong by
 chance. Another processor rounds differently and so trains other policies, which can change a narrow verdict.
 #if run.scale == "laptop" [The scale `second_set` repeats @predictions on other miniatures, and its tables are committed beside ours.]
+#let retested = run.claims.filter(id => id in run.compared and is-retested(id))
+#if retested != () [
+  Of the #retested.len() tests that involve training, #retested.filter(id => cell(id, "verdict") == cell(again(id), "verdict")).len() have the same verdict there.
+]
 
-*Compute.* The main experiments took #run.updates.len() updates#if has-runs [, and the whole runs
+*Compute.* The main experiments took #updates.len() updates#if has-runs [, and the whole runs
 #{ run.words.len() * run-length * int(cell(whole("uniform/final"), "seeds")) }]. #if only-miniatures [A miniature needs no GPU.] `turncredit audit` gives the machine and
 the time behind each number (@sources).
 
@@ -690,6 +716,7 @@ policy's values @qval, or against replays of the episode @disputed. Our stress o
 #if summed("supported") == none and summed("contradicted") == none [Our training decides none of the paper's main predictions.]
 #if run-questions != () [Over runs of #run-length updates, #in-a-row(run-questions.map(run-answer)).]
 #if standing(slope) == "below" [The cost of concentration depends on where the policy errs, so #Vd alone does not predict it.]
+#if only-planted-learn [Our miniatures' results concern planted mistakes, since one update does little for the mistakes that they make by themselves.]
 
 The paper's advice on method stands whatever the signs: compare a new credit rule with uniform credit and with its own
 shuffle, on shared episodes. We would add the arm _all turns_, which separates coverage from the weight of long episodes, and a check that

@@ -1,4 +1,4 @@
-"""What all figures share: their marks, and Okabe and Ito's colours with shapes to match.
+"""Plotting helpers for all result figures: one style, colour-blind-safe colours, common plots.
 
 Matplotlib and seaborn take a second to import, so only the functions that draw import them.
 """
@@ -50,13 +50,16 @@ _WORDS = {
 
 
 def in_words(label: str) -> str:
-    """Put words for the names in a label, such as `writes only − uniform`. A user's names stay."""
+    """Replace the internal names in a plot label with words, and leave unknown names alone.
+
+    For example, `visible - uniform` becomes `writes only − uniform`.
+    """
     return re.sub(r"[\w-]+", lambda name: _WORDS.get(name[0], name[0]), label).replace(" - ", " − ")
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Set our style for the figures made within, in which no text is read as mathematics."""
+    """Apply our Matplotlib style within this context, in which `$` in a label is plain text."""
     import matplotlib as mpl
     import seaborn as sns
 
@@ -79,14 +82,14 @@ def styled() -> Iterator[None]:
 
 
 def new_figure(height: float, width: float = WIDTH) -> Figure:
-    """Make an empty figure of this size in inches. Call it within `styled`."""
+    """Make an empty Matplotlib figure of this size in inches, within the `styled()` context."""
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height))
 
 
 def draw_table(table: Path, draw: Callable[[Sequence[Cells]], Drawn]) -> list[Cells]:
-    """Draw the rows of a CSV file, save the figure beside it, and return the rows."""
+    """Plot a CSV file's rows with `draw`, save a PNG and a PDF beside it, and return the rows."""
     rows = read_table(table)
     with styled():
         save(draw(rows).figure, table)
@@ -105,10 +108,10 @@ def add_legend(figure: Figure, columns: int = 6) -> None:
 
 
 def save(figure: Figure, stem: Path) -> None:
-    """Save a figure as STEM.png and STEM.pdf. Call it within `styled`.
+    """Save a figure as STEM.png and STEM.pdf, within the `styled()` context.
 
-    The PNG stands alone, so its top line says where its numbers come from. The PDF goes into a
-    document, whose caption says that, so it has that line only as the title in its metadata.
+    The figure's top title names the models behind its numbers. The PNG stands alone, so it shows
+    that title. The PDF goes into a document with a caption, so it has the title only as metadata.
     """
     stem.with_suffix(".png").write_bytes(rendered(figure, "png"))
     origin = " ".join(figure.get_suptitle().split())
@@ -117,7 +120,7 @@ def save(figure: Figure, stem: Path) -> None:
 
 
 def rendered(figure: Figure, format: str, **metadata: str) -> bytes:
-    """Give a figure's bytes, which are the same each time. Call it within `styled`."""
+    """Render a figure as PNG, PDF or SVG bytes with no timestamp, within the `styled()` context."""
     stream = io.BytesIO()
     figure.savefig(stream, format=format, dpi=160, metadata=_UNDATED[format] | metadata)
     return stream.getvalue()
@@ -132,7 +135,7 @@ class Drawn:
 
 
 def finish(figure: Figure, rows: Sequence[Cells], scale: str, columns: int = 4) -> Drawn:
-    """Add a figure's legend, and a line that names the policies and the scale behind it."""
+    """Add a figure's legend, and a title naming the run's size preset and the models in `rows`."""
     add_legend(figure, columns)
     origin = f"Scale {scale}: " + "; ".join(distinct(rows, "policy")[:6])
     figure.suptitle(textwrap.fill(origin, 135), x=0.005, ha="left", fontsize=6.5, color=GREY)
@@ -140,13 +143,17 @@ def finish(figure: Figure, rows: Sequence[Cells], scale: str, columns: int = 4) 
 
 
 def say_not_run(axes: Axes) -> None:
-    """Fill a panel that has no data."""
+    """Write "not run in this study" across a plot panel that has no data."""
     axes.text(0.5, 0.5, "not run in this study", transform=axes.transAxes, ha="center", color=GREY)
     axes.set(xticks=[], yticks=[])
 
 
 def contrasts(axes: Axes, rows: Mapping[str, Cells | None]) -> None:
-    """Draw a line for each labelled row: its units' differences, their mean, and the paper's."""
+    """Draw a forest plot of differences in score between two training methods, one a line.
+
+    `rows` maps a line's label to its row of results. A line shows each model's or seed's
+    difference, their mean with its 95% interval, and the replicated paper's value.
+    """
     if not any(rows.values()):
         say_not_run(axes)
         return
@@ -173,7 +180,10 @@ def contrasts(axes: Axes, rows: Mapping[str, Cells | None]) -> None:
 
 
 def curve(axes: Axes, rows: Sequence[Cells], x: str, look: tuple[str, str], label: str) -> None:
-    """Draw the rows' estimates along the column `x`, with a 95% band and each seed's value."""
+    """Plot result rows' estimates against their column `x`, with a 95% band and a dot per seed.
+
+    `look` is the line's colour and marker.
+    """
     if not (rows := [row for row in rows if row[x] and row["estimate"]]):
         return
     colour, marker = look
@@ -189,7 +199,10 @@ def curve(axes: Axes, rows: Sequence[Cells], x: str, look: tuple[str, str], labe
 
 
 def along(axes: Axes, rows: Mapping[str, Cells]) -> None:
-    """Draw rows along the values of an option, which are their keys. Numbers keep their spacing."""
+    """Plot an estimate against the values of one swept setting, given a result row for each.
+
+    The values are the keys of `rows`. Numbers are placed to scale, and others evenly.
+    """
     try:
         places = {value: float(value) for value in rows}
     except ValueError:
@@ -201,7 +214,11 @@ def along(axes: Axes, rows: Mapping[str, Cells]) -> None:
 
 
 def k_and_c(axes: Axes, rows: Mapping[str, Cells]) -> None:
-    """Draw a line for each labelled row of Table 6: the median k, and C with its quartiles."""
+    """Plot how much of an episode a verifier sees, on one line for each labelled set of episodes.
+
+    A line has the median number of turns that show progress (k), and the median number of tool
+    calls (C) with its quartiles.
+    """
     if not rows:
         say_not_run(axes)
         return
@@ -220,14 +237,14 @@ def k_and_c(axes: Axes, rows: Mapping[str, Cells]) -> None:
 
 
 def _units(axes: Axes, row: Cells, line: int) -> None:
-    """Draw each model's difference on a row's line, or with a single model each seed's."""
+    """Plot the values behind a result row's mean at height `line`: one per model, or per seed."""
     means = list(json.loads(row.get("per_warm_start") or "{}").values())
     values = means or per_seed(row)
     _points(axes, values, line + _fan(len(values), 0.28), OURS, "a model" if means else "a seed")
 
 
 def _fan(count: int, reach: float) -> np.ndarray:
-    """Give offsets that keep points apart, and are the same every time."""
+    """Give `count` evenly spaced offsets within ±`reach`, to keep plotted points apart."""
     return np.linspace(-reach, reach, count) if count > 1 else np.zeros(count)
 
 

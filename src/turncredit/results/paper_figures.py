@@ -1,4 +1,8 @@
-"""The paper's figures, drawn from this run's tables."""
+"""Redraw the figures of the replicated paper, "Coverage, Not Targeting", from our results.
+
+Each function reads a run's CSV tables. Figures 1 to 7 are numbered as in that paper, and Figure 8
+is our own.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -39,7 +43,11 @@ _HEADING: dict[str, Any] = {"ha": "left", "fontsize": 10, "fontweight": "bold"}
 def in_order(
     run: FinishedTables, episodes: Sequence[Episode], credits: Mapping[str, Sequence[Credit]]
 ) -> Iterator[Drawn]:
-    """Draw Figures 1 to 8. Figure 1 shows one of `episodes`, with each arm's `credits` for it."""
+    """Draw the replication's eight main figures from a run's result tables, in order.
+
+    Figure 1 shows how several rules share an episode's advantage among its turns. It picks one of
+    `episodes`, and `credits` has each rule's per-turn advantages for every one of them.
+    """
     yield example_figure(run, episodes, credits)
     yield retail_figure(run)
     yield coverage_gap_figure(run)
@@ -53,7 +61,11 @@ def in_order(
 def example_figure(
     run: FinishedTables, episodes: Sequence[Episode], credits: Mapping[str, Sequence[Credit]]
 ) -> Drawn:
-    """Draw each arm's credit for the first successful episode with an advantage, or the nearest."""
+    """Draw Figure 1: how each credit rule shares one episode's advantage among its turns.
+
+    `credits` has each rule's per-turn advantages for every one of `episodes`. The episode shown is
+    the first that succeeded and has a nonzero advantage, or else the closest to that.
+    """
 
     def merit(index: int) -> tuple[bool, ...]:
         has_credit = any(batch[index].advantage for batch in credits.values())
@@ -98,7 +110,11 @@ def example_figure(
 
 
 def _worked_density(episode: Episode, k_counts_writes: bool) -> str:
-    """Work out one episode's V_d, in two lines."""
+    """Write a two-line heading that works out how much of an episode its verifier sees.
+
+    That share is V_d = k / C: the turns that raise the score (or, with `k_counts_writes`, that
+    change the environment's state) over the number of tool calls.
+    """
     found = measure(episode, k_counts_writes)
     moving = sum(len(episode.turns[t].calls) for t in np.flatnonzero(episode.progress_deltas > 0))
     share = f"{counted(moving, 'call')} of {found.calls} move{'s' if moving == 1 else ''} the score"
@@ -109,7 +125,11 @@ def _worked_density(episode: Episode, k_counts_writes: bool) -> str:
 
 
 def retail_figure(run: FinishedTables) -> Drawn:
-    """Draw Figure 2: the contrasts on retail, seed by seed."""
+    """Draw Figure 2: differences in held-out score between credit rules, on τ²-bench's retail.
+
+    Each line compares two rules for sharing the advantage among turns, or a rule with the base
+    policy, after one GRPO update.
+    """
     rows = run.by_id("table2_details", *_RETAIL)
     return _stacked(
         run, "difference in held-out partial-credit score", {"Retail": _by_quantity(rows)}
@@ -117,7 +137,11 @@ def retail_figure(run: FinishedTables) -> Drawn:
 
 
 def bfcl_figure(run: FinishedTables) -> Drawn:
-    """Draw Figure 6: the contrasts on BFCL, for both families of models."""
+    """Draw Figure 6: differences in held-out success between credit rules, on the BFCL benchmark.
+
+    The rules give the advantage to every turn, to the turns that change state, or to as many random
+    turns. A second panel compares the first two in another family of models.
+    """
     first = run.by_id(
         "table2_details", "bfcl_per_turn", "bfcl_shuffled", "shuffled_vs_per_turn_bfcl"
     )
@@ -130,7 +154,11 @@ def bfcl_figure(run: FinishedTables) -> Drawn:
 
 
 def breadth_figure(run: FinishedTables) -> Drawn:
-    """Draw Figure 7: each arm against credit on all turns, and the steps between the arms."""
+    """Draw Figure 7: how held-out success changes as the advantage is spread over more turns.
+
+    The first panel compares each rule with an even split over all turns. The second compares
+    neighbours: one turn, the turns that change state, and all turns with a tool call.
+    """
     ladder = run.by_id("table8", *(f"{arm}_vs_all_turns" for arm in _LADDER), "length_weighting")
     steps = run.by_id("table2_details", "breadth_step_visible", "breadth_step_all_calls")
     panels = {
@@ -141,7 +169,11 @@ def breadth_figure(run: FinishedTables) -> Drawn:
 
 
 def open_choices_figure(run: FinishedTables) -> Drawn:
-    """Draw Figure 8: the headline contrasts under each choice that the paper leaves open."""
+    """Draw Figure 8: the main comparisons of credit rules, under settings that the paper omits.
+
+    The settings are whether the loss is averaged by turn or by token, and which turns get the
+    advantage of an episode whose score never rose.
+    """
     rows = run.rows("open_choices")
     panels: dict[str, dict[str, Cells]] = defaultdict(dict)
     for row in rows:
@@ -179,7 +211,12 @@ def _stacked(run: FinishedTables, x_label: str, panels: dict[str, dict[str, Cell
 
 
 def coverage_gap_figure(run: FinishedTables) -> Drawn:
-    """Draw Figure 3: the measured k and C, beside the synthetic sweep of the chain's length."""
+    """Draw Figure 3: how few of an episode's calls a verifier sees, and what that costs in a toy.
+
+    Panel (a) has the median number of turns that show progress (k) and of tool calls (C) in
+    benchmarks' episodes. Panel (b) has the return from crediting a fixed number of turns, less that
+    from crediting all, as more of a synthetic task's turns affect its reward.
+    """
     figure = drawing.new_figure(3.2)
     measured, toy = figure.subplots(1, 2)
     chains = [row for row in _chains(run) if row["evidence"] != "by construction"][:_MAX_SOURCES]
@@ -202,7 +239,12 @@ def coverage_gap_figure(run: FinishedTables) -> Drawn:
 
 
 def boundary_figure(run: FinishedTables) -> Drawn:
-    """Draw Figure 4: targeted − uniform against V_d, in the synthetic task."""
+    """Draw Figure 4: when per-turn rewards start to beat one advantage for all turns, in a toy.
+
+    The x axis is V_d, the share of the turns that matter for which the verifier gives a reward of
+    their own. The y axis is the return after training on those rewards, less the return after
+    spreading the episode's advantage evenly. A third panel has the returns themselves.
+    """
     figure = drawing.new_figure(3.1)
     chain, independent, scores = figure.subplots(1, 3, sharex=True)
     independent.sharey(chain)
@@ -240,7 +282,11 @@ def boundary_figure(run: FinishedTables) -> Drawn:
 
 
 def floor_figure(run: FinishedTables) -> Drawn:
-    """Draw Figure 5: how often each experiment's episodes complete their chain, with k and C."""
+    """Draw Figure 5: how often each base policy gets as far as a tool call that changes state.
+
+    A second panel has its episodes' median number of turns that show progress (k) and of tool calls
+    (C).
+    """
     chains = {
         row["experiment"]: row for row in _chains(run) if row["source"].startswith("rollouts/")
     }

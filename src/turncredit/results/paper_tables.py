@@ -1,4 +1,7 @@
-"""The paper's tables as a reader sees them, for the report and for the .tex files."""
+"""Format a run's results as captioned tables of text, for our PDF report and for LaTeX files.
+
+Most mirror a table of the replicated paper, "Coverage, Not Targeting", and have its number.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -96,7 +99,10 @@ _LISTED: dict[str, tuple[str, Layout]] = {
 
 
 def paper_tables(run: FinishedTables) -> dict[str, Table]:
-    """Lay out each of the paper's tables, and our further ones, by its name in the report."""
+    """Turn a run's CSV results into captioned tables of text, by name, for the report to print.
+
+    `table1` to `table8` mirror the replicated paper's tables. Others, such as `noise`, are ours.
+    """
     selected = {
         "table2": run.rows("table2_details", section="rows"),
         "further": [row for row in run.rows("table2_details") if row["section"] == "further_rows"],
@@ -117,7 +123,7 @@ def paper_tables(run: FinishedTables) -> dict[str, Table]:
 
 
 def _origin(run: FinishedTables, rows: Sequence[Cells], note: str = "") -> str:
-    """Write the footnote that names the scale and the policies behind a table."""
+    """Write a table's footnote: the run's size preset (its scale), and the models behind `rows`."""
     policies = distinct(rows, "policy")
     policies += (row.get(name, "") for row in rows[:1] for name in ("tau2_policy", "bfcl_policy"))
     scale = ": ".join(filter(None, [f"Scale {run.scale}", "; ".join(filter(None, policies))]))

@@ -1,4 +1,4 @@
-"""The paper's figures, and its tables in LaTeX."""
+"""Write a run's versions of the replicated paper's figures (PNG, PDF, CSV) and tables (LaTeX)."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ _IN_LATEX = (*(f"table{number}" for number in (1, *range(3, 9))), "open_choices"
 
 
 class FigureSettings(TargetSettings):
-    """The settings of the paper's figures."""
+    """Which credit rules (arms) Figure 1 shows, each sharing an episode's advantage among turns."""
 
     arms: list[str]  # those whose credit Figure 1 draws
 

@@ -1,9 +1,9 @@
-"""The report, compiled from paper/ with this run's numbers and figures."""
+"""Build paper.pdf, our replication report, from the Typst source in paper/ and a run's results."""
 
 import json
 import shutil
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,19 +39,19 @@ PRETRAINED_TABLES = ("table2_details", "base_policy")
 
 
 class PaperSettings(TargetSettings):
-    """The settings of our report."""
+    """What the PDF report is built from, besides this run: its source, and other runs' tables."""
 
     sources: dict[str, str]  # each file's hash
     pretrained: dict[str, list[Cells]] = Field({})  # tables, from the reference run of `small`
+    second_set: list[Cells] = Field([])  # table2_details, from the reference run of `second_set`
 
 
 def _compile(run: Run[PaperSettings], out: Path) -> None:
     sources = run.settings.sources
     if _MAIN not in sources:
         raise InputError(f"{_MAIN}: no such file")
-    content = content_of(
-        FinishedTables(run.settings.scale, [*run.inputs.values()]), run.settings.pretrained
-    )
+    finished = FinishedTables(run.settings.scale, [*run.inputs.values()])
+    content = content_of(finished, run.settings.pretrained, run.settings.second_set)
     figures = [file for folder in run.inputs.values() for file in folder.glob("*.pdf")]
     with TemporaryDirectory() as scratch:
         root = Path(scratch, "paper")
@@ -73,8 +73,14 @@ def _show(results: Path) -> None:
     print(f"\nThe report is {results / _REPORT}.")
 
 
-def content_of(run: FinishedTables, pretrained: Mapping[str, list[Cells]]) -> dict[str, Any]:
-    """Gather all the numbers and words that the report's Typst source reads, as plain data."""
+def content_of(
+    run: FinishedTables, pretrained: Mapping[str, list[Cells]], second_set: Sequence[Cells] = ()
+) -> dict[str, Any]:
+    """Gather the results that the PDF report's Typst source reads, as data for a JSON file.
+
+    `pretrained` has the stored tables of a run on a small pretrained model, which are quoted unless
+    `run` has its own. `second_set` has the main results of a stored repeat on other models.
+    """
     details = run.rows("table2_details")
     cited = [row for table in _CITED for row in run.rows(table)]
     compared = [row for row in details if row["metric"] and row["setting"]]
@@ -85,6 +91,7 @@ def content_of(run: FinishedTables, pretrained: Mapping[str, list[Cells]]) -> di
         pretrained = {name: run.rows(name) for name in PRETRAINED_TABLES}
     folder = "" if is_fine_tuned else "reference/small/"
     named |= {f"{folder}{t}/{row['id']}": row for t, rows in pretrained.items() for row in rows}
+    named |= {f"reference/second_set/table2_details/{row['id']}": row for row in second_set}
     figures = [*(f"figure{number}" for number in range(1, 9)), *OPTIONAL_TARGETS]
     return {
         "scale": run.scale,
@@ -104,7 +111,7 @@ def content_of(run: FinishedTables, pretrained: Mapping[str, list[Cells]]) -> di
 
 
 def _result(row: Cells) -> dict[str, Any]:
-    """Give a row's cells, with its estimate and the paper's value as a reader sees them."""
+    """Give a result row's cells, with our estimate and the original paper's formatted for print."""
     is_crossover = "grid" in row or row.get("id", "").endswith("/crossover")
     spec = ".2f" if is_crossover else "+.2f" if "sweep" in row else None
     spec = "+.3f" if "measure" in row else spec  # as in curves.tex
