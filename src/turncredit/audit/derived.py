@@ -10,7 +10,7 @@ from turncredit.results.rows import DETAILS, SHORT_TABLE, row_id
 from turncredit.results.table2_views import short_table
 from turncredit.results.target import holds_task_scores, target_named, target_names
 from turncredit.settings.layers import unknown
-from turncredit.store.inventory import record_copy, reference_of
+from turncredit.store.inventory import REFERENCE, record_copy
 from turncredit.store.record import read_record
 
 
@@ -55,7 +55,9 @@ def _cited_table(run: StoredRun, row: str | None) -> tuple[Path, str | None]:
         if row.startswith(target) and target in run.record["inputs"]:
             tables |= _tables_of(target, run)
     for name in run.record["settings"].get("pretrained", ()):
-        tables[f"reference/small/{name}"] = reference_of("small") / f"{name}.csv"
+        tables[f"reference/small/{name}"] = REFERENCE / f"small/{name}.csv"
+    if run.record["settings"].get("second_set"):
+        tables["reference/second_set/table2_details"] = REFERENCE / "second_set/table2_details.csv"
     for name, table in tables.items():
         if row.startswith(f"{name}/"):
             return table, row.removeprefix(f"{name}/")

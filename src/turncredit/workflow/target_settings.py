@@ -26,7 +26,7 @@ from turncredit.settings.claims import ContrastRow
 from turncredit.settings.description import Described, arm_settings, describe
 from turncredit.settings.evaluations import checkpoints_of
 from turncredit.settings.study import Study
-from turncredit.store.inventory import reference_of
+from turncredit.store.inventory import REFERENCE
 from turncredit.store.record import sha256_of
 from turncredit.workflow.comparisons import (
     NEGATED,
@@ -79,15 +79,17 @@ def figures(study: Study) -> Values:
 def paper(study: Study) -> Values:
     """Return the settings for building our PDF report, with the hashes of its Typst sources.
 
-    They also hold the committed results with a pretrained model (the preset `small`), which the
-    report quotes.
+    They also hold two committed runs that the report quotes: one with a pretrained model (the
+    preset `small`), and a repeat of the main study on other models (`second_set`).
     """
     files = sorted(file for pattern in ("*.typ", "*.bib") for file in Path("paper").glob(pattern))
-    quoted = {name: reference_of("small") / f"{name}.csv" for name in PRETRAINED_TABLES}
+    quoted = {name: REFERENCE / f"small/{name}.csv" for name in PRETRAINED_TABLES}
+    repeat = REFERENCE / "second_set/table2_details.csv"
     return {
         "scale": study.run.scale,
         "sources": {file.as_posix(): sha256_of(file) for file in files},
         "pretrained": {name: read_table(file) for name, file in quoted.items() if file.is_file()},
+        "second_set": read_table(repeat) if repeat.is_file() else [],
     }
 
 
