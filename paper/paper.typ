@@ -446,7 +446,7 @@ people who choose a rule train for longer, and an early loss might be made good.
   @curves shows the runs, and @curve-ends how they end. Uniform credit #changes(whole("uniform/final")) held-out #metric
   (#ours(whole("uniform/final"))), and ends at #value(whole("uniform/final"), column: "score").
 
-  #drawn("curves")[Whole training runs. (a) Each arm's mean over the seeds. (b) The paired differences at the end. Its marks are the key to the curves.] <curves>
+  #drawn("curves")[Whole training runs. (a) Each arm's mean over the seeds, with its 95% interval as a band. (b) The paired differences at the end. Its marks are the key to the curves.] <curves>
 
   #let gap(arm, measure) = if has(whole(arm + "/" + measure)) { ours(whole(arm + "/" + measure)) } else [diverged]
   #tabled(

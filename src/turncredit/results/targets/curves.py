@@ -31,7 +31,7 @@ _SUMMARY_COLUMNS = (
 )
 _HEADER = ("Arm, and its rate", "Final", "Greedy", "Area", "One update")
 # Okabe and Ito's other colours follow the usual four. The first arm is `uniform`.
-_LOOKS = (("black", "D"), *drawing.SERIES, ("#56B4E9", "P"), (drawing.PAPER, "X"), ("grey", "*"))
+_LOOKS = (("black", "D"), *drawing.SERIES, ("#56B4E9", "P"), (drawing.PAPER, "X"), ("#882255", "*"))
 _GLOSSES = {
     "uniform": "(every turn gets the reward)",
     "visible": "(turns that change the state)",
@@ -166,7 +166,12 @@ def _draw(rows: Sequence[Cells]) -> drawing.Drawn:
     for line, (arm, (colour, marker)) in enumerate(zip(arms, cycle(_LOOKS))):
         look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4.5}
         points = [row for row in where(rows, arm=arm, against="") if row["estimate"]]
-        scores.plot(*([float(row[x]) for row in points] for x in ("update", "estimate")), **look)
+        updates, means, lows, highs = (
+            [float(row[name] or "nan") for row in points]
+            for name in ("update", "estimate", "ci_low", "ci_high")
+        )
+        scores.fill_between(updates, lows, highs, color=colour, alpha=0.1, linewidth=0)
+        scores.plot(updates, means, **look)
         for end in where(rows, arm=arm, against="uniform", update=last) or [{"estimate": "0"}]:
             if end.get("ci_low"):
                 gaps.plot([float(end["ci_low"]), float(end["ci_high"])], [line] * 2, color=colour)
@@ -180,7 +185,7 @@ def _draw(rows: Sequence[Cells]) -> drawing.Drawn:
     gaps.locator_params(axis="x", nbins=4)
     gaps.set(title=f"(b) After {last} updates", ylim=(len(arms) - 0.5, -0.5))
     gaps.set_xlabel("difference from uniform,\nwith its 95% interval")
-    scores.set(title="(a) Learning curves", ylabel=f"mean held-out {rows[0]['metric']}")
+    scores.set(title="(a) Learning curves, with 95% bands", ylabel=f"mean held-out {rows[0]['metric']}")
     scores.set_xlabel("updates")
     scores.locator_params(axis="x", integer=True)
     return drawing.finish(figure, rows, rows[0]["scale"])
