@@ -93,7 +93,7 @@ survives rounding (@rounding). Our code is called turncredit, and a _scale_ is o
 An _episode_ is one attempt at a task. In each _turn_ the agent calls a tool or speaks. A call is a _read_ if it only
 fetches something, and a _write_ if it changes the state. _Success_ is the verifier's yes or no. The _partial-credit
 score_, which the paper calls support, is the share of the wanted changes that were made; on BFCL we take the share of
-the user's requests that were met. A turn's _progress_ is what it adds to that score. As in the paper, results are in
+the user's requests that were met. In training on retail, as in the paper, that score also counts newly created fields. A turn's _progress_ is what it adds to that score. As in the paper, results are in
 the partial-credit score on retail and in success on BFCL. Both run from 0 to 1.
 
 For each seed, a _base_ policy samples one batch of episodes, several for each task. An episode's _advantage_ $A$ is its
@@ -590,7 +590,7 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
   #by-side(small("bfcl_gain_support"), unclear: [*With no clear gain to share out, this experiment cannot rank the arms.*])
   In success, _writes only_ − _uniform_ is #ours(small("bfcl_per_turn")), and _shuffled_ − _writes only_ is
   #ours(small("shuffled_vs_per_turn_bfcl"))#if fails-holm(small("shuffled_vs_per_turn_bfcl")) [, which is not significant after Holm's adjustment].
-  #if number(small-base("sampled_success")) < 1 / 10 [Success is near its floor, so a seed's difference is an episode or two.]
+  #if number(small-base("sampled_success")) < 1 / 10 [Success is near its floor, so a single episode can decide a seed's difference.]
 ] else [No pretrained stand-in has run in this study.]
 
 = Rounding <rounding>
@@ -603,7 +603,7 @@ the paper's learning rate can change the output by less than a rounding step, so
 We measured this apart from the runs above, on a CPU. We made one update of SmolLM2-135M at the paper's learning rate and LoRA rank, on
 eight replies of 48 tokens with advantages of ±1. The _share kept_ is the slope of the update's effect on log-probabilities in 16 bits against its effect in
 float32. *In bfloat16, PEFT kept #measured.bfloat16-kept of the update.* In float16, vLLM kept #measured.usual.plain of it, and less of a smaller update
-(@kept). So arms with smaller updates lose more, which can bias a contrast between arms. Our remedy is a _dither_: every served
+(@kept). So arms with smaller updates lose more, which can bias a contrast between arms. Our remedy is float16 with a _dither_: every served
 adapter gets 16 further random ranks, the same for all arms, which move each output by about one rounding step. Rounding
 then keeps the update on average.
 
