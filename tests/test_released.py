@@ -129,7 +129,7 @@ def test_a_scheme_can_be_frozen_beside_the_first_releases_artifacts(tmp_path):
     checkout.edit("config/scales/smoke.yaml", "\nseeds:", f"\n{confirming}\nseeds:")
     output = checkout.turncredit("freeze", "smoke")
     registration = json.loads((tmp_path / "config/registered/smoke.json").read_text())
-    assert "beyond/leaderboard/per_turn" in registration["claims"], output
+    assert "beyond/leaderboard/per_turn" in registration["plan"]["claims"], output
     assert "beyond/leaderboard/per_turn" not in registration["too_late"]
 
 

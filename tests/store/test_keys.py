@@ -195,6 +195,6 @@ def test_a_digest_sees_meaning_and_not_layout(tmp_path):
 def test_package_files_hold_no_code_that_would_enter_every_key():
     for path in (ROOT / "src").rglob("__init__.py"):
         docstring, *rest = ast.parse(path.read_bytes()).body
-        is_public = path.parent.name in ("credit", "density", "statistics")
+        is_public = path.parent.name in ("credit", "density", "statistics", "integrations")
         assert (type(docstring), bool(rest)) == (ast.Expr, is_public), path
     assert not any(".schemes" in module for module in code_digests(["turncredit.credit"]))

@@ -77,7 +77,7 @@ def outdated_copies(jobs: Sequence[Job]) -> dict[str, list[Path]]:
 
     outdated: dict[str, list[Path]] = {}
     for folder in {RESULTS, *(RESULTS / job.study.run.scale for job in jobs)}:
-        records = published_records(folder)
+        records = list(published_records(folder))
         own = [job for job in jobs if folder.name in (RESULTS.name, job.study.run.scale)]
         stale = {r["path"] for r in records if any(is_outdated(r, job) for job in own)}
         for record in records:
