@@ -142,6 +142,7 @@ def model_that_knows_its_letters(source, folder):
     return folder
 
 
+@pytest.mark.slow
 def test_the_test_can_tell_on_a_users_own_benchmark(chat_folders, tmp_path):
     """One known turn decides the reward."""
     study = Checkout.fresh(tmp_path)

@@ -121,6 +121,7 @@ def test_a_split_that_cannot_be_made_is_refused_before_any_job(planned, changes,
         planned(experiments={"bfcl": changes})
 
 
+@pytest.mark.slow
 def test_prune_spares_what_a_scales_own_only_leaves_out(planned, config):
     (config.parent / "Snakefile").write_text(f"include: {str(ROOT / 'Snakefile')!r}")
     kept = planned()["evaluate/bfcl_own_tasks/uniform/1"].path

@@ -237,6 +237,7 @@ def test_a_wrong_setting_stops_the_run_before_any_job(tmp_path):
     assert not (tmp_path / "resources").exists()
 
 
+@pytest.mark.slow
 def test_a_cold_run_on_one_core_makes_the_same_bytes(smoke_run, tmp_path):
     """For one arm and seed, which also shows that neither depends on the others."""
     checkout = Checkout.fresh(tmp_path)

@@ -135,6 +135,7 @@ def test_a_file_missing_from_the_remote_costs_its_artifact_alone(published, clon
     assert f"Could not restore:\n  {adapter}" in output
 
 
+@pytest.mark.slow
 def test_prune_spares_the_work_of_an_unfinished_run(rerun):
     rerun.snakemake("--until", "credit", settings=["no_progress=last", "arms=[per_turn]"])
     assert len(rerun.artifacts("credit/per_turn/*")) == 6
@@ -232,7 +233,13 @@ def test_no_rule_takes_the_reference_for_a_result(clone):
 
 @pytest.mark.parametrize(
     "name",
-    ["paper.pdf", "crossover.csv", "error_sweep.csv", "second_set/table2.csv", "small/table2.csv"],
+    [
+        *("table2.csv", "curves_summary.csv", "small/table2.csv"),
+        *(
+            pytest.param(name, marks=pytest.mark.slow)
+            for name in ("paper.pdf", "crossover.csv", "error_sweep.csv", "second_set/table2.csv")
+        ),
+    ],
 )
 def test_the_projects_own_reference_passes_its_audit(tmp_path, name):
     checkout = Checkout.fresh(tmp_path / "study")

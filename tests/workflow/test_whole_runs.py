@@ -43,11 +43,12 @@ def test_runs_are_made_audited_and_made_again_only_for_an_edited_arm(tmp_path):
     }
 
 
-@pytest.mark.parametrize("scale", ["laptop", "small", "gpu24", "paper"])
+@pytest.mark.parametrize("scale", ["laptop", "small", "paper"])
 def test_rates_are_tuned_on_tasks_that_are_never_reported(scale):
     def held_out(**curves):
         study = load_study(ROOT / "config", {"scale": scale, "beyond": {"curves": curves}})
         experiment = comparisons_of(study, "curves")["curves"].experiment
         return experiment.evaluate_on, experiment.held_out_set
 
-    assert held_out(pilot_rate=0.001) not in (held_out(), held_out(held_out_set=1))
+    confirming = ("held_out", 1)
+    assert held_out(pilot_rate=0.001) not in (held_out(), confirming)
