@@ -144,4 +144,4 @@ def test_a_run_in_bfloat16_gets_no_verdict(rerun):
     output = rerun.snakemake("results/table2.csv", settings=settings, cores=1)
     (row,) = (row for row in rerun.table("table2.csv") if row["id"] == "per_turn_vs_uniform")
     assert (row["verdict"], "ounding in" in row["reason"]) == ("inconclusive", True)
-    assert output.logs.count(": loading ") == 4  # once a job: rollouts, updates, two evaluations
+    assert output.logs.count(": loading ") == 6  # once a job: rollouts, 2 updates, 3 evaluations
