@@ -8,7 +8,7 @@ import shutil
 import pytest
 import torch
 from chat_models import tiny_chat_scale
-from checkout import ROOT, TABLE, artifacts_made, change_one_byte, edit
+from checkout import ROOT, TABLE, artifacts_made, change_one_byte, edit, needs_git
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from planning import plan_study
@@ -192,6 +192,7 @@ def test_fine_tuning_leaves_the_number_of_threads_as_it_was(monkeypatch):
 
 
 @pytest.mark.slow
+@needs_git
 def test_the_workflow_from_fine_tuning_to_a_reference_of_its_own(rerun, chat_folders):
     tuning = {"seed": 0, "pilot_seed": 100, "scenarios": 2, "pilot_scenarios": 1, "epochs": 1}
     tuning |= {"result_tokens": 8, "batch_episodes": 2, "learning_rate": 1e-3}
@@ -202,6 +203,7 @@ def test_the_workflow_from_fine_tuning_to_a_reference_of_its_own(rerun, chat_fol
     scale = tiny_chat_scale(chat_folders, experiments=experiments, only=["bfcl", "own"])
     scale |= {"references": ["bfcl"]}
     (rerun.path / "config/scales/tuned.yaml").write_text(json.dumps(scale))
+    rerun.commit()  # a reference is the record of a commit
     reference = rerun.path / "results/reference/tuned"
     reference.mkdir(parents=True)
     (other := reference.parent / "table2.csv").write_text("another scale's")

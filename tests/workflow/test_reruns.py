@@ -116,6 +116,20 @@ def test_a_users_rule_follows_an_arm_and_its_own_code(rerun):
     assert count("uniform", "binary") == 3 * 10
 
 
+@pytest.mark.parametrize(
+    ("scale", "settings", "planned"),
+    [
+        ("laptop", [], "rollouts     retail"),
+        ("smoke", ["experiments={more: {extends: retail, lr_scale: 2}}"], "train        more/"),
+    ],
+)
+def test_a_standing_table_is_not_taken_for_that_of_a_new_scale_or_experiment(
+    rerun, scale, settings, planned
+):
+    assert planned in rerun.snakemake(TABLE, "-n", scale=scale, settings=settings)
+    assert "Nothing to be done" in rerun.snakemake(TABLE, "-n")
+
+
 def test_a_wrong_path_names_what_there_is(rerun):
     assert "did you mean 'uniform'" in rerun.snakemake(f"{RUNS}/train/unifrom", "-n", status=2)
     assert "It has retail" in rerun.snakemake("runs/smoke/retial/rollouts", "-n", status=2)

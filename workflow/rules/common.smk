@@ -16,7 +16,7 @@ from turncredit.store.snapshot import taking_snapshot
 from turncredit.user_code import is_user_file
 from turncredit.workflow import stage_settings, target_settings
 from turncredit.workflow.comparisons import SCORING, TRUTH, comparisons_of
-from turncredit.workflow.links import links_in
+from turncredit.workflow.links import links_in, stamp_for
 from turncredit.workflow.project import code_param
 from turncredit.workflow.publish import copies_of, report_category
 from turncredit.workflow.resources import JobResources
@@ -283,6 +283,12 @@ def published(targets):
     records = published_records(Path("results"))
     present = {r["stage"] for r in records if r["settings"]["scale"] == STUDY.run.scale}
     return [target for target in targets if target in present]
+
+
+def stamps_of(target):
+    """Inputs that have a target's rule run again whenever one of its outputs is missing."""
+    outputs = [Path(SHARED, target), *copies_of(STUDY, target)]
+    return lambda wildcards: [this_run.stamp(wildcards), str(stamp_for(outputs))]
 
 
 def results_of(target):

@@ -11,6 +11,7 @@ rule tables:
         other_densities=densities_of_others,
         mistakes=each_experiment("tables", "mistakes", lambda experiment: experiment.mix),
         first_errors=errors_of_fine_tuned_base,
+        stamp=stamps_of("tables"),
     output:
         directory(f"{SHARED}/tables"),
         results_of("tables"),
@@ -35,6 +36,7 @@ rule supplement:
         mistakes=each_experiment("tables", "mistakes", lambda experiment: experiment.mix),
         first_errors=errors_of_fine_tuned_base,
         sweeps=[f"{SHARED}/synthetic/{name}" for name in STUDY.synthetic],
+        stamp=stamps_of("supplement"),
     output:
         directory(f"{SHARED}/supplement"),
         results_of("supplement"),
@@ -54,6 +56,7 @@ rule figures:
         tables=[f"{SHARED}/tables", f"{SHARED}/supplement"],
         example_episodes=example("rollouts"),
         example_credit=[example(f"credit/{arm}") for arm in target_settings.figures(STUDY)["arms"]],
+        stamp=stamps_of("figures"),
     output:
         directory(f"{SHARED}/figures"),
         results_of("figures"),
@@ -70,7 +73,7 @@ rule figures:
 rule published_contrasts:
     """Analyse the paper's own numbers again."""
     input:
-        stamp=this_run.stamp,
+        stamp=stamps_of("published_contrasts"),
     output:
         directory(f"{SHARED}/published_contrasts"),
         results_of("published_contrasts"),
@@ -90,6 +93,7 @@ rule paper:
         tables=[f"{SHARED}/{name}" for name in ("tables", "supplement", "published_contrasts")],
         figures=f"{SHARED}/figures",
         optional=[f"{SHARED}/{name}" for name in published(OPTIONAL_TARGETS)],
+        stamp=stamps_of("paper"),
     output:
         directory(f"{SHARED}/paper"),
         results_of("paper"),
@@ -108,6 +112,7 @@ rule pilot:
     input:
         evaluations=each_arm("pilot", "evaluate"),
         updates=each_arm("pilot", "train"),
+        stamp=stamps_of("pilot"),
     output:
         directory(f"{SHARED}/pilot"),
         results_of("pilot"),
@@ -127,6 +132,7 @@ rule error_sweep:
         evaluations=each_arm("error_sweep", "evaluate"),
         updates=each_arm("error_sweep", "train"),
         mistakes=each_experiment("error_sweep", "mistakes"),
+        stamp=stamps_of("error_sweep"),
     output:
         directory(f"{SHARED}/error_sweep"),
         results_of("error_sweep"),
@@ -146,6 +152,7 @@ rule fidelity:
         evaluations=each_arm("fidelity", "evaluate", only="fidelity"),
         updates=each_arm("fidelity", "train", only="fidelity"),
         gradients=each_arm("fidelity", "gradient", only=SCORING),
+        stamp=stamps_of("fidelity"),
     output:
         directory(f"{SHARED}/fidelity"),
         results_of("fidelity"),
@@ -165,6 +172,7 @@ rule trial:
         evaluations=each_arm("trial", "evaluate"),
         updates=each_arm("trial", "train"),
         credit=each_arm("trial", "credit"),
+        stamp=stamps_of("trial"),
     output:
         directory(f"{SHARED}/trial"),
         results_of("trial"),
@@ -184,6 +192,7 @@ rule confirmation:
         evaluations=each_arm("confirmation", "evaluate"),
         updates=each_arm("confirmation", "train"),
         credit=each_arm("confirmation", "credit"),
+        stamp=stamps_of("confirmation"),
     output:
         directory(f"{SHARED}/confirmation"),
         results_of("confirmation"),
@@ -203,6 +212,7 @@ rule leaderboard:
         evaluations=each_arm("leaderboard", "evaluate"),
         updates=each_arm("leaderboard", "train"),
         credit=each_arm("leaderboard", "credit"),
+        stamp=stamps_of("leaderboard"),
     output:
         directory(f"{SHARED}/leaderboard"),
         results_of("leaderboard"),
@@ -222,6 +232,7 @@ rule curves:
         evaluations=each_arm("curves", "evaluate"),
         updates=each_arm("curves", "train"),
         checkpoints=run_evaluations,  # listed last, so their update0 is reported as the base
+        stamp=stamps_of("curves"),
     output:
         directory(f"{SHARED}/curves"),
         results_of("curves"),
@@ -241,6 +252,7 @@ rule oracle_sweep:
         evaluations=each_arm("oracle_sweep", "evaluate"),
         updates=each_arm("oracle_sweep", "train"),
         credit=each_arm("oracle_sweep", "credit"),
+        stamp=stamps_of("oracle_sweep"),
     output:
         directory(f"{SHARED}/oracle_sweep"),
         results_of("oracle_sweep"),

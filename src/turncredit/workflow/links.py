@@ -3,11 +3,12 @@
 import os
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from turncredit.errors import InputError
+from turncredit.store.artifact import key_of
 from turncredit.store.atomic import STATE, sole_writer
 
 RUNS = Path("runs")
@@ -45,8 +46,24 @@ def renew_stamp_if_needed() -> None:
             is_needed = True
     if is_needed:
         RUNS.mkdir(exist_ok=True)
-        STAMP.parent.mkdir(parents=True, exist_ok=True)
-        STAMP.write_text(str(time.time()))  # Snakemake ignores a new date on the same content
+        _renew(STAMP)
+
+
+def stamp_for(outputs: Sequence[Path]) -> Path:
+    """Return an input file for a job with these outputs, which is renewed while one is missing.
+
+    If the output that was asked for exists and another was never made, Snakemake checks no params.
+    It would then take another scale's results/table2.csv for this one's.
+    """
+    stamp = STATE / "stamps" / key_of(list(map(str, outputs)))
+    if not all(path.exists() for path in (stamp, *outputs)):
+        _renew(stamp)
+    return stamp
+
+
+def _renew(stamp: Path) -> None:
+    stamp.parent.mkdir(parents=True, exist_ok=True)
+    stamp.write_text(str(time.time()))  # Snakemake ignores a new date on the same content
 
 
 def remove_broken_outputs(root: Path) -> None:

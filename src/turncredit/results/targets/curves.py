@@ -185,7 +185,9 @@ def _draw(rows: Sequence[Cells]) -> drawing.Drawn:
     gaps.locator_params(axis="x", nbins=4)
     gaps.set(title=f"(b) After {last} updates", ylim=(len(arms) - 0.5, -0.5))
     gaps.set_xlabel("difference from uniform,\nwith its 95% interval")
-    scores.set(title="(a) Learning curves, with 95% bands", ylabel=f"mean held-out {rows[0]['metric']}")
+    scores.set(
+        title="(a) Learning curves, with 95% bands", ylabel=f"mean held-out {rows[0]['metric']}"
+    )
     scores.set_xlabel("updates")
     scores.locator_params(axis="x", integer=True)
     return drawing.finish(figure, rows, rows[0]["scale"])
