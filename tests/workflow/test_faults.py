@@ -101,6 +101,18 @@ def test_a_scheme_that_is_killed_is_named_and_the_earlier_tables_stay(smoke_run,
     assert tables_of(rerun) == tables_of(smoke_run)
 
 
+def test_a_job_that_failed_by_chance_runs_again_before_any_table_is_made(rerun):
+    scheme = "import os\ndef credit(g): return [[%s] * len(e.turns) for e in g.episodes]\n"
+    settings, scores = ["arms=[uniform, mine]"], "runs/smoke/retail/scores.csv"
+    add_scheme(rerun, scheme % 1)
+    rerun.snakemake(TABLE, scores, settings=settings)
+    (rerun.path / "mine.py").write_text(scheme % "1 / os.path.exists('mended') + 1")
+    rerun.snakemake(TABLE, scores, settings=settings, status=1)
+    (rerun.path / "mended").touch()
+    for target in (TABLE, scores):
+        assert "train        retail/mine" in rerun.snakemake(target, "-n", settings=settings)
+
+
 def test_a_scheme_that_does_not_parse_says_that_the_table_is_old(rerun):
     add_scheme(rerun, "def credit(group:\n")
     output = rerun.snakemake(TABLE, status=2)

@@ -137,6 +137,7 @@ rule scores:
     """List each arm's mean success and partial-credit score (support), by seed and task."""
     input:
         evaluations=every_evaluation,
+        stamp=lambda wildcards: str(stamp_for(list(map(Path, every_evaluation(wildcards))))),
     output:
         table="runs/{scale}/{experiment}/scores.csv",
     log:

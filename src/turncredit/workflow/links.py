@@ -49,14 +49,15 @@ def renew_stamp_if_needed() -> None:
         _renew(STAMP)
 
 
-def stamp_for(outputs: Sequence[Path]) -> Path:
-    """Return an input file for a job with these outputs, which is renewed while one is missing.
+def stamp_for(paths: Sequence[Path]) -> Path:
+    """Return a file that is renewed while one of these paths is missing, as an input for a rule.
 
-    If the output that was asked for exists and another was never made, Snakemake checks no params.
-    It would then take another scale's results/table2.csv for this one's.
+    Snakemake ignores a missing file unless it was asked for, and checks no params of a job with an
+    output that was never made. It would take another scale's results/table2.csv for this one's.
     """
-    stamp = STATE / "stamps" / key_of(list(map(str, outputs)))
-    if not all(path.exists() for path in (stamp, *outputs)):
+    # In a folder of its own, since Snakemake lists a folder only once.
+    stamp = STATE / "stamps" / key_of(list(map(str, paths))) / "stamp"
+    if not all(path.exists() for path in (stamp, *paths)):
         _renew(stamp)
     return stamp
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import sys
 import time
@@ -194,6 +195,11 @@ class Run:
         # So that a fault in a user's scheme is found before any table is removed.
         self._unchecked = {job.output for job in due if job.runs_users_scheme}
         self._outdated = outdated_copies(self.jobs)
+        # Snakemake records the params of a job that fails. If the old outputs of the later jobs
+        # were left standing, the next run would take them for current.
+        for job in self.jobs:
+            if job.output.is_dir() and links_in(job.output) != job.links:
+                shutil.rmtree(job.output)
         if not self._unchecked:
             self._withdraw_outdated()
 

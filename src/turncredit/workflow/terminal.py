@@ -13,7 +13,10 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from turncredit.wording import printable
 
 console = Console(stderr=True)
-_NOTES = ("Select jobs", "Execute ", "Using shell", "Elapsed time", "Complete log")
+_NOTES = (
+    *("Select jobs", "Execute ", "Using shell", "Elapsed time", "Complete log"),
+    "WorkflowError:\nAt least one job did not complete",  # said after Ctrl-C too
+)
 _said: set[str] = set()
 _saying = Lock()
 
