@@ -107,7 +107,7 @@ def test_a_job_that_failed_by_chance_runs_again_before_any_table_is_made(rerun):
     add_scheme(rerun, scheme % 1)
     rerun.snakemake(TABLE, scores, settings=settings)
     (rerun.path / "mine.py").write_text(scheme % "1 / os.path.exists('mended') + 1")
-    rerun.snakemake(TABLE, scores, settings=settings, status=1)
+    rerun.snakemake("runs/smoke/retail/credit/mine", settings=settings, status=1)
     (rerun.path / "mended").touch()
     for target in (TABLE, scores):
         assert "train        retail/mine" in rerun.snakemake(target, "-n", settings=settings)

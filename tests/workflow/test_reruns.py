@@ -171,7 +171,9 @@ def test_switching_branch_and_back_runs_nothing(rerun):
 
 @pytest.mark.slow
 def test_a_failed_run_leaves_no_old_table_standing(rerun):
-    rerun.edit("src/turncredit/credit/schemes/all_turns.py", "episode.turns)", "episode.turns) + 1")
+    rerun.edit(
+        "src/turncredit/credit/schemes/all_turns.py", "len(episode.turns)", "2 * len(episode.turns)"
+    )
     output = rerun.snakemake(TABLE, status=1)
     assert "finite advantages for seed" in output
     assert not artifacts_made(output)

@@ -203,7 +203,7 @@ def test_the_readme_draws_edges_of_the_rule_graph(config, monkeypatch):
 def test_a_second_experiment_fills_its_rows_and_reuses_what_it_shares(rerun):
     settings = ["experiments={retail_smaller: {seeds: [1, 2], arms: [binary, uniform]}}"]
     made = artifacts_made(rerun.snakemake(TABLE, settings=settings))
-    assert made == {"density rollouts": 1, "tables tables": 1}
+    assert made == {"density rollouts": 1, "first_errors retail_smaller": 1, "tables tables": 1}
     rows = rows_of(rerun)
     assert rows["dense_vs_binary_smaller"]["seeds"] == "2"
     assert rows["per_turn_vs_uniform_smaller"]["verdict"] == "not run"

@@ -7,7 +7,8 @@
 # our tables read the evaluations themselves.
 #
 # Among the params, `shape` is a batch's tasks × episodes, `noise` names its random numbers, and
-# `files` holds the hashes of a user's scheme file and of what it reads.
+# `files` holds the hashes of a user's scheme file and of what it reads. The input `stamp` has a job
+# run again if its output is missing; ../README.md says why.
 
 
 rule rollouts:
@@ -17,6 +18,7 @@ rule rollouts:
         policy=base_policy,
         user=simulated_user,
         screen=screen_if_set,
+        stamp=stamp_of("rollouts"),
     output:
         directory("runs/{scale}/{experiment}/rollouts"),
     log:
@@ -43,6 +45,7 @@ rule annotate:
         benchmark=benchmark,
         policy=base_policy,
         rollouts="runs/{scale}/{experiment}/rollouts",
+        stamp=stamp_of("annotate"),
     output:
         directory("runs/{scale}/{experiment}/annotate/{arm}"),
     log:
@@ -63,6 +66,7 @@ rule credit:
     input:
         rollouts="runs/{scale}/{experiment}/rollouts",
         annotations=annotations_if_needed,
+        stamp=stamp_of("credit"),
     output:
         directory("runs/{scale}/{experiment}/credit/{arm}"),
     log:
@@ -84,6 +88,7 @@ rule train:
         policy=base_policy,
         rollouts="runs/{scale}/{experiment}/rollouts",
         credit="runs/{scale}/{experiment}/credit/{arm}",
+        stamp=stamp_of("train"),
     output:
         directory("runs/{scale}/{experiment}/train/{arm}"),
     log:
@@ -113,6 +118,7 @@ rule evaluate:
         screen=screen_if_evaluated_on,
         adapter=adapter_unless_base,
         batch=common_batch_on_vllm,
+        stamp=stamp_of("evaluate"),
     output:
         directory("runs/{scale}/{experiment}/evaluate/{arm}"),
     log:
@@ -137,12 +143,14 @@ rule scores:
     """List each arm's mean success and partial-credit score (support), by seed and task."""
     input:
         evaluations=every_evaluation,
-        stamp=lambda wildcards: str(stamp_for(list(map(Path, every_evaluation(wildcards))))),
+        stamp=stamp_of("scores"),
     output:
         table="runs/{scale}/{experiment}/scores.csv",
     log:
         "logs/{scale}/{experiment}/scores.log",
     localrule: True
+    params:
+        digest=lambda wildcards: key_of(code_digests(["turncredit.results.listings"])),
     run:
         write_scores(input.evaluations, output.table)
 
@@ -159,6 +167,7 @@ rule common_batch:
         user=simulated_user,
         screen=screen_if_evaluated_on,
         adapters=every_adapter,
+        stamp=stamp_of("common_batch"),
     output:
         directory("runs/{scale}/{experiment}/common_batch"),
     log:
@@ -186,6 +195,7 @@ rule greedy:
         user=simulated_user,
         screen=screen_if_evaluated_on,
         adapter=adapter_unless_base,
+        stamp=stamp_of("greedy"),
     output:
         directory("runs/{scale}/{experiment}/greedy/{arm}"),
     log:
@@ -214,6 +224,7 @@ rule gradient:
         rollouts="runs/{scale}/{experiment}/rollouts",
         credit="runs/{scale}/{experiment}/credit/{arm}",
         truth=true_gradient_unless_itself,
+        stamp=stamp_of("gradient"),
     output:
         directory("runs/{scale}/{experiment}/gradient/{arm}"),
     log:

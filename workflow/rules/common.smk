@@ -11,12 +11,14 @@ from turncredit.results.reference import make_reference
 from turncredit.results.target import target_names
 from turncredit.results.targets.paper import OPTIONAL_TARGETS
 from turncredit.settings.arms import has_annotation
+from turncredit.store.artifact import key_of
 from turncredit.store.inventory import published_records
+from turncredit.store.keys import code_digests
 from turncredit.store.snapshot import taking_snapshot
 from turncredit.user_code import is_user_file
 from turncredit.workflow import stage_settings, target_settings
 from turncredit.workflow.comparisons import SCORING, TRUTH, comparisons_of
-from turncredit.workflow.links import links_in, stamp_for
+from turncredit.workflow.links import links_in
 from turncredit.workflow.project import code_param
 from turncredit.workflow.publish import copies_of, report_category
 from turncredit.workflow.resources import JobResources
@@ -89,6 +91,11 @@ def noise_of_every_arm(comparison):
     return {arm: stage_settings.noise(comparison.experiment, arm) for arm in policies}
 
 
+def batch_and_evaluation(experiment):
+    """The sizes of a whole run's batches. As two params, Snakemake would not see them swapped."""
+    return {"batch": experiment.batch or experiment.rollouts, "held_out": experiment.evaluation}
+
+
 def held_out_tasks(study, experiment):
     return stage_settings.tasks(study, experiment, experiment.evaluate_on)
 
@@ -109,6 +116,13 @@ def benchmark_modules(benchmark, wildcards):
 
 
 # Inputs
+
+
+def stamp_of(name):
+    """A file that has a job of the rule `name` run whenever one of its outputs is missing."""
+    return lambda wildcards: this_run.stamp(
+        [str(output).format(**wildcards) for output in getattr(rules, name).output]
+    )
 
 
 def here(wildcards, name):
@@ -283,12 +297,6 @@ def published(targets):
     records = published_records(Path("results"))
     present = {r["stage"] for r in records if r["settings"]["scale"] == STUDY.run.scale}
     return [target for target in targets if target in present]
-
-
-def stamps_of(target):
-    """Inputs that have a target's rule run again whenever one of its outputs is missing."""
-    outputs = [Path(SHARED, target), *copies_of(STUDY, target)]
-    return lambda wildcards: [this_run.stamp(wildcards), str(stamp_for(outputs))]
 
 
 def results_of(target):

@@ -7,6 +7,7 @@ rule density:
     """Measure k and C in an experiment's training episodes."""
     input:
         episodes="runs/{scale}/{experiment}/rollouts",
+        stamp=stamp_of("density"),
     output:
         directory("runs/{scale}/{experiment}/density"),
     log:
@@ -23,6 +24,7 @@ rule references:
     """Replay the gold trajectory of each of a benchmark's own tasks."""
     input:
         benchmark=wheel,
+        stamp=stamp_of("references"),
     output:
         directory("runs/{scale}/shared/references/{benchmark}"),
     log:
@@ -39,6 +41,7 @@ rule reference_density:
     """Measure k and C in those gold trajectories."""
     input:
         episodes="runs/{scale}/shared/references/{benchmark}",
+        stamp=stamp_of("reference_density"),
     output:
         directory("runs/{scale}/shared/density/references/{benchmark}"),
     log:
@@ -55,6 +58,7 @@ rule logs:
     """Replay and measure the result files that config/ names under `logs`."""
     input:
         benchmarks=wheels_for_logs,
+        stamp=stamp_of("logs"),
     output:
         directory("runs/{scale}/shared/density/logs/{name}"),
     log:
@@ -69,8 +73,8 @@ rule logs:
 rule public_logs:
     """Measure real models' public logs: from a folder, else downloaded, else as committed."""
     input:
-        stamp=this_run.stamp,
         benchmarks=wheels_for_public_logs,
+        stamp=stamp_of("public_logs"),
     output:
         directory("runs/{scale}/shared/density/public_logs/{benchmark}"),
     log:
@@ -88,6 +92,7 @@ rule mistakes:
     input:
         evaluations="runs/{scale}/{experiment}/evaluate/base",
         benchmark=benchmark,
+        stamp=stamp_of("mistakes"),
     output:
         directory("runs/{scale}/{experiment}/mistakes"),
     log:
@@ -104,6 +109,7 @@ rule first_errors:
     input:
         evaluations="runs/{scale}/{experiment}/evaluate/base",
         benchmark=benchmark,
+        stamp=stamp_of("first_errors"),
     output:
         directory("runs/{scale}/{experiment}/first_errors"),
     log:
@@ -119,7 +125,7 @@ rule first_errors:
 rule synthetic:
     """Train the paper's toy policy under each credit rule, in one condition of a sweep."""
     input:
-        stamp=this_run.stamp,
+        stamp=stamp_of("synthetic"),
     output:
         directory("runs/{scale}/shared/synthetic/{kind}/{condition}"),
     log:

@@ -4,7 +4,7 @@
 rule setup:
     """Fetch a benchmark, pinned by version and hash, or check the user's own."""
     input:
-        stamp=this_run.stamp,
+        stamp=stamp_of("setup"),
     output:
         directory("runs/{scale}/shared/benchmark/{benchmark}"),
     log:
@@ -20,7 +20,7 @@ rule setup:
 rule model:
     """Fetch a pretrained model at its revision."""
     input:
-        stamp=this_run.stamp,
+        stamp=stamp_of("model"),
     output:
         directory("runs/{scale}/shared/model/{model}"),
     log:
@@ -37,6 +37,7 @@ rule warm_start:
     """Train each seed's miniature, a tiny model, to imitate demonstrations with mistakes."""
     input:
         benchmark=benchmark,
+        stamp=stamp_of("warm_start"),
     output:
         directory("runs/{scale}/{experiment}/warm_start"),
     log:
@@ -58,6 +59,7 @@ rule checkpoint:
     """Take each miniature from earlier in its warm start, as a weaker policy."""
     input:
         warm_start="runs/{scale}/{experiment}/warm_start",
+        stamp=stamp_of("checkpoint"),
     output:
         directory("runs/{scale}/{experiment}/checkpoint"),
     log:
@@ -76,6 +78,7 @@ rule fine_tune:
     input:
         benchmark=benchmark,
         model=pretrained_model,
+        stamp=stamp_of("fine_tune"),
     output:
         directory("runs/{scale}/{experiment}/fine_tune"),
     log:
@@ -97,6 +100,7 @@ rule screen:
         benchmark=benchmark,
         policy=base_policy,
         user=simulated_user,
+        stamp=stamp_of("screen"),
     output:
         directory("runs/{scale}/{experiment}/screen"),
     log:

@@ -11,7 +11,7 @@ rule tables:
         other_densities=densities_of_others,
         mistakes=each_experiment("tables", "mistakes", lambda experiment: experiment.mix),
         first_errors=errors_of_fine_tuned_base,
-        stamp=stamps_of("tables"),
+        stamp=stamp_of("tables"),
     output:
         directory(f"{SHARED}/tables"),
         results_of("tables"),
@@ -36,7 +36,7 @@ rule supplement:
         mistakes=each_experiment("tables", "mistakes", lambda experiment: experiment.mix),
         first_errors=errors_of_fine_tuned_base,
         sweeps=[f"{SHARED}/synthetic/{name}" for name in STUDY.synthetic],
-        stamp=stamps_of("supplement"),
+        stamp=stamp_of("supplement"),
     output:
         directory(f"{SHARED}/supplement"),
         results_of("supplement"),
@@ -56,7 +56,7 @@ rule figures:
         tables=[f"{SHARED}/tables", f"{SHARED}/supplement"],
         example_episodes=example("rollouts"),
         example_credit=[example(f"credit/{arm}") for arm in target_settings.figures(STUDY)["arms"]],
-        stamp=stamps_of("figures"),
+        stamp=stamp_of("figures"),
     output:
         directory(f"{SHARED}/figures"),
         results_of("figures"),
@@ -73,7 +73,7 @@ rule figures:
 rule published_contrasts:
     """Analyse the paper's own numbers again."""
     input:
-        stamp=stamps_of("published_contrasts"),
+        stamp=stamp_of("published_contrasts"),
     output:
         directory(f"{SHARED}/published_contrasts"),
         results_of("published_contrasts"),
@@ -93,7 +93,7 @@ rule paper:
         tables=[f"{SHARED}/{name}" for name in ("tables", "supplement", "published_contrasts")],
         figures=f"{SHARED}/figures",
         optional=[f"{SHARED}/{name}" for name in published(OPTIONAL_TARGETS)],
-        stamp=stamps_of("paper"),
+        stamp=stamp_of("paper"),
     output:
         directory(f"{SHARED}/paper"),
         results_of("paper"),
@@ -112,7 +112,7 @@ rule pilot:
     input:
         evaluations=each_arm("pilot", "evaluate"),
         updates=each_arm("pilot", "train"),
-        stamp=stamps_of("pilot"),
+        stamp=stamp_of("pilot"),
     output:
         directory(f"{SHARED}/pilot"),
         results_of("pilot"),
@@ -132,7 +132,7 @@ rule error_sweep:
         evaluations=each_arm("error_sweep", "evaluate"),
         updates=each_arm("error_sweep", "train"),
         mistakes=each_experiment("error_sweep", "mistakes"),
-        stamp=stamps_of("error_sweep"),
+        stamp=stamp_of("error_sweep"),
     output:
         directory(f"{SHARED}/error_sweep"),
         results_of("error_sweep"),
@@ -152,7 +152,7 @@ rule fidelity:
         evaluations=each_arm("fidelity", "evaluate", only="fidelity"),
         updates=each_arm("fidelity", "train", only="fidelity"),
         gradients=each_arm("fidelity", "gradient", only=SCORING),
-        stamp=stamps_of("fidelity"),
+        stamp=stamp_of("fidelity"),
     output:
         directory(f"{SHARED}/fidelity"),
         results_of("fidelity"),
@@ -172,7 +172,7 @@ rule trial:
         evaluations=each_arm("trial", "evaluate"),
         updates=each_arm("trial", "train"),
         credit=each_arm("trial", "credit"),
-        stamp=stamps_of("trial"),
+        stamp=stamp_of("trial"),
     output:
         directory(f"{SHARED}/trial"),
         results_of("trial"),
@@ -192,7 +192,7 @@ rule confirmation:
         evaluations=each_arm("confirmation", "evaluate"),
         updates=each_arm("confirmation", "train"),
         credit=each_arm("confirmation", "credit"),
-        stamp=stamps_of("confirmation"),
+        stamp=stamp_of("confirmation"),
     output:
         directory(f"{SHARED}/confirmation"),
         results_of("confirmation"),
@@ -212,7 +212,7 @@ rule leaderboard:
         evaluations=each_arm("leaderboard", "evaluate"),
         updates=each_arm("leaderboard", "train"),
         credit=each_arm("leaderboard", "credit"),
-        stamp=stamps_of("leaderboard"),
+        stamp=stamp_of("leaderboard"),
     output:
         directory(f"{SHARED}/leaderboard"),
         results_of("leaderboard"),
@@ -232,7 +232,7 @@ rule curves:
         evaluations=each_arm("curves", "evaluate"),
         updates=each_arm("curves", "train"),
         checkpoints=run_evaluations,  # listed last, so their update0 is reported as the base
-        stamp=stamps_of("curves"),
+        stamp=stamp_of("curves"),
     output:
         directory(f"{SHARED}/curves"),
         results_of("curves"),
@@ -252,7 +252,7 @@ rule oracle_sweep:
         evaluations=each_arm("oracle_sweep", "evaluate"),
         updates=each_arm("oracle_sweep", "train"),
         credit=each_arm("oracle_sweep", "credit"),
-        stamp=stamps_of("oracle_sweep"),
+        stamp=stamp_of("oracle_sweep"),
     output:
         directory(f"{SHARED}/oracle_sweep"),
         results_of("oracle_sweep"),

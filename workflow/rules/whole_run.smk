@@ -10,6 +10,7 @@ rule training_run:
         policy=base_policy,
         user=simulated_user,
         screen=screen_if_set,
+        stamp=stamp_of("training_run"),
     output:
         directory("runs/{scale}/{experiment}/training_run/{arm}"),
     log:
@@ -26,9 +27,8 @@ rule training_run:
         updates=setting("updates"),
         evaluate_every=setting("evaluate_every"),
         tasks=from_config(stage_settings.tasks, purpose="training"),
-        shape=from_config(lambda experiment: experiment.batch or experiment.rollouts),
         held_out_tasks=from_config(held_out_tasks),
-        held_out_shape=setting("evaluation"),
+        shapes=from_config(batch_and_evaluation),
         noise=from_config(noise_of_this_arm),
         sampling=setting("sampling"),
         engine=from_config(stage_settings.engine),
@@ -43,6 +43,7 @@ rule run_evaluation:
     input:
         benchmark=benchmark,
         run="runs/{scale}/{experiment}/training_run/{arm}",
+        stamp=stamp_of("run_evaluation"),
     output:
         directory("runs/{scale}/{experiment}/run_evaluation/{arm}/{name}"),
     log:

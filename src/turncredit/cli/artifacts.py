@@ -15,7 +15,6 @@ from turncredit.errors import CHECK_FAILED
 from turncredit.store.atomic import sole_writer
 from turncredit.store.pull import pull_snapshot, recoverable
 from turncredit.wording import counted, listed, printable
-from turncredit.workflow.links import RUNS, remove_broken_outputs
 from turncredit.workflow.removal import bytes_in, remove, stale_artifacts, with_descendants
 
 Yes = Annotated[bool, typer.Option("--yes", help="Remove them without asking.")]
@@ -52,7 +51,6 @@ def prune(
     with in_project(), sole_writer():
         if stale := stale_artifacts(scale):
             _offer_removal(stale, yes)
-            remove_broken_outputs(RUNS / scale)  # or the next run would undo a --touch
         else:
             print(f"The scale {scale} has no stale artifacts.")
 

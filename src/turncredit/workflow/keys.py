@@ -233,9 +233,8 @@ def training_run(
     updates: int,
     evaluate_every: int,
     tasks: Values,
-    shape: Values,
     held_out_tasks: Values,
-    held_out_shape: Values,
+    shapes: Values,
     noise: list[str | int],
     sampling: Values,
     engine: Values,
@@ -247,7 +246,7 @@ def training_run(
     Nothing is trained here. For each seed, yields the name of the job's symlink to that folder,
     such as `seed1`, and the folder's description (its path, settings and inputs).
     """
-    arm = job.wildcards["arm"]
+    arm, shape, held_out_shape = job.wildcards["arm"], shapes["batch"], shapes["held_out"]
     held_out: Values = held_out_tasks | engine | {"streams": {"policy": noise} if noise else {}}
     train = {name: sampling[name] for name in ("temperature", "max_turn_tokens")}
     for seed in seeds:

@@ -13,8 +13,6 @@ from turncredit.store.atomic import STATE, sole_writer
 
 RUNS = Path("runs")
 ALL_SEEDS = "all"  # the name of the one link of a job that has no seeds
-# The first rules have this file as an input, so every job runs again once it is newer.
-STAMP = STATE / "stamp"
 
 
 def links_in(folder: Path) -> dict[str, Path]:
@@ -32,50 +30,28 @@ def write_links(folder: Path, artifacts: Mapping[str, Path]) -> None:
         (folder / name).symlink_to(os.path.relpath(artifact, folder), target_is_directory=True)
 
 
-def renew_stamp_if_needed() -> None:
-    """Force Snakemake to rerun every job, if it has lost its history or a result's link is broken.
+def stamp_for(outputs: Sequence[str], may_renew: bool) -> Path:
+    """Return a file to give a job as an input, so that it runs whenever an output is missing.
 
-    This rewrites the stamp, a file on which all jobs depend. Without its history, Snakemake would
-    take any output for current. The jobs find their results cached in data/, and only link to them
-    again.
-    """
-    is_needed = not (STAMP.exists() and RUNS.exists())
-    if _broken_outputs(RUNS):
-        with suppress(InputError), sole_writer():  # or else a run is replacing those artifacts
-            remove_broken_outputs(RUNS)
-            is_needed = True
-    if is_needed:
-        RUNS.mkdir(exist_ok=True)
-        _renew(STAMP)
-
-
-def stamp_for(paths: Sequence[Path]) -> Path:
-    """Return a file that is renewed while one of these paths is missing, as an input for a rule.
-
-    Snakemake ignores a missing file unless it was asked for, and checks no params of a job with an
-    output that was never made. It would take another scale's results/table2.csv for this one's.
+    Snakemake would ignore a missing output that nobody asked for, such as a failed job's, and would
+    take the old outputs that follow it for current. So the file is rewritten while any is missing.
+    It is kept with Snakemake's history, so every job also runs again if that history is lost.
     """
     # In a folder of its own, since Snakemake lists a folder only once.
-    stamp = STATE / "stamps" / key_of(list(map(str, paths))) / "stamp"
-    if not all(path.exists() for path in (stamp, *paths)):
-        _renew(stamp)
+    stamp = STATE / "stamps" / key_of(outputs) / "stamp"
+    if may_renew and not all(map(os.path.exists, (stamp, *outputs))):
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        stamp.write_text(str(time.time()))  # Snakemake ignores a new date on the same content
     return stamp
 
 
-def _renew(stamp: Path) -> None:
-    stamp.parent.mkdir(parents=True, exist_ok=True)
-    stamp.write_text(str(time.time()))  # Snakemake ignores a new date on the same content
-
-
-def remove_broken_outputs(root: Path) -> None:
-    """Remove the rules' output folders under `root` that link to something that data/ has lost."""
-    for folder in _broken_outputs(root):
-        shutil.rmtree(folder)
-
-
-def _broken_outputs(root: Path) -> set[Path]:
-    paths = (Path(at, name) for at, _, names in os.walk(root) for name in names)
-    return {path.parent for path in paths if _is_ours(path) and not path.exists()}
+def remove_broken_outputs() -> None:
+    """Remove the rules' output folders that link to something that data/ has lost."""
+    paths = (Path(at, name) for at, _, names in os.walk(RUNS) for name in names)
+    if broken := {path.parent for path in paths if _is_ours(path) and not path.exists()}:
+        with suppress(InputError), sole_writer():  # or else a run is replacing those artifacts
+            for folder in broken:
+                shutil.rmtree(folder)
 
 
 def _is_ours(link: Path) -> bool:

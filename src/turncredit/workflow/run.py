@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import sys
 import time
@@ -23,7 +22,7 @@ from turncredit.workflow import worker
 from turncredit.workflow.forecast import causes_in, forecast, plan_jobs
 from turncredit.workflow.gpus import gpu_ids
 from turncredit.workflow.job import Job, Outputs
-from turncredit.workflow.links import STAMP, links_in, renew_stamp_if_needed, write_links
+from turncredit.workflow.links import links_in, remove_broken_outputs, stamp_for, write_links
 from turncredit.workflow.progress import Progress
 from turncredit.workflow.project import Project
 from turncredit.workflow.publish import outdated_copies, publish, require_distinct_names
@@ -50,16 +49,15 @@ class Run:
         with exit_with_message():
             self.project = self._read_config(config)
         if workflow.is_main_process:
-            renew_stamp_if_needed()
+            remove_broken_outputs()
             follow_snakemake(workflow, on_dry_run=self._dry_run)
 
     @exit_with_message()
-    def stamp(self, wildcards: Any) -> str:
-        """Return the path of the stamp, a file that is rewritten to force every job to run again.
+    def stamp(self, outputs: Sequence[str]) -> str:
+        """Return an input file that has the job with these outputs run whenever one is missing.
 
-        The workflow's first rules take it as an input. Snakemake's own settings can first be read
-        during this call, so it also checks `--rerun-triggers` and lifts the limit on jobs per
-        second.
+        Snakemake's own settings can first be read during this call, so it also checks
+        `--rerun-triggers` and lifts the limit on jobs per second.
         """
         triggers = {trigger.name for trigger in self.workflow.dag_settings.rerun_triggers}
         if not {"PARAMS", "INPUT", "MTIME"} <= triggers:
@@ -72,7 +70,7 @@ class Run:
             # Under the default limit of 100 jobs a second, which no flag turns off, each finished
             # job leaves a timer that wakes the scheduler every second. That soon takes a core.
             self.workflow.scheduling_settings.max_jobs_per_timespan = None
-        return str(STAMP)
+        return str(stamp_for(outputs, may_renew=self.workflow.is_main_process))
 
     @exit_with_message()
     def start(self) -> None:
@@ -195,11 +193,6 @@ class Run:
         # So that a fault in a user's scheme is found before any table is removed.
         self._unchecked = {job.output for job in due if job.runs_users_scheme}
         self._outdated = outdated_copies(self.jobs)
-        # Snakemake records the params of a job that fails. If the old outputs of the later jobs
-        # were left standing, the next run would take them for current.
-        for job in self.jobs:
-            if job.output.is_dir() and links_in(job.output) != job.links:
-                shutil.rmtree(job.output)
         if not self._unchecked:
             self._withdraw_outdated()
 
