@@ -169,3 +169,9 @@ def test_the_smoke_table_on_a_real_slurm_equals_the_local_one(smoke_run, tmp_pat
     smoke_run.snakemake(TABLE, settings=arms)
     for table in (smoke_run.path / "results").glob("*.csv"):
         assert (checkout.path / "results" / table.name).read_bytes() == table.read_bytes()
+
+
+def test_miniatures_can_be_planned_on_vllm(config, monkeypatch):
+    monkeypatch.chdir(config.parent)
+    jobs = plan_study({"scale": "smoke", "engine": "vllm"}).jobs("tables")
+    assert {"common_batch", "mistakes"} <= {job.rule for job in jobs}

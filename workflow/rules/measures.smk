@@ -92,6 +92,7 @@ rule mistakes:
     input:
         evaluations="runs/{scale}/{experiment}/evaluate/base",
         benchmark=benchmark,
+        batch=common_batch_on_vllm,
         stamp=stamp_of("mistakes"),
     output:
         directory("runs/{scale}/{experiment}/mistakes"),

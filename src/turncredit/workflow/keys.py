@@ -320,7 +320,8 @@ def first_errors(job: Job, tasks: Values | None = None) -> Linked:
         settings = ReferenceSettings(tasks=TaskSource(**tasks))
         yield ALL_SEEDS, job.artifact(place, "first_errors", settings, inputs)
     else:
-        requests = RequestBatch(**job.outputs.settings(next(iter(evaluations.values()))))
+        sampled = job.links_of("batch") if job.inputs["batch"] else evaluations
+        requests = RequestBatch(**job.outputs.settings(next(iter(sampled.values()))))
         yield ALL_SEEDS, job.artifact(place, "first_mistakes", requests, inputs)
 
 
