@@ -39,7 +39,7 @@ def stamp_for(outputs: Sequence[str], may_renew: bool) -> Path:
     """
     # In a folder of its own, since Snakemake lists a folder only once.
     stamp = STATE / "stamps" / key_of(outputs) / "stamp"
-    if may_renew and not all(map(os.path.exists, (stamp, *outputs))):
+    if may_renew and not all(map(os.path.exists, [str(stamp), *outputs])):
         stamp.parent.mkdir(parents=True, exist_ok=True)
         stamp.write_text(str(time.time()))  # Snakemake ignores a new date on the same content
     return stamp
