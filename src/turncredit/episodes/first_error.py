@@ -43,8 +43,8 @@ def first_error(episode: Episode, reference: Episode) -> FirstError:
     """Find the first error from which a failed BFCL episode did not recover.
 
     `reference` is the task's gold (reference-solution) calls, replayed as an episode. The error
-    lies in the first user turn that failed. A stray call is recovered from if it changed nothing,
-    and the call that was due follows it.
+    is a departure from those calls, in the first user turn that failed. A wrong call does not count
+    if it changed nothing and the agent then made the right call.
     """
     asked = zip(episode.user_turn_slices, reference.user_turn_slices, strict=False)
     user_turn = 0

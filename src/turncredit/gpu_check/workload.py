@@ -102,7 +102,7 @@ class Workload:
         return self.batch_of(episodes, [1.0, -1.0, 0.5])
 
     def batch_of(self, episodes: Sequence[Episode], credit: Sequence[float]) -> list[MicroBatch]:
-        """Return the trainer's micro-batches, with one advantage for all of an episode."""
+        """Return the trainer's micro-batches, with `credit[i]` on every turn of episode i."""
         advantages = [np.full(len(e.turns), c) for e, c in zip(episodes, credit, strict=True)]
         device = torch.device(self.device)
         return build_batch(episodes, advantages, self.update, device).micro_batches

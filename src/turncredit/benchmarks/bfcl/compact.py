@@ -69,7 +69,10 @@ class BfclRendering(Rendering):
     request: Request
 
     def requests(self) -> Iterator[list[str]]:
-        """Yield each user message as a tiny model's tokens, such as ["watch", "company0"]."""
+        """Yield each user request in the short code that our tiny stand-in policies read.
+
+        The code names the wanted action and its arguments, such as ["watch", "company0"].
+        """
         for ask in self.request.asks:
             words = (
                 value.lower() if kind in VOCABULARY.choices else self.handles.show(kind, value)

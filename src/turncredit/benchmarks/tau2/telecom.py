@@ -60,7 +60,10 @@ class TelecomEnvironment:
         """Ignore the agent's words, since only the state is graded."""
 
     def end_turn(self) -> str:
-        """Record the partial-credit score after an agent turn, and return both databases' hash."""
+        """Record how much of the task is solved after a turn, and return the state's hash.
+
+        The state is the operator's database together with that of the user's phone.
+        """
         self._progress.append(self._share_mended() or 0.0)
         hashes = self._official.get_db_hash() + self._official.get_user_db_hash()
         return hashlib.sha256(hashes.encode()).hexdigest()[:16]
