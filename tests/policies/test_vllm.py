@@ -255,7 +255,7 @@ def test_the_smoke_table_on_a_real_server_that_is_killed_once(rerun):
     settings = ["engine=vllm", f"vllm={{python: {REAL_VLLM}, retries: 1}}"]
     settings += ["sampling={temperature: 0.7}", "update={learning_rate: 0.001}"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    command = snakemake_command(TABLE, settings=settings)
+    command = snakemake_command(TABLE, settings=settings, cores=1)  # each process has a server
     with subprocess.Popen(command, cwd=rerun.path, env=rerun.environment, **options) as run:
         while (
             len(rerun.artifacts("common_batch/all/.partial-*/*/*.parquet")) < 20
@@ -268,7 +268,7 @@ def test_the_smoke_table_on_a_real_server_that_is_killed_once(rerun):
     assert "the vLLM server is not answering" in output
     assert (run.returncode, rerun.artifacts("common_batch/all/seed*")) == (1, [])
 
-    output = rerun.snakemake(TABLE, settings=settings)
+    output = rerun.snakemake(TABLE, settings=settings, cores=1)
     assert int(re.search(r"resuming with (\d+) of 280 episodes", output.logs)[1]) >= 20
     assert artifacts_made(output)["common_batch all"] == 3
     assert output.logs.count("starting vLLM") == 1
