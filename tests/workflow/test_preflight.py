@@ -17,13 +17,14 @@ from turncredit.workflow.gpus import gpu_ids, lease_gpu
 
 @pytest.fixture
 def preflight(config, tmp_path, monkeypatch):
-    """On a machine whose second GPU is the visible one. No model has to be fetched."""
+    """On a machine with a large disk, whose second GPU is the visible one. Nothing is fetched."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
     monkeypatch.setattr(checking, "bytes_to_fetch", lambda *_: 0)
     monkeypatch.setattr(checking, "run_dvc", lambda *_: ".dvc/cache")
     monkeypatch.setattr(checking, "_CUDA_CHECK", "pass")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1e12))
 
     def preflight(
         mebibytes, capability=8.6, target="tables", snapshot=False, free=None, **overrides
