@@ -53,6 +53,11 @@ def test_slurm_gets_the_gpu_partition_only_for_jobs_with_a_gpu(checkout):
     assert all("slurm_partition=cpu-short" in own for rule, own in jobs if rule not in on_gpu)
 
 
+def test_a_cluster_run_without_hooks_is_refused_before_any_job(checkout):
+    output = checkout.snakemake(TABLE, "--profile", "profiles/slurm", "--no-hooks", status=2)
+    assert "--no-hooks: a cluster's jobs" in output
+
+
 @pytest.mark.slow
 def test_a_template_that_drops_tool_results_stops_the_run_before_any_rollout(
     checkout, chat_folders, tmp_path

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from threading import RLock
 from typing import Any
@@ -46,6 +47,7 @@ class Run:
         self._unchecked: set[Path] = set()  # outputs for which a user's scheme has yet to run
         self._progress: Progress | None = None
         self._held, self._lock = ExitStack(), RLock()  # the first holds the study's lock for good
+        self._check_flags_once = cache(self._check_flags)
         with exit_with_message():
             self.project = self._read_config(config)
         if workflow.is_main_process:
@@ -54,22 +56,8 @@ class Run:
 
     @exit_with_message()
     def stamp(self, outputs: Sequence[str]) -> str:
-        """Return an input file that has the job with these outputs run whenever one is missing.
-
-        Snakemake's own settings can first be read during this call, so it also checks
-        `--rerun-triggers` and lifts the limit on jobs per second.
-        """
-        triggers = {trigger.name for trigger in self.workflow.dag_settings.rerun_triggers}
-        if not {"PARAMS", "INPUT", "MTIME"} <= triggers:
-            raise InputError(
-                "--rerun-triggers: without mtime, params and input, an edit would leave old "
-                "numbers standing. If profiles/default/profile.yaml sets it, run "
-                "`turncredit upgrade`"
-            )
-        if self.workflow.local_exec and self.workflow.scheduling_settings:
-            # Under the default limit of 100 jobs a second, which no flag turns off, each finished
-            # job leaves a timer that wakes the scheduler every second. That soon takes a core.
-            self.workflow.scheduling_settings.max_jobs_per_timespan = None
+        """Return an input file that has the job with these outputs run whenever one is missing."""
+        self._check_flags_once()  # they are not yet known while the Snakefile is read
         return str(stamp_for(outputs, may_renew=self.workflow.is_main_process))
 
     @exit_with_message()
@@ -141,6 +129,25 @@ class Run:
         """Stop drawing the progress line, which would hide a question."""
         if self._progress:
             self._progress.hide()
+
+    def _check_flags(self) -> None:
+        """Refuse those of Snakemake's flags that would break a run, and lift its limit on jobs."""
+        workflow = self.workflow
+        triggers = {trigger.name for trigger in workflow.dag_settings.rerun_triggers}
+        if not {"PARAMS", "INPUT", "MTIME"} <= triggers:
+            raise InputError(
+                "--rerun-triggers: without mtime, params and input, an edit would leave old "
+                "numbers standing. If profiles/default/profile.yaml sets it, run "
+                "`turncredit upgrade`"
+            )
+        if not (workflow.is_main_process and workflow.execution_settings):  # --dag has none
+            return
+        if workflow.non_local_exec and workflow.execution_settings.no_hooks:
+            raise InputError("--no-hooks: a cluster's jobs need the plan that `onstart` writes")
+        if workflow.local_exec:
+            # Under the default limit of 100 jobs a second, which no flag turns off, each finished
+            # job leaves a timer that wakes the scheduler every second. That soon takes a core.
+            workflow.scheduling_settings.max_jobs_per_timespan = None
 
     def _read_config(self, config: dict[str, Any]) -> Project:
         try:
