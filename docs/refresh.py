@@ -112,9 +112,14 @@ def _predictions() -> Iterator[Cells]:
 
 def _whole_runs() -> Iterator[Cells]:
     """Each arm's scores at the end of a whole run, and its gaps to `uniform`."""
-    for final in _chosen("curves_summary", measure="final"):
-        own = {row["measure"]: row for row in _chosen("curves_summary", arm=final["arm"])}
-        # The rows of `uniform` itself are set against the base.
+    for against in ("base", "uniform"):  # the rows of `uniform` itself are set against the base
+        yield from _runs_against(against)
+
+
+def _runs_against(against: str) -> Iterator[Cells]:
+    for final in _chosen("curves_summary", measure="final", against=against):
+        rows = _chosen("curves_summary", arm=final["arm"], against=against)
+        own = {row["measure"]: row for row in rows}
         gaps = {m: NOTHING if row["arm"] == "uniform" else _GAP(row) for m, row in own.items()}
         yield {
             "Arm": f"`{final['arm']}`",

@@ -82,6 +82,8 @@ def test_each_measure_is_the_paired_mean_with_its_t_interval(settings, scores, t
         ours, uniform = scores[f"visible{ending}"], scores[f"uniform{ending}"]
         assert_interval(summary[f"visible/{measure}"], ours - uniform)
         assert float(summary[f"visible/{measure}"]["score"]) == pytest.approx(ours.mean())
+        lead = scores[f"visible_shuffled{ending}"] - ours
+        assert_interval(summary[f"visible_shuffled/{measure}/visible"], lead)
     assert_interval(summary["visible/area"], area("visible") - area("uniform"))
     assert float(summary["visible/area"]["score"]) == pytest.approx(area("visible").mean())
     assert_interval(summary["uniform/area"], area("uniform") - scores["base"])

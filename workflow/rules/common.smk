@@ -11,6 +11,7 @@ from turncredit.results.reference import make_reference
 from turncredit.results.target import target_names
 from turncredit.results.targets.paper import OPTIONAL_TARGETS
 from turncredit.settings.arms import has_annotation
+from turncredit.settings.evaluations import checkpoints_of, greedy
 from turncredit.store.artifact import key_of
 from turncredit.store.inventory import published_records
 from turncredit.store.keys import code_digests
@@ -264,12 +265,11 @@ def greedy_evaluations(study):
 @from_config
 def run_evaluations(study):
     """The evaluations of every arm's whole run. All arms start alike, so one start is enough."""
-    settings = target_settings.curves(study)
-    names = [f"update{update}" for update in settings["updates"][1:]]
-    folders = [
-        f"{arm}/{n}" for arm, _ in settings["curves"] for n in (*names, f"{names[-1]}-greedy")
-    ]
-    folders += ["uniform/update0", "uniform/update0-greedy"]
+    runs = comparisons_of(study, "curves")["curves"]
+    updates = checkpoints_of(runs.experiment.updates, runs.experiment.evaluate_every)
+    start, *later = (f"update{update}" for update in updates)
+    folders = [f"{arm}/{name}" for arm in runs.arms for name in (*later, greedy(later[-1]))]
+    folders += [f"uniform/{start}", f"uniform/{greedy(start)}"]
     return [f"runs/{study.run.scale}/curves/run_evaluation/{folder}" for folder in folders]
 
 

@@ -4,6 +4,7 @@ The param holds all that the files say besides the measured scores.
 """
 
 from collections.abc import Iterable
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -194,6 +195,11 @@ def curves(study: Study) -> Values:
         "curves": list(labels.items()),
         "updates": updates,
         "learning_rates": {name: experiment.run_rate(name, arm) for name, arm in arms.items()},
+        "shuffles": {
+            shuffle: name
+            for (shuffle, moved), (name, arm) in permutations(arms.items(), 2)
+            if name != "uniform" and moved == arm.shuffled()
+        },
         "ranked": list(experiment.named_arms(study.arms)),
         "predictions": CURVES_PREDICTIONS,
         "registration": _standing(study, [CURVES_CLAIM]),

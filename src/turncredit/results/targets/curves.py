@@ -52,6 +52,7 @@ class CurveSettings(BeyondSettings):
     curves: list[tuple[str, list[str]]]  # each arm, and its name at each checkpoint but the start
     updates: list[int] = Field([])  # the checkpoints, from 0. Without them, every update is one
     learning_rates: dict[str, float] = Field({})
+    shuffles: dict[str, str] = Field({})  # for each shuffle, the arm whose credit it moves
     ranked: list[str] = Field([])  # the arms whose two rankings are compared
     predictions: dict[str, tuple[str, str]] = Field({})  # by row id: the sign, and the words
     registration: dict[str, Any] | None = None
@@ -83,7 +84,8 @@ def _summary(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]
     """Yield the rows of curves_summary.csv, which compare each arm's run with uniform credit's.
 
     The measures are the final score, the final greedy score, the area under the curve, and the
-    score after a single update. Uniform itself is compared with the base policy.
+    score after a single update. Uniform itself is compared with the base policy. A shuffle is also
+    compared with the arm that it shuffles, in rows whose ids end in that arm's name.
     """
     curves = {BASE: [BASE] * len(settings.updates[1:])} | dict(settings.curves)
     metric = settings.metric
@@ -94,8 +96,9 @@ def _summary(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]
         shares = np.array(settings.updates) / settings.updates[-1]
         return {s: float(np.trapezoid([at[s] for at in scores], shares)) for s in scores[-1]}
 
-    for arm, _ in settings.curves:
-        against = BASE if arm == "uniform" else "uniform"
+    pairs = [(arm, BASE if arm == "uniform" else "uniform", "") for arm, _ in settings.curves]
+    pairs += [(shuffle, arm, f"/{arm}") for shuffle, arm in settings.shuffles.items()]
+    for arm, against, ending in pairs:
         last, rival = curves[arm][-1], curves[against][-1]
         contrasts = {
             "final": of_task_scores(results, metric, last, rival),
@@ -108,7 +111,7 @@ def _summary(settings: CurveSettings, results: Results) -> Iterator[EstimateRow]
         contrasts["final"] = replace(contrasts["final"], flaw=flaw)
         for measure, contrast in contrasts.items():
             scores = areas(arm) if measure == "area" else results.per_seed(metric, contrast.arm)
-            row = _row(f"{arm}/{measure}", contrast, settings)
+            row = _row(f"{arm}/{measure}{ending}", contrast, settings)
             row.details |= {"arm": arm, "measure": measure, "against": against}
             row.details["score"] = fmean(results.per_unit(scores).values()) if scores else None
             row.details["learning_rate"] = settings.learning_rates[arm]
@@ -200,10 +203,10 @@ def _summary_tables(rows: Sequence[Cells]) -> list[Table]:
         gap, _, interval = with_interval(row, "+.3f").partition(" ")
         return f"{written(row['score'], '.3f')} ({gap})\n{interval}"
 
-    body = []
-    for final in where(rows, measure="final"):
+    body, main = [], [row for row in rows if row["against"] in (BASE, "uniform")]
+    for final in where(main, measure="final"):
         name = f"{final['arm']}\nat {written(final['learning_rate'], 'g')}"
-        body.append([name, *map(cell, where(rows, arm=final["arm"]))])
+        body.append([name, *map(cell, where(main, arm=final["arm"]))])
     caption = f"Held-out {rows[0]['metric']} of whole training runs: {rows[0]['setting']}."
     footnote = (
         "Beside each score is its difference from uniform's, and under it that difference's 95% "
