@@ -8,6 +8,7 @@
 
 The tables here call each arm by its name in the data (@arms), and the partial-credit score by the paper's word, support.
 In a column of seeds, “6/8” means that six of eight have the predicted sign. A test that predicts no difference gives only the number of seeds.
+A dagger (†) marks a difference that is not significant after Holm's adjustment.
 
 = Registration <registration>
 
@@ -20,16 +21,23 @@ In a column of seeds, “6/8” means that six of eight have the predicted sign.
   ]
   Numbers that only describe have no prediction, and no star. The plan's file lists each freeze and its departures from the
   one before. The records cannot show a run that was deleted before any plan was frozen.
+  #if run.scale == "laptop" [
+    We redesigned the miniatures twice with earlier results in hand, the second time after a run that decided little. The tests reported here use seeds that those runs did not.
+    The scales `second_set` and `small` have plans of their own.
+  ]
 ]
 
-In the data, the column `margin` gives the size under which a row's effect is too small to count.#if is-tuned [ It is a quarter of the arms' mean gain over the base on pilot models.]
+In the data, the column `margin` gives the size under which a row's effect is too small to count.#if is-tuned [ For the miniatures it is a quarter of the arms' mean gain over the base on pilot models.]
+#if has(small("bfcl_per_turn"), column: "margin") and run.pretrained != "" [In @pretrained it is half of that scale's gain in its pilot.]
+For the paper's own numbers it is #value(theirs("table1/per_turn_vs_uniform"), column: "margin").
 
 = What was run <what-ran>
 
 #let experiments = run.compared.map(id => (cell(id, "experiment"), cell(id, "setting"))).dedup()
+These are the experiments behind @predictions. The captions of the other tables and figures name their own.
 #text(size: 9pt, list(..experiments.map(((name, setting)) => [#raw(name): #setting.])))
 
-#tabulated("table5")[gives our settings beside those of the paper's Table 5.]
+#tabulated("table5")[gives our settings beside the paper's. Of the paper's 20 held-out tasks on τ²-bench, 19 count toward support.]
 
 #block(sticky: true)[@floor shows how far the base policies get in their tasks.]
 
@@ -96,7 +104,7 @@ In the data, the column `margin` gives the size under which a row's effect is to
   has every setting of the toy's sweep of the chain's length. A condition is named by what it changes, and `_tuned` marks a tuned learning rate.
   A gap can be supported and yet round to zero.
 ]
-#tabulated("crossover")[has every crossover of the toy.]
+#tabulated("crossover")[has each condition's crossover, interpolated between the paper's five values of #Vd. The column “Paper” gives the paper's value, or its range, or both.]
 
 = The paper's contrasts <their-contrasts>
 

@@ -29,9 +29,15 @@
   floor_null: id => [in a model that rarely succeeds, per-turn credit #versus(id) uniform credit],
   thin_signal_null: id => [with a thin signal, per-turn credit #versus(id) uniform credit],
 )
-#let headlines = ("bfcl_per_turn", "per_turn_vs_uniform", "vd_retail", "dense_vs_binary", "shuffled_vs_per_turn_bfcl", "k1_share")
+#let headlines = ("bfcl_per_turn", "per_turn_vs_uniform", "vd_retail", "dense_vs_binary", "shuffled_vs_per_turn_bfcl")
 
 #let finding(id) = citing(id, findings.at(id)(id))
+// A finding for a summary, without its numbers and with what weakens it.
+#let qualified(id) = {
+  finding(id)
+  if fails-holm(id) [ (though not after adjusting for the number of tests)]
+  if cell(id, "registration") == "exploratory" [ (a test that we did not register)]
+}
 #let judged(verdict, among: findings.keys()) = among.filter(id => cell(id, "verdict") == verdict)
 #let in-a-row(clauses) = clauses.join([; ], last: [; and ])
 
@@ -46,24 +52,21 @@
 #let has-small-batch = has(small-batch) and has("table5/rollouts.tasks", column: "bfcl") and (
   number("table5/rollouts.tasks", column: "bfcl") > their("rollouts.tasks").first()
 )
-// The whole runs measure that lead again, as the difference of two means, for which they give no interval.
-#let shuffle-lead(measure) = {
-  let (shuffled, writes) = ("visible_shuffled/", "visible/").map(arm => whole(arm + measure))
-  if has(shuffled) and has(writes) and not has(shuffled, column: "note") and not has(writes, column: "note") { number(shuffled) - number(writes) }
-}
+#let lead-in-runs(measure) = whole("visible_shuffled/" + measure + "/visible")
 #let shuffle-leads = standing("shuffled_vs_per_turn_bfcl") == "above"
-#let lead-not-repeated = shuffle-leads and shuffle-lead("one_update") != none and (
-  shuffle-lead("one_update") < number("shuffled_vs_per_turn_bfcl", column: "ci_low")
-)
 // The committed run of `second_set` is the scale `laptop` again, on other miniatures.
 #let is-retested(id) = run.scale == "laptop" and has(id) and has(again(id))
 #let lead-repeats = shuffle-leads and is-retested("shuffled_vs_per_turn_bfcl") and standing(again("shuffled_vs_per_turn_bfcl")) == "above"
-#let lead-caveat = {
+// The settings in which that lead was measured again, and is not shown.
+#let lead-unclear = {
   let places = ()
   if shuffle-leads and has-small-batch and standing(small-batch) != "above" { places.push[with the paper's smaller batch] }
-  if lead-not-repeated { places.push[after one update of the models that we trained for longer] }
+  if shuffle-leads and side(lead-in-runs("one_update")) in ("unclear", "below") { places.push[in the models that we also trained for longer] }
+  places
+}
+#let lead-caveat = {
   if lead-repeats [The lead of random turns on BFCL repeats on a second set of models#if fails-holm(again("shuffled_vs_per_turn_bfcl")) [, though not after Holm's adjustment]. ]
-  if places != () [We could not repeat #if lead-repeats [it] else [the lead of random turns on BFCL] #places.join[, or ].]
+  if lead-unclear != () [One update shows no clear lead#if not lead-repeats [ of random turns on BFCL] #lead-unclear.join[, or ].]
 }
 
 #let slope = "error_sweep/bfcl_per_turn/slope"

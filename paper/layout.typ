@@ -1,5 +1,5 @@
 // Tables and figures. Each caption ends with the scale and the policies behind its numbers.
-#import "numbers.typ": run
+#import "numbers.typ": fails-holm, run
 
 #let Vd = $V_d$
 #let colours = (supported: rgb("#0072B2"), contradicted: rgb("#B34700"))
@@ -30,11 +30,11 @@
   )
 }
 
-#let tabled(header, rows, caption, placement: auto, ..options) = figure(
+#let tabled(header, rows, caption, placement: bottom, ..options) = figure(
   ruled(header, rows, ..options), kind: table, caption: caption, placement: placement,
 )
 
-#let drawn(name, caption, width: 100%, placement: auto) = figure(
+#let drawn(name, caption, width: 100%, placement: bottom) = figure(
   image(name + ".pdf", width: width),
   caption: [#caption #if name in run.policies { origin(run.policies.at(name), name + ".csv") }],
   placement: placement,
@@ -43,13 +43,13 @@
 // One of the tables that the run laid out, after the sentence that mentions it. With no rows, neither appears.
 #let tabulated(name, sentence) = {
   let shown = run.tables.at(name)
-  let set-cell((column, value)) = {
+  let set-cell(id, (column, value)) = {
     if column == "id" { text(size: 1.1em, ident(value)) }
-    else if column == "Verdict" { verdict(value) }
+    else if column == "Verdict" { box[#verdict(value)#if fails-holm(id) [†]] }
     else if column.contains("interval") { box(value) }
     else { value }
   }
-  let rows = shown.rows.map(row => shown.header.zip(row).map(set-cell))
+  let rows = shown.rows.map(row => shown.header.zip(row).map(set-cell.with(row.first())))
   if rows == () { return }
   let target = label("table-" + name)
   block(sticky: true)[#ref(target) #sentence]

@@ -40,31 +40,27 @@
   #set text(size: 9.5pt)
   #align(center, strong[Abstract])
 
+  Zhou, Jiang, Wu and Zhou @zhou report that a tool-using agent learns more when its final reward is spread over all
+  of its turns than when it is concentrated on a few. Their explanation is that the verifier sees only a small share
+  of the agent's calls, #Vd: only a _write_, a call that changes the state, moves the score. We rebuilt their protocol
+  on the tools and verifiers of τ²-bench's retail domain and of BFCL, and trained #trained.
   #if replication [*The paper's authors were not contacted.*] else if all-tiny [
     *We ran no 8B model, nor any other of the paper's models, and the paper's authors were not contacted.*
   ] else [*Only stand-ins ran in the paper's experiments, and the paper's authors were not contacted.*]
-  Zhou, Jiang, Wu and Zhou @zhou report that a tool-using agent learns more when its final reward is spread over all
-  of its turns than when it is concentrated on a few, even the few that made progress. They attribute this to
-  #Vd, the small share of the agent's calls whose effect the verifier can see: only a _write_, a call that changes the
-  state, moves the score. We rebuilt their protocol on the tools
-  and verifiers of τ²-bench's retail domain and of BFCL, and trained #trained.
-  #if stand-in [These stand-ins can show how the mechanism works, and are no evidence about large models.]
+  #if stand-in [Our stand-ins show how the mechanism can work, and are no evidence about large models.]
 
-  #let stated(verdict) = in-a-row(judged(verdict, among: headlines).map(id => {
-    finding(id)
-    if id != "k1_share" [ (#evidence(id, paper: false))]
-  }))
+  #let stated(verdict) = in-a-row(judged(verdict, among: headlines).map(qualified))
   #if stated("supported") != none [*We agree with the paper* that #stated("supported").]
-  #if stated("contradicted") != none [*We differ from the paper* in that #stated("contradicted").] #lead-caveat
+  #if stated("contradicted") != none [*We differ from the paper* in that #stated("contradicted").]
+  #if lead-unclear != () [The lead of random turns is unclear in other settings.]
   #if stated("supported") == none and stated("contradicted") == none [This run decides none of the paper's main claims.]
 
-  #if run-questions != () [
-    The paper makes one update. *Over whole runs* of #run-length updates, #in-a-row(run-questions.map(id => [#run-answer(id) (#if id == "ranking" [Spearman's correlation ]#ours(whole(id)))])).
+  #if "visible/final" in run-questions [
+    The paper makes one update. *Over whole runs* of #run-length updates, #run-answer("visible/final"): on a scale of 0 to 1, the difference is
+    #ours(whole("visible/final")), with its 95% interval.
   ]
-  #if standing(slope) == "below" [At a fixed #Vd, one concentrated update costs more when the policy errs at its look-ups than at its writes.]
-  #if only-planted-learn [One update does little for tiny models that have no planted mistakes, which limits what our stand-ins show.]
-  Last, in one measurement on a 135M model, bfloat16 rounding erased most of an update at the paper's learning rate, which a replication on GPUs must guard against.
-  #aside[Differences are in held-out scores from 0 to 1. Brackets hold 95% intervals, and a star marks a result whose prediction was not registered in advance.]
+  #if standing(slope) == "below" [At a fixed #Vd, concentration costs more when the policy errs at its look-ups than at its writes.]
+  Last, bfloat16 rounding erased most of one update of a 135M model, which a replication on GPUs should check for.
 ]
 
 = The question
@@ -124,10 +120,10 @@ A predicted direction is _supported_ if the 95% interval is on the predicted sid
 interval is on the other side, or if it includes zero and the 90% interval is within a margin, so that any effect is too
 small to count. The margin is fixed for each experiment (@registration). A prediction of no difference is supported if the 90% interval is within the margin, and otherwise
 contradicted if the 95% interval excludes zero. Two arms that learn nothing are also alike, so the margin counts only where uniform credit
-clearly learns. For an experiment that we weakened on purpose, we ask that of the original. A quantity is supported if its interval is within the paper's range, and
+clearly learns. For the experiments with a weak model or a thin signal, it is enough that uniform credit learns in the main one. A quantity is supported if its interval is within the paper's range, and
 contradicted if it is wholly outside. All else is _inconclusive_, which is no evidence that an effect is absent.
-Verdicts are not adjusted for the number of tests, but we say where one of the paper's contrasts would not survive Holm's adjustment
-for the contrasts tested with it. @registration says what was registered in advance.
+Verdicts are not adjusted for the number of tests, but we say where one of our contrasts would not survive Holm's adjustment
+for the contrasts tested with it. Brackets hold 95% intervals, and a star marks a result whose prediction was not registered. @registration says what was registered in advance.
 
 = The paper's eight predictions <results>
 
@@ -143,7 +139,7 @@ for the contrasts tested with it. @registration says what was registered in adva
   )),
   [
     The paper's eight predictions, and what we observed. Differences are in held-out score after one update.
-    A prediction is mixed if its tests disagree, and partly decided if some are undecided. “Real logs” are other people's public runs of real models. A star marks an exploratory row.
+    “Mixed” means that a prediction's tests disagree, and “partly” that its other tests are inconclusive. “Real logs” are other people's public runs of real models. A star marks an exploratory row.
     #origin(run.claims.filter(id => id in run.compared).map(id => cell(id, "short_policy")).dedup(), "table2.csv")
   ],
   align: (left, left, right, left, left),
@@ -164,6 +160,7 @@ for the contrasts tested with it. @registration says what was registered in adva
 #if undecided != () [
   *What stays open.* Of the #run.claims.len() tests, #undecided.len() #if undecided.len() == 1 [is] else [are] inconclusive.
   #if "shuffled_vs_per_turn" in undecided [In particular, #finding("shuffled_vs_per_turn").]
+  #if run.scale == "laptop" [@limits says which verdicts change on a second set of models.]
 ]
 
 = The policies, and where their mistakes come from <policies>
@@ -192,8 +189,8 @@ for the contrasts tested with it. @registration says what was registered in adva
 )
 #let mixed = ("retail", "bfcl").filter(benchmark => has("mistakes/" + benchmark + "/skipped"))
 #if planted [
-  *The miniatures' mistakes are planted.* The script goes wrong on purpose, in the ways and shares in which real agents
-  do. To find those shares, a language model labelled the first mistake in #quoted.labelled.retail retail failures and
+  *The miniatures' mistakes are planted.* The script goes wrong on purpose, in ways and shares that we estimated from real agents'
+  logs. To do so, a language model labelled the first mistake in #quoted.labelled.retail retail failures and
   #quoted.labelled.bfcl BFCL failures, drawn from public logs of Qwen3 models and #quoted.paper.llama. It labelled them once, and no person
   checked the labels. We left out the #{ quoted.labelled.retail-other + quoted.labelled.bfcl-other } failures that had another cause, such as the simulated user.
   #if is-tuned [Each miniature also has habits: places in which a mistake is its likeliest action, so that an update has more to correct than sampling noise.]
@@ -216,9 +213,13 @@ for the contrasts tested with it. @registration says what was registered in adva
 ]
 
 #if has("unplanted_gain") [
-  As a control, we trained miniatures on a faultless script and stopped early, so that their mistakes are their own.
-  They succeed on #percent("unplanted_gain", column: "against_mean") of their episodes. One update with uniform credit#if is-tuned [, at the best of three learning rates,] changes that by
+  As a control, we trained miniatures on a faultless script for BFCL's tools, and stopped early, so that their mistakes are their own.
+  They succeed on #percent("unplanted_gain", column: "against_mean") of their episodes. One update with uniform credit changes that by
   #ours("unplanted_gain")#if has("bfcl_gain") [, against #ours("bfcl_gain") for the miniatures with planted mistakes].
+  #if is-tuned and has("bfcl_gain") [
+    The control's learning rate is #cell("unplanted_gain", "learning_rate"), against #cell("bfcl_gain", "learning_rate") for the others. It was the lowest of three
+    rates that we tried on pilot models, where the higher two gained less.
+  ]
   #if only-planted-learn [
     *This counts against our stand-in.* One update corrects planted mistakes, and does little for those that a miniature
     makes by itself. Our contrasts therefore say which rule best corrects mistakes of the planted kind.
@@ -270,12 +271,14 @@ one, divided by the median number of calls $C$ in the successful episodes.
   ]
   #if from-logs("vd_bfcl") [
     On BFCL, the pooled #Vd is #ours("vd_bfcl"), and the paper has #papers("vd_bfcl"). #breakdown("vd_bfcl")
-    That $C$ rests on #count(logs("bfcl", "vd"), "successful") successful episodes.
+    The pooled $C$ comes from only #count(logs("bfcl", "vd"), "successful") successful episodes.
   ]
   #if has(logs("retail", "vd_ancestors")) and has(logs("bfcl", "vd_ancestors")) [
     If $C$ counts only the writes and the calls whose results they use, #Vd is #ours(logs("retail", "vd_ancestors")) on retail and
-    #ours(logs("bfcl", "vd_ancestors")) on BFCL. The paper does not use that count on BFCL, where it finds
-    a median of one such call.
+    #ours(logs("bfcl", "vd_ancestors")) on BFCL.
+    #if number(logs("retail", "vd_ancestors")) > quoted.paper.highest-vd [The paper's retail #Vd is at most #quoted.paper.highest-vd however $C$ is counted, so ours is higher.]
+    The paper does not use this count on BFCL, because its median there is only one call. Our medians of $k$ and $C$ come from different
+    episodes, so their ratio can exceed 1.
   ]
 
   #if from-logs("k1_share") [
@@ -293,9 +296,10 @@ one, divided by the median number of calls $C$ in the successful episodes.
   *On BFCL,* one update with uniform credit #changes("bfcl_gain") held-out success (#ours("bfcl_gain"), from a base of
   #value("bfcl_gain", column: "against_mean")). _Writes only_ #versus("bfcl_per_turn") _uniform_ (#evidence("bfcl_per_turn")), as
   @bfcl-contrasts shows.
-  #if has("cross_family") [In #second-family it #versus("cross_family") _uniform_ (#evidence("cross_family")).]
-  #if has("cross_family") [In the first, _shuffled_] else [_Shuffled_] #versus("bfcl_shuffled") _uniform_ (#evidence("bfcl_shuffled")). The paper finds the two
-  concentrated arms alike. Here _shuffled_ #versus("shuffled_vs_per_turn_bfcl") _writes only_ (#evidence("shuffled_vs_per_turn_bfcl")).
+  _Shuffled_ #versus("bfcl_shuffled") _uniform_ (#evidence("bfcl_shuffled")).
+  #if has("cross_family") [In #second-family, _writes only_ #versus("cross_family") _uniform_ (#evidence("cross_family")).]
+
+  The paper finds the two concentrated arms alike. Here _shuffled_ #versus("shuffled_vs_per_turn_bfcl") _writes only_ (#evidence("shuffled_vs_per_turn_bfcl")).
   #if standing("shuffled_vs_per_turn_bfcl") == "above" and not fails-holm("shuffled_vs_per_turn_bfcl") [
     *So in this experiment it matters where the credit goes, and the verifier's choice is worse than chance.* One reading is that credit on the writes
     never corrects a read, while a shuffle credits every turn on average, and only adds noise.
@@ -308,7 +312,7 @@ one, divided by the median number of calls $C$ in the successful episodes.
     #versus(small-batch) _writes only_ (#evidence(small-batch, paper: false)), and _writes only_
     #versus("bfcl_per_turn_paper_batch") _uniform_ (#evidence("bfcl_per_turn_paper_batch", paper: false)).
   ]
-  #if lead-not-repeated [The lead of _shuffled_ does not repeat after one update on the models and seeds of @runs.]
+  #if has(lead-in-runs("one_update")) [On the models and seeds of @runs, _shuffled_ − _writes only_ is #ours(lead-in-runs("one_update")).]
 
   #drawn("figure6", width: 88%)[
     The contrasts on BFCL after one update, as in the paper's Figure 6. The paper ran its second family in three sets of seeds,
@@ -334,7 +338,7 @@ one, divided by the median number of calls $C$ in the successful episodes.
   ]
   #if has("per_turn_vs_all_turns") [At equal total credit, _per-turn_ #versus("per_turn_vs_all_turns") _all turns_ (#evidence("per_turn_vs_all_turns")).]
   #if has-small-batch and has("per_turn_vs_uniform_paper_batch") [
-    With the paper's batch it #versus("per_turn_vs_uniform_paper_batch") _uniform_ (#evidence("per_turn_vs_uniform_paper_batch", paper: false)).
+    With the paper's batch, _per-turn_ − _uniform_ is #ours("per_turn_vs_uniform_paper_batch")#by-side("per_turn_vs_uniform_paper_batch", unclear: [, an interval that includes zero]).
   ]
   #if has("shuffled_vs_per_turn") [In the main experiment, _shuffled_ #versus("shuffled_vs_per_turn") _per-turn_ (#evidence("shuffled_vs_per_turn")).]
   #if has-small-batch and has("shuffled_vs_per_turn_paper_batch") [
@@ -345,7 +349,7 @@ one, divided by the median number of calls $C$ in the successful episodes.
     The paper finds that the pass/fail reward harms the base policy. Here it #changes("binary_vs_base") the score
     (#evidence("binary_vs_base")), and _uniform_ #versus("dense_vs_binary") _binary_ (#evidence("dense_vs_binary")).
     #if standing("dense_vs_binary") != "above" and has("dense_vs_binary", column: "wilcoxon_p") and number("dense_vs_binary", column: "wilcoxon_p") < 1 / 20 [
-      The paper's Wilcoxon test would call that lead significant, and @published says why we do not rely on it.
+      The paper's Wilcoxon test would call this difference of #value("dense_vs_binary", digits: 3) significant, and @published says why we do not rely on it.
     ]
     #let with-signal(arm) = {
       let shares = reported("groups_with_variance", experiment: cell("dense_vs_binary", "experiment"), arm: arm)
@@ -380,8 +384,8 @@ advantage evenly, which makes _per-turn_ more like _uniform_, and we average ove
 #let choices(row) = ids(row + "/t").filter(has)
 #let how-many(row, kind) = [#choices(row).filter(id => standing(id) == kind).len() of #choices(row).len()]
 #if has("concentration/turn_drop") [
-  On retail, those episodes hold #percent("per_turn_vs_uniform", column: "no_progress_credit") of the credit of _per-turn_. If that credit is dropped, _per-turn_
-  #versus("concentration/turn_drop") _uniform_ (#evidence("concentration/turn_drop", paper: false)), and _shuffled_
+  On retail, those episodes hold #percent("per_turn_vs_uniform", column: "no_progress_credit") of the credit of _per-turn_. If that credit is dropped, _per-turn_ − _uniform_
+  becomes #evidence("concentration/turn_drop", paper: false), and _shuffled_
   #versus("targeting/turn_drop") _per-turn_ (#evidence("targeting/turn_drop", paper: false)). _Per-turn_ loses to _uniform_ under
   #how-many("concentration", "below") combinations of these choices (@more-contrasts).
 ]
@@ -457,7 +461,7 @@ people who choose a rule train for longer, and an early loss might be made good.
     )),
     [
       How the runs end. The last four columns are differences from uniform in held-out #metric, and for uniform itself
-      differences from the base. The last repeats the single update of @predictions, with its batch and rate, on these runs' models and seeds, so the two need not be equal.
+      differences from the base. The last column repeats the single update of @predictions, with its batch and rate. It uses other seeds, so it differs a little from that table.
       #origin(run.policies.curves, "curves_summary.csv")
     ],
     size: 7.5pt,
@@ -489,14 +493,9 @@ people who choose a rule train for longer, and an early loss might be made good.
     ]
   ]
 
-  #if shuffle-lead("one_update") != none and shuffle-lead("final") != none [
-    #let lead(measure) = (if shuffle-lead(measure) > 0 { "+" }) + fixed(shuffle-lead(measure), 3)
-    The mean of _shuffled_ differs from that of _writes only_ by #lead("one_update") after the single update, and by #lead("final") at the end.
-    We had not planned this comparison, and give it no interval.
-    #if lead-not-repeated [The first number falls short of the lead that _shuffled_ has in @one-update.]
-    #if shuffle-lead("final") > 1 / 10 and calc.abs(shuffle-lead("one_update")) < 1 / 50 [
-      So two arms that one update finds alike can end far apart.
-    ]
+  #if has(lead-in-runs("one_update")) and has(lead-in-runs("final")) [
+    We had not planned to compare the two concentrated arms here. _Shuffled_ − _writes only_ is #ours(lead-in-runs("one_update")) after the
+    single update, and #ours(lead-in-runs("final")) at the end, where each arm has its own learning rate.
   ]
 
   #if "ranking" in run-questions [
@@ -522,16 +521,17 @@ people who choose a rule train for longer, and an early loss might be made good.
 The paper's crossover comes from a toy, which is cheap to repeat. A small network picks one action on each
 turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all before it were right.
 
-#let crossing(exposure, condition: "chain") = "crossover/" + condition + "/" + exposure + "/quarters"
-#let overtakes(id) = if has(id) [from #ours(id)] else [at no #Vd]
+#let crossing(exposure, condition: "chain", grid: "quarters") = "crossover/" + condition + "/" + exposure + "/" + grid
+#let crossover(id) = if has(id) { ours(id) } else [none]
 #if has("exposure/chain/random/0") [
   *The crossover.* The verifier exposes a share #Vd of those turns, which the targeted arm then credits one by one.
   The paper has that arm overtake uniform credit at a #Vd of #papers(crossing("random")), and does not say which turns are exposed.
-  We tried three ways (@sweep). It overtakes #overtakes(crossing("random")) with random turns exposed,
-  #overtakes(crossing("last")) with the last turns, and #overtakes(crossing("first")) with the first.
+  We tried three ways (@sweep), and like the paper we interpolate between five values of #Vd. The crossover is #crossover(crossing("random")) with random turns exposed,
+  #crossover(crossing("last")) with the last turns, and #crossover(crossing("first")) with the first.
+  On all the values in the figure, the three crossovers are #("random", "last", "first").map(turns => crossover(crossing(turns, grid: "all"))).join([, ], last: [ and ]).
   #let is-early = cell(crossing("first"), "verdict") == "contradicted" and has(crossing("first"), column: "ci_high") and number(crossing("first"), column: "ci_high") < number(crossing("first"), column: "paper_low")
   #if is-early and has(crossing("random")) and cell(crossing("random"), "verdict") != "contradicted" [
-    The interval for random turns thus overlaps the paper's range of #value(crossing("random"), column: "paper_low") to #value(crossing("random"), column: "paper_high"), which it found
+    The interval for random turns overlaps the paper's range of #value(crossing("random"), column: "paper_low") to #value(crossing("random"), column: "paper_high"), which it found
     over several lengths of chain. The interval for the first turns lies below that range. *So the crossover depends on which turns the verifier sees, and not only on how many.*
     In a chain an early turn gates all the later ones, which may be why a signal there is worth more.
   ]
@@ -547,7 +547,8 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
 #let settings(grpo, tuned, predicts: "negative") = points.filter(id => (
   cell(id, "predicts") == predicts and (cell(id, "algorithm") == "grpo") == grpo and cell(id, "condition").ends-with("_tuned") == tuned
 ))
-#let wins(found) = found.filter(id => cell(id, "verdict") == "supported").len()
+#let with-verdict(found, verdict) = found.filter(id => cell(id, "verdict") == verdict).len()
+#let wins(found) = with-verdict(found, "supported")
 #let tally(found) = [#wins(found) of #found.len()]
 #let mostly(found) = 2 * wins(found) > found.len()
 #if settings(false, false) != () [
@@ -555,18 +556,22 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
   $C$ turns. Under GRPO we can show that in #tally(settings(true, false, predicts: "positive")) such settings. Where the budget is too small, the paper has uniform credit win, under GRPO, a mean
   baseline and plain REINFORCE alike. It runs all three at one learning rate, and relies on its gradient clip to match their
   steps. With that rate and clip, uniform wins in #tally(settings(true, false)) such settings under GRPO, and in #tally(settings(false, false)) under the other two,
-  where #settings(false, false).filter(id => cell(id, "verdict") == "inconclusive").len() are inconclusive.
+  where #with-verdict(settings(false, false), "inconclusive") are inconclusive and #with-verdict(settings(false, false), "contradicted") go the other way.
   #let in-full = cell(points.first(), "policy").ends-with(quoted.paper.toy-steps)
   #if in-full and mostly(settings(true, false)) and not mostly(settings(false, false)) [*So at the paper's own settings, we could not repeat its result on algorithms.*]
   #if settings(false, true) != () [
     A clip cannot enlarge a small step, so we also tuned a rate for each algorithm, on pilot seeds and for the mean
     return of both arms. Uniform then wins in #tally(settings(true, true)) settings under GRPO, and in #tally(settings(false, true)) under the other two.
     #if mostly(settings(false, true)) and mostly(settings(true, true)) [That agrees with the paper's wider claim, which is for matched effective rates.]
+    #let covered = settings(true, true, predicts: "positive") + settings(false, true, predicts: "positive")
+    Where the budget covers all $C$ turns, concentration wins in #tally(covered) tuned settings, and loses in #with-verdict(covered, "contradicted").
   ]
-  #let tuned(condition) = overtakes(crossing("random", condition: condition))
+  #let tuned(condition, algorithm) = {
+    let id = crossing("random", condition: condition)
+    if has(id) [the crossover under #algorithm is #ours(id)] else [there is no crossover under #algorithm]
+  }
   #if crossing("random", condition: "chain_tuned") in run.results [
-    At tuned rates and with random turns exposed, the targeted arm overtakes #tuned("chain_tuned") under GRPO,
-    #tuned("baseline_tuned") under the baseline, and #tuned("reinforce_tuned") under REINFORCE. An interval with a missing end allows that there is no crossover.
+    At tuned rates and with random turns exposed, #in-a-row((tuned("chain_tuned")[GRPO], tuned("baseline_tuned")[the baseline], tuned("reinforce_tuned")[REINFORCE])). An interval with a missing end allows that there is no crossover.
     #if has(crossing("random")) and not has(crossing("random", condition: "chain_tuned")) [So in our toy the crossover also depends on the learning rate.]
   ]
 ]
@@ -625,6 +630,7 @@ measured no model of its size.
 #if reported("update_kept") != () [
   Each of our updates records its share kept, and a contrast is inconclusive if that clearly falls short. In this run's main experiments the lowest share is
   #fixed(calc.min(..reported("update_kept")), 2).
+  #if only-miniatures and calc.min(..reported("update_kept")) == 1 [Those experiments ran in float32, so they do not test the remedy.]
 ]
 #if has("concentration_bfloat16") [Repeated in bfloat16 with no remedy, _per-turn_ − _uniform_ is #ours("concentration_bfloat16").]
 
@@ -680,7 +686,7 @@ A wide interval refutes nothing: those seeds could reliably detect only a loss o
   The paper's gradients reached the clip in every logged epoch, and ours reached it in the first epoch of
   #updates.map(update => update.at("gradient_norm_epoch1", default: "")).filter(norm => norm != "" and float(norm) > calc.min(..our("update.gradient_clip"))).len() of #updates.len() updates.
 ]
-We leave an overlong episode out of every arm, since cutting it at the paper's limit could remove its write. The optimiser,
+We leave an overlong episode out of every arm, since cutting it at the paper's limit could remove its write#if reported("overlong_episodes").all(count => count == 0) [ (this run had none)]. The optimiser,
 the training tasks, the partial-credit score on BFCL and the margins are our choices. The toy's network is the paper's, with our choice of
 activation and initialisation. The paper also raised #Vd in two ways, and found that targeting still did not win. We did not give the agent the
 target ids#if "oracle_sweep" not in run.finished [, and this run has no sweep of oracle labels for the reads].
@@ -691,6 +697,8 @@ chance. Another processor rounds differently and so trains other policies, which
 #let retested = run.claims.filter(id => id in run.compared and is-retested(id))
 #if retested != () [
   Of the #retested.len() tests that involve training, #retested.filter(id => cell(id, "verdict") == cell(again(id), "verdict")).len() have the same verdict there.
+  #let changed = retested.filter(id => id in findings and cell(id, "verdict") != cell(again(id), "verdict"))
+  #if changed != () [In that set, #in-a-row(changed.map(id => [#findings.at(id)(again(id)) (#ours(again(id)), #cell(again(id), "verdict"))])).]
 ]
 
 *Compute.* The main experiments took #updates.len() updates#if has-runs [, and the whole runs
@@ -707,15 +715,15 @@ policy's values @qval, or against replays of the episode @disputed. Our stress o
 = Conclusion
 
 #let trained-results = if stand-in [Our stand-ins' results] else [Our results]
-#let summed(verdict) = in-a-row(judged(verdict, among: headlines.filter(id => id in run.compared)).map(finding))
+#let summed(verdict) = in-a-row(judged(verdict, among: headlines.filter(id => id in run.compared)).map(qualified))
 #if from-logs("vd_retail") and cell("vd_retail", "verdict") == "supported" [
-  The paper's measurement of a low #Vd on retail holds on other people's logs of real models.
+  Pooled over other people's logs of real models, #Vd on retail is as low as the paper found#if cell("vd_retail", "registration") == "exploratory" [, though we chose the pool after seeing the logs].
 ]
 #if summed("supported") != none [#trained-results agree with the paper's that #summed("supported").]
 #if summed("contradicted") != none [#if summed("supported") == none { trained-results } else [They] differ from the paper's in that #summed("contradicted").] #lead-caveat
 #if summed("supported") == none and summed("contradicted") == none [Our training decides none of the paper's main predictions.]
 #if run-questions != () [Over runs of #run-length updates, #in-a-row(run-questions.map(run-answer)).]
-#if standing(slope) == "below" [The cost of concentration depends on where the policy errs, so #Vd alone does not predict it.]
+#if standing(slope) == "below" [In our miniatures on BFCL's tools, the cost of concentration depends on where the policy errs, so #Vd alone does not predict it.]
 #if only-planted-learn [Our miniatures' results concern planted mistakes, since one update does little for the mistakes that they make by themselves.]
 
 The paper's advice on method stands whatever the signs: compare a new credit rule with uniform credit and with its own
