@@ -153,8 +153,8 @@ class RequestSettings(Section):
     max_calls: Count
     """The most gold calls that a request may need."""
     split_transcripts: bool = False
-    """Whether no held-out request may read like one that training or the pilot sees. The miniature
-    is shown no ids, so other customers alone would not give it other transcripts."""
+    """If true, the held-out transcripts differ from all those of training and of the pilot. The
+    miniature sees no ids, so two customers could otherwise give it the same transcript."""
     only_write: RetailWrite | None = None
     """On retail, the name of the one write tool that every request asks for, once. The miniature's
     demonstrations still show every kind."""

@@ -35,7 +35,7 @@ class TaskSettings(Section):
     training: list[TaskId]
     """The only ids to train on. If empty, all the gradable tasks that are not held out."""
     ungradable: Index
-    """How many of the held-out tasks are not gradable, and so count toward success alone. A task
+    """How many ungradable tasks to hold out. They count in `success`, but not in `support`. A task
     is gradable if its gold calls change at least two values."""
     state_only: bool
     """Whether success on τ²-bench depends on the final state alone, as in the paper's retail."""

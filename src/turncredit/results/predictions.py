@@ -14,7 +14,7 @@ TITLE = "Table 2 of “Coverage, Not Targeting”: do its eight predictions hold
 
 # By the rows' `claim`: the prediction, and the regime in which the paper expects it to hold.
 _PAPER = {
-    "1": ("Partial credit (uniform) beats pass/fail (binary)", "Capable model; C far above k"),
+    "1": ("A graded reward (uniform) beats pass/fail (binary)", "Capable model; C far above k"),
     "2": ("Crediting only progress (per-turn) loses to uniform", "Capable model; C far above k"),
     "3": ("Random turns (shuffled) do as well as targeted ones", "Capable model"),
     "4": ("Retail's verifier sees k = 1 of C = 5 to 8 steps", "Terminal verifier"),

@@ -53,7 +53,7 @@ def spec_for(row: Cells) -> str:
     if "predicts" not in row or row.get("metric") == "":
         return ".3g"
     ends = [float(row[end]) for end in ("ci_low", "ci_high") if row.get("ci_low")]
-    is_fine = ends and (ends[1] - ends[0] < 0.02 or min(map(abs, ends)) < 0.0005)
+    is_fine = ends and (ends[1] - ends[0] < 0.02 or any(map(_would_lose_its_sign, ends)))
     return "+.4f" if is_fine else "+.3f"
 
 
@@ -66,10 +66,14 @@ def with_interval(
     """
     stem, spec = name if f"{name}_low" in row else "ci", spec or spec_for(row)
     ends = row.get(f"{stem}_low"), row.get(f"{stem}_high")
-    if spec == "+.3f" and any(0 < abs(float(end)) < 0.0005 for end in ends if end):
-        spec = "+.4f"  # or the end would lose its sign
+    if spec == "+.3f" and any(_would_lose_its_sign(float(end)) for end in ends if end):
+        spec = "+.4f"
     value, low, high = (written(cell, spec, missing) for cell in (row.get(name), *ends))
     return f"{value} [{low}, {high}]" if any(ends) else value
+
+
+def _would_lose_its_sign(end: float) -> bool:
+    return end != 0 and round(end, 3) == 0
 
 
 def print_tables(tables: Iterable[Table]) -> None:

@@ -109,14 +109,14 @@ def _credit_in_words(row: Cells) -> str:
         return written(row[name], spec)
 
     return (
-        f"Its budget, Σ|a| / Σ|A|, is {cell('budget_on_successes', '.2f')} on successes and "
+        f"The budget, Σ|a| / Σ|A|, is {cell('budget_on_successes', '.2f')} on successes and "
         f"{cell('budget_on_failures', '.2f')} on failures. Uniform's is "
         f"{cell('uniform_budget_on_successes', '.2f')} and "
         f"{cell('uniform_budget_on_failures', '.2f')}.\n"
         f"{cell('no_progress_episodes', '.0%')} of its episodes fell back to the no-progress rule, "
         f"which placed {cell('no_progress_credit', '.0%')} of its credit.\n"
-        f"Credit lies on {cell('effective_turns')} of {cell('turns')} turns (Gini {cell('gini')}). "
-        f"KL is {cell('kl')}, and uniform's {cell('uniform_kl')}."
+        f"In effect, {cell('effective_turns')} of {cell('turns')} turns share the credit "
+        f"(Gini {cell('gini')}). KL is {cell('kl')}, and uniform's {cell('uniform_kl')}."
     )
 
 

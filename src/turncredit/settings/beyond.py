@@ -28,7 +28,8 @@ class BeyondExperiment(Experiment):
 class SchemeTest(BeyondExperiment):
     """An experiment that tests credit schemes against uniform credit and their own shuffles.
 
-    It tests those that `arms` names, where `all` means the user's own schemes.
+    It tests those that `arms` names, where `all` means the user's own schemes. Use `trial` while
+    you develop a scheme. `confirmation` is the same test, made once on fresh seeds and tasks.
     """
 
     # `load_study` sets this on the trial, to the last set on which any scheme is confirmed.
@@ -149,8 +150,8 @@ class ErrorSweep(BeyondExperiment):
     """The shares of the planted mistakes to put at the reads, as values of `miniature.reads_share`.
     Each has base models of its own."""
     predicts: Literal["positive", "negative"] = "negative"
-    """The predicted sign of the slope, along `shares`, of the score of `visible` (credit on the
-    writes alone) minus that of `uniform`."""
+    """Whether `visible` − `uniform` should rise (`positive`) or fall (`negative`) as the mistakes
+    move to the reads. The arm `visible` credits the writes alone."""
     predicts_at_reads: Literal["positive", "negative"] = "positive"
     """The predicted sign, at the highest share, of the score of `visible_shuffled` (the writes'
     credit on random turns) minus that of `visible`."""

@@ -46,7 +46,7 @@ class ContrastRow(Section):
     """The experiment that has both arms. Under `tables`, a list repeats the row for each of them,
     as `ID/EXPERIMENT`."""
     arm: Name
-    """The arm from whose score the other's is subtracted. `base` is the untrained policy."""
+    """The arm under test. The row gives `arm` − `against`. `base` is the untrained policy."""
     against: Name
     """The arm whose score is subtracted, or `base`."""
     metric: Metric
@@ -132,8 +132,8 @@ class Claims(Section):
     """For each experiment, the benchmark and the model that the paper used."""
     margins: dict[Name, Margins]
     """The largest gap that counts as no difference, as `SCALE: {EXPERIMENT: {METRIC: GAP}}`. An
-    experiment without one takes that of the one it extends. `SCALE: pilot` has `turncredit freeze`
-    take them from the pilot run."""
+    experiment without one takes that of the one it extends. If a scale's value is `pilot`,
+    `turncredit freeze` sets its margins from the pilot run."""
     rows: dict[Name, Row]
     """The paper's predictions by id. Each is a row of `results/table2.csv`."""
     further_rows: dict[Name, Row]

@@ -84,8 +84,9 @@ class Experiment(Section):
     """Several independently trained tiny base models, among which the seeds are shared out. With
     null, all the seeds start from one policy."""
     mistakes: dict[str, Mix] = Field({})
-    """For each benchmark, the shares of real agents' first mistakes that are `stopped`, `skipped`,
-    `wrong_read` and `wrong_write`. `miniature.errors_at: mix` plants mistakes in these shares."""
+    """For each benchmark, how often a real agent's first mistake is of each kind: making no call
+    where one is due (`stopped`), guessing in place of a look-up (`skipped`), `wrong_read` or
+    `wrong_write`. `miniature.errors_at: mix` plants mistakes in these shares."""
     extends: str | None = None
     """Another experiment, whose keys this one starts from."""
     optional: bool = False

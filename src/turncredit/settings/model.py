@@ -14,7 +14,7 @@ class ModelSettings(Section):
     """A pretrained chat model, from the Hugging Face hub or from a local folder."""
 
     name: Text
-    """The model's name on the hub, or without a `revision`, the path of its folder."""
+    """With `revision`, the model's name on the hub. Otherwise, the path of its folder."""
     revision: str | None = None
     """The commit or branch on the hub."""
     format: Literal["auto", "qwen3", "llama3", "python_calls", "prompted"] = "auto"

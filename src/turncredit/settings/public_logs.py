@@ -35,7 +35,7 @@ class PublicLog(Section):
 class Supply(Section):
     """Where other people's published logs of episodes come from: a folder, or else a download.
 
-    Failing both, measurements of them that are committed with the project give the same numbers.
+    If neither is available, our committed measurements are used, which give the same numbers.
     """
 
     folder: Text | None = None

@@ -26,8 +26,8 @@ class Sweep(Section):
     turns: Annotated[Count, Field(le=256)]
     """How many turns an episode has."""
     causal: Annotated[list[Count], Field(min_length=1)]
-    """The numbers (C) of turns that count toward the return, to try. A condition of the `exposure`
-    sweep takes just one."""
+    """The values of C to try, where C is how many turns count toward the return. A condition of the
+    `exposure` sweep takes just one."""
     budget: Count
     """How many turns (k) get credit in the arm that the `chain_length` sweep compares with uniform
     credit."""

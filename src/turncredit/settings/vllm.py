@@ -44,8 +44,9 @@ class VllmSettings(Section):
     """The Python interpreter that has vLLM. With null, the one that `make vllm` installed, or else
     the workflow's own."""
     arguments: list[str]
-    """Further arguments for `vllm serve`. They are stored with the results, and a change samples
-    again. So list those of a server of your own too, but never an API key."""
+    """Further arguments for `vllm serve`. If they change, the episodes are sampled again. If you
+    run your own server, list its arguments here. They are stored with the results, so leave out any
+    API key."""
     episodes: Count
     """How many episodes are sampled side by side. If the KV cache cannot hold them all, their
     turns are prefilled again and again."""

@@ -28,8 +28,8 @@ class MiniatureSettings(Section):
     demonstrations_per_request: Count
     """How many times the script plays each request."""
     error_rate: Share
-    """How often the script errs: as many demonstrations go wrong as if each call erred with this
-    chance."""
+    """The chance that the script errs at a call. With `errors_at: mix`, some calls are riskier than
+    others, but the share of demonstrations with a mistake stays the same."""
     steps: Count
     """How many steps of the optimiser the imitation takes."""
     batch_episodes: Count
@@ -40,11 +40,12 @@ class MiniatureSettings(Section):
     """Which mistakes are planted: a wrong argument at `every_call` or only at `writes`, or the
     `mix` of real agents' mistakes that `mistakes` gives."""
     reads_share: Share | None = None
-    """The share of the planted mistakes that is not a wrong write (a wrong call that changes
-    state). Setting it keeps the total of mistakes."""
+    """The share of the mistakes to plant outside the writes (the calls that change state). This
+    moves mistakes, and does not change their number."""
     habits: Annotated[NonNegative, Field(le=5)] = 0.0
     """With `errors_at: mix`, how unevenly the mistakes fall on an episode's calls, as a coefficient
-    of variation. At 2 some are the likeliest action, so greedy decoding makes them too."""
+    of variation. With a value of 2, a mistake is sometimes the likeliest action, so even greedy
+    decoding errs."""
     layers: Count
     """How many layers the transformer has."""
     width: Count

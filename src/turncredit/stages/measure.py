@@ -1,6 +1,6 @@
 """The stages that measure episodes: their k and C, and where a failed one first went wrong.
 
-k counts the turns that the verifier's score responds to, and C the steps that the task needs.
+k counts the turns that the verifier's score responds to, and C the episode's tool calls.
 """
 
 from collections.abc import Mapping
