@@ -41,4 +41,4 @@ def test_logs_in_config_become_audited_rows_and_follow_their_files(rerun):
 
     saved(rerun.path / "my logs/a.json", run | {"simulations": run["simulations"] * 2})
     assert "a.json: no longer the file" in rerun.turncredit(*audit, status=1)
-    assert "logs         mine: files.my logs/a.json: " in rerun.forecast()
+    assert "logs         mine: files.my logs/a.json: the contents changed" in rerun.forecast()

@@ -1,6 +1,7 @@
 """Say in words which settings or code differ between two versions of a cached output."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -38,6 +39,8 @@ def changed_values(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[s
         return
     if old is _UNSET or new is _UNSET:
         yield f"{name} was {'added' if old is _UNSET else 'removed'}"
+    elif _is_hash(old) and _is_hash(new):
+        yield f"{name}: the contents changed"
     elif before is None or after is None:
         yield f"{name}: {_text(old)} -> {_text(new)}"
     elif before == after:
@@ -55,6 +58,11 @@ def _as_mapping(value: Any) -> Mapping[str, Any] | None:
         case [[str(), _], *_]:
             return dict(value)
     return None
+
+
+def _is_hash(value: Any) -> bool:
+    """Whether a setting is a SHA-256, which stands for the contents of files."""
+    return isinstance(value, str) and bool(re.fullmatch("[0-9a-f]{64}", value))
 
 
 def _text(value: Any) -> str:
