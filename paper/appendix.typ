@@ -29,7 +29,7 @@ A dagger (†) marks a difference that is not significant after Holm's adjustmen
 
 In the data, the column `margin` gives the size under which a row's effect is too small to count.#if is-tuned [ For the miniatures it is a quarter of the arms' mean gain over the base on pilot models.]
 #if has(small("bfcl_per_turn"), column: "margin") and run.pretrained != "" [In @pretrained it is half of that scale's gain in its pilot.]
-For the paper's own numbers it is #value(theirs("table1/per_turn_vs_uniform"), column: "margin").
+For the paper's own numbers it is #value(theirs("table1/shuffled_vs_per_turn"), column: "margin").
 
 = What was run <what-ran>
 

@@ -17,7 +17,7 @@
   set text(size: size, hyphenate: false)
   table(
     columns: (1fr, ..(auto,) * (header.len() - 1)),
-    align: left,
+    align: left + top,
     inset: (x: if header.len() > 8 { 4pt } else { 5pt }, y: 3pt),
     stroke: none,
     fill: (_, y) => if y > 0 and calc.even(y) { luma(246) },

@@ -60,6 +60,7 @@
     #ours(whole("visible/final")), with its 95% interval.
   ]
   #if standing(slope) == "below" [At a fixed #Vd, concentration costs more when the policy errs at its look-ups than at its writes.]
+  #if only-planted-learn [One update does little for tiny models with no planted mistakes, which limits what our stand-ins show.]
   Last, bfloat16 rounding erased most of one update of a 135M model, which a replication on GPUs should check for.
 ]
 
@@ -142,7 +143,8 @@ for the contrasts tested with it. Brackets hold 95% intervals, and a star marks 
     “Mixed” means that a prediction's tests disagree, and “partly” that its other tests are inconclusive. “Real logs” are other people's public runs of real models. A star marks an exploratory row.
     #origin(run.claims.filter(id => id in run.compared).map(id => cell(id, "short_policy")).dedup(), "table2.csv")
   ],
-  align: (left, left, right, left, left),
+  align: (left, left, right, left, left).map(side => side + top),
+  placement: auto,
 ) <predictions>
 
 #for (verdict, opening) in (
@@ -622,6 +624,7 @@ then keeps the update on average.
     #aside[SmolLM2-135M-Instruct on a CPU build of vLLM #measured.vllm, by #ident(measured.command).]
   ],
   columns: 3,
+  placement: none,
 ) <kept>
 
 In bfloat16, rounding alone gave a KL divergence from the base of #measured.bfloat16-kl. The paper reports #quoted.paper.retail-kl after its
@@ -701,7 +704,7 @@ chance. Another processor rounds differently and so trains other policies, which
   #if changed != () [In that set, #in-a-row(changed.map(id => [#findings.at(id)(again(id)) (#ours(again(id)), #cell(again(id), "verdict"))])).]
 ]
 
-*Compute.* The main experiments took #updates.len() updates#if has-runs [, and the whole runs
+*Compute.* The main experiments took #updates.len() updates#if has-runs [, and the whole runs another
 #{ run.words.len() * run-length * int(cell(whole("uniform/final"), "seeds")) }]. #if only-miniatures [A miniature needs no GPU.] `turncredit audit` gives the machine and
 the time behind each number (@sources).
 
@@ -722,6 +725,7 @@ policy's values @qval, or against replays of the episode @disputed. Our stress o
 #if summed("supported") != none [#trained-results agree with the paper's that #summed("supported").]
 #if summed("contradicted") != none [#if summed("supported") == none { trained-results } else [They] differ from the paper's in that #summed("contradicted").] #lead-caveat
 #if summed("supported") == none and summed("contradicted") == none [Our training decides none of the paper's main predictions.]
+
 #if run-questions != () [Over runs of #run-length updates, #in-a-row(run-questions.map(run-answer)).]
 #if standing(slope) == "below" [In our miniatures on BFCL's tools, the cost of concentration depends on where the policy errs, so #Vd alone does not predict it.]
 #if only-planted-learn [Our miniatures' results concern planted mistakes, since one update does little for the mistakes that they make by themselves.]
