@@ -1,7 +1,9 @@
 PYTHON ?= python3
 SCALE ?=
+CONFIG ?=
 CASES ?=
 OPTIONS ?=
+SETTINGS := $(strip $(SCALE:%=scale=%) $(CONFIG))
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -12,7 +14,7 @@ VERL := .venv-verl/.installed
 .PHONY: table venv vllm gpu-check lint test test-full bench docs lock
 
 table: $(INSTALLED) $(if $(filter paper gpu24,$(SCALE)),$(VLLM))
-	$(BIN)/snakemake --cores all results/table2.csv $(if $(SCALE),--config scale=$(SCALE))
+	$(BIN)/snakemake --cores all results/table2.csv $(if $(SETTINGS),--config $(SETTINGS))
 
 venv: $(INSTALLED)
 
