@@ -103,6 +103,14 @@ def test_each_measure_is_the_paired_mean_with_its_t_interval(settings, scores, t
     }
 
 
+def test_a_shuffle_of_its_own_kind_is_paired_with_its_arm(config):
+    with (config / "arms.yaml").open("a") as arms:
+        arms.write("moved: {shuffle_of: visible, shuffle: within_type}\n")
+    curves = {"arms": ["visible", "moved", "shuffled"]}  # the last shuffles an arm that is absent
+    study = load_study(config, {"scale": "laptop", "beyond": {"curves": curves}})
+    assert target_settings.curves(study)["shuffles"] == {"moved": "visible"}
+
+
 def test_a_diverged_run_is_left_out_and_allows_no_verdict(settings, scores, tmp_path):
     for name in ("visible-update8", "visible-update10", "visible-update10-greedy"):
         scores[name][0] = np.nan

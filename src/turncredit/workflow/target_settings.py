@@ -4,6 +4,7 @@ The param holds all that the files say besides the measured scores.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -198,7 +199,7 @@ def curves(study: Study) -> Values:
         "shuffles": {
             shuffle: name
             for (shuffle, moved), (name, arm) in permutations(arms.items(), 2)
-            if name != "uniform" and moved == arm.shuffled()
+            if name != "uniform" and moved == replace(arm, shuffle=moved.shuffle).shuffled()
         },
         "ranked": list(experiment.named_arms(study.arms)),
         "predictions": CURVES_PREDICTIONS,
