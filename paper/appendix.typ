@@ -16,7 +16,7 @@ A dagger (†) marks a difference that is not significant after Holm's adjustmen
   Each prediction's contrast, direction, metric, seeds, margin and settings are frozen in plan #raw(run.plan). A result counts as
   registered only if its prediction was committed to the repository before its data were first made. The registration is our own, and no third party holds it.
   #if run.exploratory != () [
-    Other results are exploratory, and have a star. The column `plan_note` of each table says why, and the commonest cause
+    Other results are exploratory, and have a star. The column `plan_note` of #ident("table2_details.csv") says why, and the commonest cause
     is “#run.exploratory.first()”.
   ]
   Numbers that only describe have no prediction, and no star. The plan's file lists each freeze and its departures from the
@@ -27,14 +27,14 @@ A dagger (†) marks a difference that is not significant after Holm's adjustmen
   ]
 ]
 
-In the data, the column `margin` gives the size under which a row's effect is too small to count.#if is-tuned [ For the miniatures it is a quarter of the arms' mean gain over the base on pilot models.]
+In the data, the column `margin` gives the size under which a row's effect is too small to count.#if is-tuned [ For the miniatures it is a quarter of the arms' mean gain over the base on pilot models. The experiments with a weak model or a thin signal borrow the margin of the main retail experiment, which is larger than their own gains in the pilot.]
 #if has(small("bfcl_per_turn"), column: "margin") and run.pretrained != "" [In @pretrained it is half of that scale's gain in its pilot.]
 For the paper's own numbers it is #value(theirs("table1/shuffled_vs_per_turn"), column: "margin").
 
 = What was run <what-ran>
 
 #let experiments = run.compared.map(id => (cell(id, "experiment"), cell(id, "setting"))).dedup()
-These are the experiments behind @predictions. The captions of the other tables and figures name their own.
+These are the experiments behind @predictions and its further tests. The captions of the other tables and figures name their own.
 #text(size: 9pt, list(..experiments.map(((name, setting)) => [#raw(name): #setting.])))
 
 #tabulated("table5")[gives our settings beside the paper's. Of the paper's 20 held-out tasks on τ²-bench, 19 count toward support.]
@@ -104,7 +104,7 @@ These are the experiments behind @predictions. The captions of the other tables 
   has every setting of the toy's sweep of the chain's length. A condition is named by what it changes, and `_tuned` marks a tuned learning rate.
   A gap can be supported and yet round to zero.
 ]
-#tabulated("crossover")[has each condition's crossover, interpolated between the paper's five values of #Vd. The column “Paper” gives the paper's value, or its range, or both.]
+#tabulated("crossover")[has each condition's crossover, interpolated between the paper's five values of #Vd, or the nearest that $C$ allows. The column “Paper” gives the paper's value, or its range, or both.]
 
 = The paper's contrasts <their-contrasts>
 

@@ -35,7 +35,9 @@
 // A finding for a summary, without its numbers and with what weakens it.
 #let qualified(id) = {
   finding(id)
-  if fails-holm(id) [ (though not after adjusting for the number of tests)]
+  let fails-if-weaker = id == "per_turn_vs_uniform" and standing(id) == "below" and standing(id + "_smaller") == "alike"
+  let caveats = (..if fails-if-weaker { ([in a weaker model],) }, ..if fails-holm(id) { ([after adjusting for the number of tests],) })
+  if caveats != () [ (though not #caveats.join[, nor ])]
   if cell(id, "registration") == "exploratory" [ (a test that we did not register)]
 }
 #let judged(verdict, among: findings.keys()) = among.filter(id => cell(id, "verdict") == verdict)

@@ -52,7 +52,7 @@
   #let stated(verdict) = in-a-row(judged(verdict, among: headlines).map(qualified))
   #if stated("supported") != none [*We agree with the paper* that #stated("supported").]
   #if stated("contradicted") != none [*We differ from the paper* in that #stated("contradicted").]
-  #if lead-unclear != () [The lead of random turns is unclear in other settings.]
+  #if lead-unclear != () [The lead of random turns is unclear in some other settings.]
   #if stated("supported") == none and stated("contradicted") == none [This run decides none of the paper's main claims.]
 
   #if "visible/final" in run-questions [
@@ -121,10 +121,10 @@ A predicted direction is _supported_ if the 95% interval is on the predicted sid
 interval is on the other side, or if it includes zero and the 90% interval is within a margin, so that any effect is too
 small to count. The margin is fixed for each experiment (@registration). A prediction of no difference is supported if the 90% interval is within the margin, and otherwise
 contradicted if the 95% interval excludes zero. Two arms that learn nothing are also alike, so the margin counts only where uniform credit
-clearly learns. For the experiments with a weak model or a thin signal, it is enough that uniform credit learns in the main one. A quantity is supported if its interval is within the paper's range, and
+clearly learns. For the experiments with a weak model or a thin signal, the main experiment must instead show both that learning and the gap. A quantity is supported if its interval is within the paper's range, and
 contradicted if it is wholly outside. All else is _inconclusive_, which is no evidence that an effect is absent.
 Verdicts are not adjusted for the number of tests, but we say where one of our contrasts would not survive Holm's adjustment
-for the contrasts tested with it. Brackets hold 95% intervals, and a star marks a result whose prediction was not registered. @registration says what was registered in advance.
+for the contrasts tested with it. We make no such adjustment in the synthetic task, the sweep of mistakes or the whole runs. Brackets hold 95% intervals, and a star marks a result that does not count as registered in advance. @registration says what was registered in advance.
 
 = The paper's eight predictions <results>
 
@@ -223,8 +223,8 @@ for the contrasts tested with it. Brackets hold 95% intervals, and a star marks 
     rates that we tried on pilot models, where the higher two gained less.
   ]
   #if only-planted-learn [
-    *This counts against our stand-in.* One update corrects planted mistakes, and does little for those that a miniature
-    makes by itself. Our contrasts therefore say which rule best corrects mistakes of the planted kind.
+    *This counts against our stand-in.* One update makes planted mistakes rarer, largely by sharpening the policy (@one-update). It does little for those that a miniature
+    makes by itself. Our contrasts therefore concern mistakes of the planted kind.
   ]
 ]
 
@@ -278,7 +278,7 @@ one, divided by the median number of calls $C$ in the successful episodes.
   #if has(logs("retail", "vd_ancestors")) and has(logs("bfcl", "vd_ancestors")) [
     If $C$ counts only the writes and the calls whose results they use, #Vd is #ours(logs("retail", "vd_ancestors")) on retail and
     #ours(logs("bfcl", "vd_ancestors")) on BFCL.
-    #if number(logs("retail", "vd_ancestors")) > quoted.paper.highest-vd [The paper's retail #Vd is at most #quoted.paper.highest-vd however $C$ is counted, so ours is higher.]
+    #if number(logs("retail", "vd_ancestors")) > quoted.paper.ancestors-vd [By this count the paper's Table 6 has #quoted.paper.ancestors-vd on retail, so ours is higher.]
     The paper does not use this count on BFCL, because its median there is only one call. Our medians of $k$ and $C$ come from different
     episodes, so their ratio can exceed 1.
   ]
@@ -287,6 +287,7 @@ one, divided by the median number of calls $C$ in the successful episodes.
     The paper also reports $k = 1$ in #percent("k1_share", column: "paper") of its retail episodes. We find it in
     #percent("k1_share") of those with progress#by-verdict("k1_share", contradicted: [, so *that figure does not carry over*]).
     #breakdown("k1_share")
+    The paper gives this share in its text, and not in its Table 2. It gives no range, so we chose #percent("k1_share", column: "paper_low") to #percent("k1_share", column: "paper_high").
   ]
 ]
 
@@ -339,8 +340,9 @@ one, divided by the median number of calls $C$ in the successful episodes.
     wider interval could be judged too small to count.
   ]
   #if has("per_turn_vs_all_turns") [At equal total credit, _per-turn_ #versus("per_turn_vs_all_turns") _all turns_ (#evidence("per_turn_vs_all_turns")).]
+  #if is-retested("per_turn_vs_all_turns") [On a second set of models it #versus(again("per_turn_vs_all_turns")) _all turns_ (#evidence(again("per_turn_vs_all_turns"))).]
   #if has-small-batch and has("per_turn_vs_uniform_paper_batch") [
-    With the paper's batch, _per-turn_ − _uniform_ is #ours("per_turn_vs_uniform_paper_batch")#by-side("per_turn_vs_uniform_paper_batch", unclear: [, an interval that includes zero]).
+    With the paper's batch, _per-turn_ − _uniform_ is #ours("per_turn_vs_uniform_paper_batch")#if standing("per_turn_vs_uniform_paper_batch") == "alike" [, which includes zero and is too small to count].
   ]
   #if has("shuffled_vs_per_turn") [In the main experiment, _shuffled_ #versus("shuffled_vs_per_turn") _per-turn_ (#evidence("shuffled_vs_per_turn")).]
   #if has-small-batch and has("shuffled_vs_per_turn_paper_batch") [
@@ -481,7 +483,7 @@ people who choose a rule train for longer, and an early loss might be made good.
     The difference #course("visible")
     #let peak = points("visible", "").sorted(key: number).last()
     #if number(peak) - number(whole("visible/final"), column: "score") > 1 / 20 [
-      Its mean score peaks at #value(peak) after #count(peak, "update") updates and then falls, so a lower or decaying learning rate might narrow the final gap.
+      The mean score of _writes only_ peaks at #value(peak) after #count(peak, "update") updates and then falls, so a lower or decaying learning rate might narrow the final gap.
     ]
   ]
 
@@ -506,6 +508,10 @@ people who choose a rule train for longer, and an early loss might be made good.
     For each seed we ranked #cell(whole("ranking"), "arms").split().filter(arm => arm in arms).len() arms by their score after that single update, and by their final score.
     Spearman's correlation of the two rankings averages #ours(whole("ranking")), where 1 would be the same order.
     That interval holds for these arms, and another choice of arms could give another answer.
+    #let early = ("visible", "visible_shuffled", "per_turn").map(arm => whole(arm + "/one_update"))
+    #if early.all(has) and calc.max(..early.map(number)) - calc.min(..early.map(number)) < 1 / 100 [
+      Much of the correlation comes from telling the three concentrated arms from the rest. Their own means after one update are almost equal, and do not foretell their final order.
+    ]
   ]
 
   #let ending(kind) = arms.filter(arm => not has(whole(arm + "/final"), column: "verdict") and standing(whole(arm + "/final")) == kind)
@@ -537,7 +543,7 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
     over several lengths of chain. The interval for the first turns lies below that range. *So the crossover depends on which turns the verifier sees, and not only on how many.*
     In a chain an early turn gates all the later ones, which may be why a signal there is worth more.
   ]
-  Our uniform arm earns a return of #value("exposure/chain/random/0", column: "against_mean"), and the paper's #quoted.paper.toy-uniform.
+  The paper does not give this sweep's $C$, and we chose #cell("exposure/chain/random/0", "causal"). Our uniform arm then earns a return of #value("exposure/chain/random/0", column: "against_mean")#if has("exposure/causal_6/random/0") [ (#value("exposure/causal_6/random/0", column: "against_mean") with a $C$ of 6)], and the paper's earns #quoted.paper.toy-uniform.
 
   #drawn("figure4")[
     The synthetic sweep of #Vd, as in the paper's Figure 4. Bands are 95% intervals, and small points are seeds.
@@ -567,6 +573,8 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
     #if mostly(settings(false, true)) and mostly(settings(true, true)) [That agrees with the paper's wider claim, which is for matched effective rates.]
     #let covered = settings(true, true, predicts: "positive") + settings(false, true, predicts: "positive")
     Where the budget covers all $C$ turns, concentration wins in #tally(covered) tuned settings, and loses in #with-verdict(covered, "contradicted").
+    #let won = points.filter(id => cell(id, "predicts") == "positive" and cell(id, "verdict") == "supported" and (id in covered or cell(id, "algorithm") == "grpo"))
+    #if won != () [None of these wins of concentration, tuned or not, is larger than #value(won.sorted(key: number).last(), digits: 3).]
   ]
   #let tuned(condition, algorithm) = {
     let id = crossing("random", condition: condition)
@@ -597,6 +605,7 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
   #by-side(small("bfcl_gain_support"), unclear: [*With no clear gain to share out, this experiment cannot rank the arms.*])
   In success, _writes only_ − _uniform_ is #ours(small("bfcl_per_turn")), and _shuffled_ − _writes only_ is
   #ours(small("shuffled_vs_per_turn_bfcl"))#if fails-holm(small("shuffled_vs_per_turn_bfcl")) [, which is not significant after Holm's adjustment].
+  #if star(small("shuffled_vs_per_turn_bfcl"), "estimate") != none [That result has a star because #cell(small("shuffled_vs_per_turn_bfcl"), "plan_note").]
   #if number(small-base("sampled_success")) < 1 / 10 [Success is near its floor, so a single episode can decide a seed's difference.]
 ] else [No pretrained stand-in has run in this study.]
 
@@ -691,7 +700,7 @@ A wide interval refutes nothing: those seeds could reliably detect only a loss o
 ]
 We leave an overlong episode out of every arm, since cutting it at the paper's limit could remove its write#if reported("overlong_episodes").all(count => count == 0) [ (this run had none)]. The optimiser,
 the training tasks, the partial-credit score on BFCL and the margins are our choices. The toy's network is the paper's, with our choice of
-activation and initialisation. The paper also raised #Vd in two ways, and found that targeting still did not win. We did not give the agent the
+activation and initialisation. We also chose the toy's per-turn signal, and the weights of its graded variant. The paper also raised #Vd in two ways, and found that targeting still did not win. We did not give the agent the
 target ids#if "oracle_sweep" not in run.finished [, and this run has no sweep of oracle labels for the reads].
 
 *Inference.* The intervals hold for our held-out tasks, and not for others. Among so many rows, some verdicts will be wrong by

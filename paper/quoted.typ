@@ -6,7 +6,7 @@
   bootstrap: [\[+0.009, +0.149\]],
   retail-kl: [0.0005 to 0.0011],
   crossover: 0.8,
-  highest-vd: 0.167,
+  ancestors-vd: 0.167,
   toy-steps: " 400 steps",
   toy-uniform: [0.53],
   groups-with-signal: (binary: [65%], uniform: [90%]),

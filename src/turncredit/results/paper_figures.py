@@ -90,7 +90,7 @@ def example_figure(
     seen, given = figure.subfigures(1, 2, width_ratios=(3.1, 4.1), wspace=0.03, squeeze=False)[0]
     on_bfcl = run.rows("table6", source=f"rollouts/{first['experiment']}", benchmark="bfcl")
     seen.suptitle(_worked_density(episode, bool(on_bfcl)), x=0.01, parse_math=True, **_HEADING)
-    question = "So which turns should get the credit?\nUniform copies it, and the others divide it."
+    question = "So which turns should get the credit?\nExcept under uniform, the credits sum to 1."
     given.suptitle(question, x=0.01, **_HEADING)
     all_axes = [seen.subplots(), *given.subplots(1, len(credits) or 1, squeeze=False)[0]]
     for axes, (panel, values) in zip(all_axes, panels.items(), strict=False):
@@ -305,7 +305,7 @@ def floor_figure(run: FinishedTables) -> Drawn:
     drawing.k_and_c(structure, chains)
     completion.set(title="(a) Chain completion", xlim=(-0.02, 1.02))
     completion.set_xlabel("share of training episodes with an accepted write")
-    structure.set_title("(b) k and C in those episodes")
+    structure.set_title("(b) k, and C in successful episodes")
     return drawing.finish(figure, [*rows, *chains.values()], run.scale)
 
 
