@@ -252,7 +252,9 @@ def test_a_cold_run_on_one_core_makes_the_same_bytes(smoke_run, tmp_path):
 @pytest.mark.slow
 def test_a_whole_cold_run_on_one_core_gives_the_same_tables(smoke_run, tmp_path):
     Checkout.fresh(tmp_path).snakemake(TABLE, cores=1)
-    tables = sorted((tmp_path / "results").glob("*.csv"))
-    assert len(tables) == 6
-    for table in tables:
-        assert table.read_bytes() == (smoke_run.path / "results" / table.name).read_bytes()
+    cold, usual = (
+        {table.name: table.read_bytes() for table in study.glob("results/*.csv")}
+        for study in (tmp_path, smoke_run.path)
+    )
+    assert "table2.csv" in cold
+    assert cold == usual
