@@ -573,7 +573,7 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
     #if mostly(settings(false, true)) and mostly(settings(true, true)) [That agrees with the paper's wider claim, which is for matched effective rates.]
     #let covered = settings(true, true, predicts: "positive") + settings(false, true, predicts: "positive")
     Where the budget covers all $C$ turns, concentration wins in #tally(covered) tuned settings, and loses in #with-verdict(covered, "contradicted").
-    #let won = points.filter(id => cell(id, "predicts") == "positive" and cell(id, "verdict") == "supported" and (id in covered or cell(id, "algorithm") == "grpo"))
+    #let won = ids("chain_length/").filter(id => cell(id, "predicts") == "positive" and cell(id, "verdict") == "supported" and (id in covered or cell(id, "algorithm") == "grpo"))
     #if won != () [Under GRPO, and at tuned rates, no win of concentration is larger than #value(won.sorted(key: number).last(), digits: 3).]
   ]
   #let tuned(condition, algorithm) = {
