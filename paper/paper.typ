@@ -558,10 +558,14 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
 #let with-verdict(found, verdict) = found.filter(id => cell(id, "verdict") == verdict).len()
 #let wins(found) = with-verdict(found, "supported")
 #let tally(found) = [#wins(found) of #found.len()]
+#let by-at-most(found) = {
+  let won = found.filter(id => cell(id, "verdict") == "supported")
+  if won != () [, by at most #value(won.sorted(key: number).last(), digits: 3)]
+}
 #let mostly(found) = 2 * wins(found) > found.len()
 #if settings(false, false) != () [
-  *The algorithms.* A second sweep gives credit to a fixed budget of turns. The paper reports that this beats uniform credit if the budget covers all
-  $C$ turns. Under GRPO we can show that in #tally(settings(true, false, predicts: "positive")) such settings. Where the budget is too small, the paper has uniform credit win, under GRPO, a mean
+  *The algorithms.* A second sweep gives credit to a fixed budget of turns. (Our counts leave out its variants with longer episodes.) The paper reports that this beats uniform credit if the budget covers all
+  $C$ turns. Under GRPO we can show that in #tally(settings(true, false, predicts: "positive")) such settings#by-at-most(settings(true, false, predicts: "positive")). Where the budget is too small, the paper has uniform credit win, under GRPO, a mean
   baseline and plain REINFORCE alike. It runs all three at one learning rate, and relies on its gradient clip to match their
   steps. With that rate and clip, uniform wins in #tally(settings(true, false)) such settings under GRPO, and in #tally(settings(false, false)) under the other two,
   where #with-verdict(settings(false, false), "inconclusive") are inconclusive and #with-verdict(settings(false, false), "contradicted") go the other way.
@@ -572,9 +576,7 @@ turn. Only $C$ hidden turns count, and in a _chain_ each counts only if all befo
     return of both arms. Uniform then wins in #tally(settings(true, true)) settings under GRPO, and in #tally(settings(false, true)) under the other two.
     #if mostly(settings(false, true)) and mostly(settings(true, true)) [That agrees with the paper's wider claim, which is for matched effective rates.]
     #let covered = settings(true, true, predicts: "positive") + settings(false, true, predicts: "positive")
-    Where the budget covers all $C$ turns, concentration wins in #tally(covered) tuned settings, and loses in #with-verdict(covered, "contradicted").
-    #let won = ids("chain_length/").filter(id => cell(id, "predicts") == "positive" and cell(id, "verdict") == "supported" and (id in covered or cell(id, "algorithm") == "grpo"))
-    #if won != () [Under GRPO, and at tuned rates, no win of concentration is larger than #value(won.sorted(key: number).last(), digits: 3).]
+    Where the budget covers all $C$ turns, concentration wins in #tally(covered) tuned settings#by-at-most(covered), and loses in #with-verdict(covered, "contradicted").
   ]
   #let tuned(condition, algorithm) = {
     let id = crossing("random", condition: condition)
