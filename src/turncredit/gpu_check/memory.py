@@ -1,4 +1,7 @@
-"""Measure the memory in use on a GPU, or in a rehearsal on a CPU the size of this process."""
+"""Measure the memory in use on a GPU, or in a rehearsal on a CPU the size of this process.
+
+That size leaves out the pages of libraries, which the kernel drops and reloads as it likes.
+"""
 
 import ctypes
 import gc
@@ -22,12 +25,14 @@ def in_use(device: str) -> int:
     libc.mallopt(_M_MMAP_THRESHOLD, 2**16)
     libc.malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    return _of_process("VmRSS")
+    return _of_process("RssAnon")
 
 
 def peak(device: str) -> int:
     """Return the most bytes that were in use on the device since the last call of `in_use`."""
-    return torch.cuda.max_memory_allocated() if device == "cuda" else _of_process("VmHWM")
+    if device == "cuda":
+        return torch.cuda.max_memory_allocated()
+    return _of_process("VmHWM") - _of_process("RssFile")
 
 
 def _of_process(field: str) -> int:
