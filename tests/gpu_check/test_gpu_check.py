@@ -149,7 +149,7 @@ def peak_of_one_epoch(shape, precision, tokens):
     ],
     ids=["SmolLM2-135M", "Qwen3-0.6B"],
 )
-def test_the_estimate_of_memory_is_near_the_peak_and_errs_on_the_safe_side(shape, precision, tokens):
+def test_the_estimate_of_memory_is_near_the_peak(shape, precision, tokens):
     with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # measuring slows its allocator
         print(found := apart.submit(peak_of_one_epoch, shape, precision, tokens).result())
     peak, estimate = re.search(r"([\d.]+) GB .* of ([\d.]+)", found).groups()
